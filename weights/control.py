@@ -1,0 +1,43 @@
+"""The untrained control: the same architecture with seeded random weights."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .model import LRN, Convolution, InnerProduct, Layer, MaxPool, Model, ReLU, Softmax
+
+
+def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Model:
+    """A whole "caffenet" (pool, then normalise) or "alexnet" (normalise, then pool).
+
+    Weights are uniform with variance 2 / fan-in (He et al., ICCV 2015), which keeps every layer
+    active, and biases are 0. They come from PCG64's raw bits, which NumPy promises never to change.
+    """
+    if architecture not in ("caffenet", "alexnet"):
+        raise ValueError(f"expected 'caffenet' or 'alexnet', got {architecture!r}")
+    bits = np.random.PCG64(seed)
+
+    def draw(*shape: int) -> tuple[np.ndarray, np.ndarray]:
+        values = bits.random_raw(math.prod(shape) // 4).view("<i2").astype(np.float32)
+        values += 0.5
+        values *= np.float32(math.sqrt(6 / math.prod(shape[1:])) / 2**15)
+        return values.reshape(shape), np.zeros(shape[0], np.float32)
+
+    def shrink(n: int) -> list[Layer]:
+        pool, norm = MaxPool(f"pool{n}"), LRN(f"norm{n}")
+        return [ReLU(f"relu{n}"), *((pool, norm) if architecture == "caffenet" else (norm, pool))]
+
+    layers = (
+        Convolution("conv1", *draw(96, 3, 11, 11), stride=4), *shrink(1),
+        Convolution("conv2", *draw(256, 48, 5, 5), pad=2, groups=2), *shrink(2),
+        Convolution("conv3", *draw(384, 256, 3, 3), pad=1), ReLU("relu3"),
+        Convolution("conv4", *draw(384, 192, 3, 3), pad=1, groups=2), ReLU("relu4"),
+        Convolution("conv5", *draw(256, 192, 3, 3), pad=1, groups=2), ReLU("relu5"),
+        MaxPool("pool5"),
+        InnerProduct("fc6", *draw(4096, 9216)), ReLU("relu6"),
+        InnerProduct("fc7", *draw(4096, 4096)), ReLU("relu7"),
+        InnerProduct("fc8", *draw(1000, 4096)), Softmax("prob"),
+    )  # fmt: skip
+    return Model(layers, "untrained")
