@@ -1,0 +1,37 @@
+"""Aligned arrays, and scratch space that each thread keeps between calls."""
+
+from __future__ import annotations
+
+import math
+import threading
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+CACHE_LINE = 64
+_KEPT_BYTES = 64 << 20  # one huge image should not pin its buffers for good
+_thread = threading.local()
+
+
+def round_up(length: int, multiple: int) -> int:
+    return -(-length // multiple) * multiple
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """A zeroed array that starts on a cache line."""
+    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)
+
+
+def scratch(purpose: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """An aligned array with stale contents, valid until this thread asks for ``purpose`` again.
+
+    Fresh memory costs a page fault for each page, which is more than most layers cost.
+    """
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = vars(_thread).get(purpose)
+    if buffer is None or buffer.size < size:
+        buffer = aligned((size,), np.uint8)
+        if size <= _KEPT_BYTES:
+            vars(_thread)[purpose] = buffer
+    return np.ndarray(shape, dtype, buffer)

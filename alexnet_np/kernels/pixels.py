@@ -1,0 +1,91 @@
+"""Kernels on whole images: checking, resizing, and folding them for a strided first layer."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .jit import kernel
+from .vector import LANES, copy4, load, pointer, splat, store
+
+
+@kernel
+def all_finite(x: np.ndarray) -> bool:
+    """Whether a flat array is free of NaN and infinity: x - x is 0 for all else."""
+    part = len(x) // (4 * LANES) * LANES
+    total = splat(0)
+    for i in range(0, part, LANES):  # four streams keep more of memory's bandwidth busy than one
+        a, b = load(pointer(x) + i), load(pointer(x) + part + i)
+        c, d = load(pointer(x) + 2 * part + i), load(pointer(x) + 3 * part + i)
+        total = total + (((a - a) + (b - b)) + ((c - c) + (d - d)))
+    lanes = np.empty(LANES, np.float32)
+    store(pointer(lanes), total)
+    rest = 0.0
+    for i in range(LANES):
+        rest += lanes[i]
+    for i in range(4 * part, len(x)):
+        rest += x[i] - x[i]
+    return rest == 0
+
+
+@kernel
+def space_to_depth(
+    x: np.ndarray, origin: tuple[int, int], extent: tuple[int, int], stride: int, out: np.ndarray
+) -> None:
+    """Turn each ``stride`` x ``stride`` square of (N, C, H, W) into channels of one cell.
+
+    The squares start at ``origin``. Pixels beyond ``extent`` from there, or beyond the image,
+    count as 0.
+    """
+    images, channels, height, width = x.shape
+    _, rows, columns, pixel = out.shape
+    top, left = origin
+    bottom, right = min(height, top + extent[0]), min(width, left + extent[1])
+    # Where the stride is 4, these cells are whole moves of four floats.
+    first = min(columns, max(0, -(left // 4))) if stride == 4 else 0
+    last = max(first, min(columns, (right - left) // 4)) if stride == 4 else 0
+    for image in range(images):
+        for i in range(rows):
+            cells = pointer(out) + (image * rows + i) * columns * pixel
+            for offset in range(0, columns * pixel, LANES):
+                store(cells + offset, splat(0))
+            for channel in range(channels):
+                for dy in range(stride):
+                    y = top + i * stride + dy
+                    if not 0 <= y < bottom:
+                        continue
+                    source = pointer(x) + ((image * channels + channel) * height + y) * width
+                    target = cells + (channel * stride + dy) * stride
+                    for j in range(first, last):
+                        copy4(target + j * pixel, source + left + 4 * j)
+                    for edge in range(columns - (last - first)):
+                        j = edge if edge < first else edge + last - first
+                        for dx in range(stride):
+                            if 0 <= left + j * stride + dx < right:
+                                target[j * pixel + dx] = source[left + j * stride + dx]
+
+
+#: For each output pixel along an axis: its first source pixel, and the weights from there on.
+Taps = tuple[np.ndarray, np.ndarray]
+
+
+@kernel
+def resample(image: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> None:
+    """Resize (H, W, 3) to (3, rows, columns) with separable weights, reversing the channels."""
+    (tops, row_weights), (lefts, column_weights) = down, across
+    length = image.shape[1] * 3
+    line = np.empty(length, np.float32)
+    for i in range(out.shape[1]):
+        for x in range(length):
+            line[x] = 0
+        for tap in range(row_weights.shape[1]):
+            weight, source = row_weights[i, tap], pointer(image) + (tops[i] + tap) * length
+            for x in range(length):
+                line[x] += weight * np.float32(source[x])
+        for j in range(out.shape[2]):
+            red = green = blue = np.float32(0)
+            for tap in range(column_weights.shape[1]):
+                weight, cell = column_weights[j, tap], pointer(line) + 3 * (lefts[j] + tap)
+                red += weight * cell[0]
+                green += weight * cell[1]
+                blue += weight * cell[2]
+            out[0, i, j], out[1, i, j], out[2, i, j] = blue, green, red

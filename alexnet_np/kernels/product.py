@@ -1,0 +1,115 @@
+"""The matrix product that every layer shares: one generator of register tiles.
+
+A tile keeps ``rows`` x ``vectors`` sums in registers and walks down a panel of packed weights.
+Each sum is one chain of multiply-adds in the order of the inputs, whatever the tile's shape.
+That is why results do not depend on the batch or on the threads.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .jit import helper
+from .vector import FLOATS, LANES, REGISTERS, Emitter, Pointer, emitting
+
+#: Sums held in registers; the remaining registers hold one row of weights and one input.
+SUMS = REGISTERS * 3 // 4
+#: Panel widths in vectors, best first.
+PANEL_VECTORS = (4, 3) if REGISTERS == 32 else (2,)
+#: The first width, in floats, and the rows of its tile.
+WIDTH, ROWS = PANEL_VECTORS[0] * LANES, SUMS // PANEL_VECTORS[0]
+#: Fixed-point one, for the pace of prefetching.
+PACE = 1 << 16
+_LINE = 16  # floats in a cache line
+_intp = types.intp
+
+
+def _emit_tile(
+    e: Emitter, rows: int, vectors: int, depth: Any, step: Any, c: Any, accumulate: bool
+) -> None:
+    """C (+)= A B, where ``step(k)`` gives the addresses of A's column k and of B's row k."""
+    targets = [e.at(c, i * LANES) for i in range(rows * vectors)]
+    sums = [
+        cgutils.alloca_once_value(e.builder, e.load(target) if accumulate else e.splat(0.0))
+        for target in targets
+    ]
+    with e.loop(depth) as k:
+        inputs, weights = step(k)
+        row = [e.load(e.at(weights, v * LANES)) for v in range(vectors)]
+        for r in range(rows):
+            value = e.splat(e.builder.load(inputs(r)))
+            for weight, total in zip(row, sums[r * vectors :], strict=False):
+                e.builder.store(e.call("fmuladd", value, weight, e.builder.load(total)), total)
+    for target, total in zip(targets, sums, strict=True):
+        e.store(target, e.builder.load(total, typ=FLOATS))
+
+
+@intrinsic
+def _dense_tile(
+    _: Any, rows: Any, vectors: Any, depth: Any, a: Any, stride: Any, b: Any, c: Any, ahead: Any,
+    pace: Any,
+) -> Any:  # fmt: skip
+    def emit(e: Emitter, *args: Any) -> None:
+        rows, vectors, depth, a, stride, b, c, ahead, pace = args
+        shapes = [(r, v) for v in PANEL_VECTORS for r in range(1, SUMS // v + 1)]
+        for height, width in e.cases(rows, vectors, shapes):
+
+            def step(k: Any, height: int = height, width: int = width) -> Any:
+                e.prefetch(e.at(ahead, e.times(k, pace)))
+                e.prefetch(e.at(e.at(a, e.times(height, stride)), e.times(k, height)))
+                column = e.at(a, k)
+                return lambda r: e.at(column, e.times(r, stride)), e.at(b, e.times(k, width * LANES))
+
+            _emit_tile(e, height, width, depth, step, c, accumulate=False)
+
+    return types.void(_intp, _intp, _intp, a, _intp, b, c, ahead, _intp), emitting(emit)
+
+
+@helper
+def multiply(
+    a: Pointer, rows: int, stride: int, depth: int, b: Pointer, width: int, c: Pointer,
+    ahead: Pointer,
+) -> None:  # fmt: skip
+    """C (rows x width) = A (rows x depth, ``stride`` apart) B (depth x width).
+
+    Meanwhile the tiles share the fetching of the panel at ``ahead``, which is needed next.
+    """
+    vectors = width // LANES
+    tiles = -(-rows // (SUMS // vectors))
+    pace = -(-width // tiles)
+    height, taller = divmod(rows, tiles)
+    for tile in range(tiles):
+        count = height + (tile < taller)
+        _dense_tile(count, vectors, depth, a, stride, b, c, ahead, pace)
+        a, c, ahead = a + count * stride, c + count * width, ahead + depth * pace
+
+
+@intrinsic
+def sparse_tile(
+    _: Any, rows: Any, depth: Any, a: Any, live: Any, b: Any, c: Any, ahead: Any, wanted: Any,
+    pace: Any,
+) -> Any:  # fmt: skip
+    """C (rows x WIDTH) += A' B[live], where A' is ``depth`` x ROWS and ``live`` lists offsets.
+
+    Step k also fetches the row of ``ahead`` at offset ``wanted[k * pace / PACE]``.
+    """
+
+    def emit(e: Emitter, *args: Any) -> None:
+        rows, depth, a, live, b, c, ahead, wanted, pace = args
+
+        def step(k: Any) -> Any:
+            turn = e.builder.udiv(e.times(k, pace), e.index(PACE))
+            coming = e.at(ahead, e.builder.load(e.at(wanted, turn)))
+            for line in range(0, WIDTH, _LINE):
+                e.prefetch(e.at(coming, line))
+            column = e.at(a, e.times(k, ROWS))
+            return lambda r: e.at(column, r), e.at(b, e.builder.load(e.at(live, k)))
+
+        for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
+            _emit_tile(e, height, WIDTH // LANES, depth, step, c, accumulate=True)
+
+    return types.void(_intp, _intp, a, live, b, c, ahead, wanted, _intp), emitting(emit)

@@ -1,0 +1,126 @@
+"""Winograd's minimal filtering F(m, r): one generator for all of its transforms.
+
+m outputs of an r-tap filter take n = m + r - 1 products (Lavin & Gray, CVPR 2016). A filter is
+evaluated at the first n of POINTS, and all scaling is left to the input transform. So the same
+transformed filters serve tiles of every size, and a map is covered exactly: 13 = 5 + 4 + 4.
+"""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+from .vector import LANES, Emitter, emitting
+
+#: None is the point at infinity. Each prefix is a set that keeps rounding errors small.
+POINTS = (None, *map(Fraction, ("0", "1", "-1", "2", "-1/2", "1/2", "-2")))
+#: The largest tile for each filter length. One more would cost a digit of accuracy.
+LARGEST_TILE = {1: 1, 3: 5, 5: 4}
+MOST_POINTS = len(POINTS)
+
+#: One output of a transform: a scale, and coefficients that are exact in float32.
+Row = tuple[Fraction, list[Fraction]]
+
+
+def evaluation(points: int, terms: int) -> list[list[Fraction]]:
+    """The matrix that evaluates a polynomial of ``terms`` coefficients at the first points."""
+    return [
+        [Fraction(k == terms - 1) if p is None else p**k for k in range(terms)]
+        for p in POINTS[:points]
+    ]
+
+
+def _input_rows(points: int) -> list[Row]:
+    """Lagrange's basis polynomials."""
+    rows = []
+    for point in POINTS[:points]:
+        roots = [p for p in POINTS[:points] if p is not None and p != point]
+        terms = [Fraction(1)]
+        for root in roots:
+            terms = [a - root * b for a, b in zip([0, *terms], [*terms, 0], strict=True)]
+        value = 1 if point is None else math.prod(point - root for root in roots)
+        rows.append((1 / Fraction(value), terms))
+    return rows
+
+
+def _output_rows(points: int, outputs: int) -> list[Row]:
+    return [(Fraction(1), list(row)) for row in zip(*evaluation(points, outputs), strict=True)]
+
+
+def _combine(e: Emitter, row: Row, values: list[Any]) -> Any:
+    scale, coefficients = row
+    terms = [(c, value) for c, value in zip(coefficients, values, strict=False) if c]
+    terms.sort(key=lambda term: term[0] != 1)  # every row has a 1, which starts the sum for free
+    total = terms[0][1]
+    for coefficient, value in terms[1:]:
+        if abs(coefficient) == 1:
+            total = (e.builder.fadd if coefficient > 0 else e.builder.fsub)(total, value)
+        else:
+            total = e.call("fmuladd", e.splat(float(coefficient)), value, total)
+    return total if scale == 1 else e.builder.fmul(total, e.splat(float(scale)))
+
+
+def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
+    """An intrinsic that applies one of ``matrices`` along an axis of a tile.
+
+    Its arguments:
+
+    - shape: (inputs, outputs, lines, channels). The first two choose the matrix.
+    - source, target: (pointer, stride along the transformed axis, stride between lines).
+    - padding: None, or (first, last, zeros). Inputs outside first..last-1 are read from zeros.
+    - floor: None, or a value that the inputs are raised to.
+    - bias: None, or a pointer to a value for each channel, added to the outputs.
+    """
+
+    @intrinsic
+    def transform(
+        _: Any, shape: Any, source: Any, target: Any, padding: Any, floor: Any, bias: Any
+    ) -> Any:
+        padded, rectified, biased = (arg != types.none for arg in (padding, floor, bias))
+
+        def emit(e: Emitter, *args: Any) -> None:
+            builder = e.builder
+
+            def unpack(value: Any) -> list[Any]:
+                return [builder.extract_value(value, i) for i in range(len(value.type.elements))]
+
+            def addresses(view: Any, count: int, line: Any) -> list[Any]:
+                start, stride, line_stride = unpack(view)
+                start = e.at(start, e.times(line, line_stride))
+                return [e.at(start, e.times(i, stride)) for i in range(count)]
+
+            def pad(i: int, address: Any) -> Any:
+                first, last, zeros = unpack(args[3])
+                after, before = (builder.icmp_signed(">=", e.index(i), x) for x in (first, last))
+                return builder.select(builder.and_(after, builder.not_(before)), address, zeros)
+
+            inputs, outputs, lines, channels = unpack(args[0])
+            for n, m in e.cases(inputs, outputs, list(matrices)):
+                with e.loop(lines) as line:
+                    sources, targets = addresses(args[1], n, line), addresses(args[2], m, line)
+                    if padded:
+                        sources = [pad(i, address) for i, address in enumerate(sources)]
+                    with e.loop(builder.udiv(channels, e.index(LANES))) as vector:
+                        channel = e.times(vector, LANES)
+                        values = [e.load(e.at(address, channel)) for address in sources]
+                        if rectified:
+                            least = e.splat(args[4])
+                            values = [e.where_greater(v, least, v, least) for v in values]
+                        offset = e.load(e.at(args[5], channel)) if biased else None
+                        for row, address in zip(matrices[n, m], targets, strict=True):
+                            total = _combine(e, row, values)
+                            total = builder.fadd(total, offset) if biased else total
+                            e.store(e.at(address, channel), total)
+
+        return types.void(shape, source, target, padding, floor, bias), emitting(emit)
+
+    return transform
+
+
+_SHAPES = [(m + r - 1, m) for r, largest in LARGEST_TILE.items() for m in range(1, largest + 1)]
+to_points = _transform({(n, n): _input_rows(n) for n, _ in _SHAPES})
+from_points = _transform({(n, m): _output_rows(n, m) for n, m in _SHAPES})

@@ -1,0 +1,76 @@
+"""From pixels to the network's input: resize, turn RGB to BGR, and remove the mean colour."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+import numpy as np
+
+from stimuli.images import MEAN_RGB, ImageLike, Picture, as_picture
+
+from .kernels.pixels import Taps, resample
+
+#: - lab: plain bilinear sampling, as in the Bair lab's code. A side more than four times too long
+#:   is first box-reduced to within that.
+#: - bilinear: the same at every size, however much it aliases.
+#: - caffe: plain bilinear to 256 x 256, then the central 227, as in Caffe's validation.
+#: - antialias: a triangle filter as wide as the shrinkage, as in Pillow's bilinear.
+RESIZE_RULES = "lab", "bilinear", "caffe", "antialias"
+MEAN_BGR = np.array(MEAN_RGB[::-1], np.float32)[:, None, None]
+
+
+def preprocess(image: ImageLike, *, resize: str = "lab", size: int = 227) -> np.ndarray:
+    """Caffe's ``data`` blob for an image: (3, size, size) float32, BGR, less the mean colour.
+
+    ``image`` is a path, a Pillow image, or RGB or grey pixels in 0..255 with the channels last.
+    The whole image is resized, whatever its shape, by one of RESIZE_RULES.
+
+    >>> preprocess(np.full((8, 8, 3), (255, 0, 0), np.uint8))[:, 0, 0].round()
+    array([-104., -117.,  132.], dtype=float32)
+    """
+    if resize not in RESIZE_RULES:
+        raise ValueError(f"expected resize to be one of {', '.join(RESIZE_RULES)}, got {resize!r}")
+    if not 1 <= size <= 4096:
+        raise ValueError(f"expected a size from 1 to 4096, got {size}")
+    return to_input(as_picture(image), resize, np.empty((3, size, size), np.float32))
+
+
+def to_input(picture: Picture, resize: str, out: np.ndarray) -> np.ndarray:
+    """``preprocess`` into a row of a batch."""
+    values = np.ascontiguousarray(picture.values).view()
+    values.flags.writeable = False  # one signature for each type
+    down, across = (_taps(length, out.shape[-1], resize) for length in values.shape[:2])
+    resample(values, down, across, out)
+    if not picture.is_input:
+        out -= MEAN_BGR
+    return out
+
+
+def to_pixels(x: np.ndarray) -> np.ndarray:
+    """Network input (..., 3, H, W) as it would look on a screen: (..., H, W, 3) uint8 RGB."""
+    bgr = np.clip(x + (MEAN_BGR + 0.5), 0, 255).astype(np.uint8)
+    return np.moveaxis(bgr, -3, -1)[..., ::-1]
+
+
+@functools.lru_cache(maxsize=1024)
+def _taps(length: int, size: int, rule: str) -> Taps:
+    if rule == "caffe":
+        full = round(size * 256 / 227)
+        crop = slice((full - size) // 2, (full - size) // 2 + size)
+        first, weights = _taps(length, full, "bilinear")
+        return first[crop], weights[crop]
+    # The image as `cells` boxes of equal width, each the mean of the pixels that it covers.
+    cells = math.ceil(length / math.ceil(length / (4 * size))) if rule == "lab" else length
+    box, radius = length / cells, max(1, length / size) if rule == "antialias" else 1
+    centres = (np.arange(size)[:, None] + 0.5) * cells / size - 0.5
+    near = np.floor(centres - radius) + 1 + np.arange(math.ceil(2 * radius))
+    shares = np.maximum(0, 1 - abs(near - centres) / radius) * (near >= 0) * (near < cells)
+    count = min(length, near.shape[1] if cells == length else math.ceil(2 * box) + 1)
+    first = np.clip(np.floor(near[:, 0] * box), 0, length - count).astype(np.int64)
+    pixels = first[:, None] + np.arange(count)
+    weights = np.zeros(pixels.shape)
+    for cell, share in zip(near.T[..., None], shares.T[..., None], strict=True):
+        covered = np.minimum(pixels + 1, (cell + 1) * box) - np.maximum(pixels, cell * box)
+        weights += share * np.maximum(covered, 0)
+    return first, (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
