@@ -1,0 +1,122 @@
+"""Blur-contrast boundaries: noise that is sharp on one side of a line and blurred on the other."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .sets import FRAME, StimulusSet
+
+CONTRAST = 50.0  # the SD of every texture
+_EDGE_RATIO = 3  # of the SDs on the two sides of a contrast edge
+_CANVAS = 256
+
+
+class Condition(NamedTuple):
+    """``direction`` points to the sharp, bright or high-contrast side: degrees anticlockwise from
+    the right, as seen. ``blur`` (an SD) and ``offset`` (of the line, toward that side) are pixels.
+    """
+
+    kind: str
+    direction: float = 0.0
+    blur: float = 0.0
+    offset: float = 0.0
+
+
+def conditions(
+    field: int, directions: int, blurs: Sequence[float], offsets: Sequence[float]
+) -> list[Condition]:
+    """The boundaries and their controls. Blurs and offsets are given as fractions of ``field``."""
+    if directions < 4 or directions % 2:
+        raise ValueError(f"expected an even number of directions, at least 4, got {directions}")
+    if not blurs or not all(0 < blur <= 0.25 for blur in blurs):
+        raise ValueError(f"expected blurs above 0 and up to 0.25 of the field, got {list(blurs)}")
+    if not offsets or not all(abs(offset) <= 0.3 for offset in offsets):
+        raise ValueError(f"expected offsets within 0.3 of the field, got {list(offsets)}")
+    angles, sds = [360 * k / directions for k in range(directions)], [b * field for b in blurs]
+    return [
+        *(Condition("boundary", a, sd, o * field) for sd in sds for o in offsets for a in angles),
+        Condition("sharp"),
+        *(Condition("blurred", blur=sd) for sd in sds),
+        *(Condition("contrast edge", a) for a in angles),
+        *(Condition("luminance edge", a, sd) for sd in (0.0, max(sds)) for a in angles),
+    ]
+
+
+def boundary_set(
+    field: int = 51,
+    *,
+    directions: int = 16,
+    blurs: Sequence[float] = (0.04, 0.08),
+    offsets: Sequence[float] = (-0.125, 0.0, 0.125),
+    textures: int = 96,
+    seed: int = 0,
+) -> StimulusSet:
+    """Every condition on every texture, for a receptive field of ``field`` pixels at the centre.
+
+    Labels are ``texture`` (slowest), ``kind``, ``direction``, ``blur`` and ``offset``. Textures have
+    an amplitude spectrum of f ** -0.5, and each odd one is the negative of the one before. Within
+    the field, each side of the line has mean 0 and SD 50.
+    """
+    if not 9 <= field <= FRAME:
+        raise ValueError(f"expected a field of 9 to {FRAME} pixels, got {field}")
+    design = conditions(field, directions, blurs, offsets)
+    labels = {"texture": np.arange(textures).repeat(len(design))}
+    for name, column in zip(Condition._fields, zip(*design, strict=True), strict=True):
+        labels[name] = np.tile(column, textures)
+    window = (slice((FRAME - field) // 2, (FRAME - field) // 2 + field),) * 2
+
+    @functools.cache
+    def sides(direction: float, offset: float) -> np.ndarray:
+        return _distance(direction) > offset
+
+    @functools.cache
+    def edge(direction: float, sd: float) -> np.ndarray:
+        from scipy.special import erf
+
+        distance = _distance(direction)
+        return CONTRAST * (erf(distance / (sd * math.sqrt(2))) if sd else np.sign(distance))
+
+    def matched(noise: np.ndarray, side: np.ndarray | None, sd: float) -> np.ndarray:
+        seen = noise[window] if side is None else noise[window][side[window]]
+        return (noise - seen.mean()) * np.float32(sd / seen.std())
+
+    def draw_one(texture: int, condition: Condition) -> np.ndarray:
+        kind, direction, blur, offset = condition
+        if kind == "luminance edge":
+            return edge(direction, blur)
+        contrast = -CONTRAST if texture % 2 else CONTRAST
+        sharp, other = _noise(seed, texture // 2, 0.0), _noise(seed, texture // 2, blur)
+        if kind in ("sharp", "blurred"):
+            return matched(other, None, contrast)
+        ratio = _EDGE_RATIO if kind == "contrast edge" else 1
+        weak = contrast * math.sqrt(2 / (1 + ratio**2))  # the two sides together keep the contrast
+        side = sides(direction, offset)
+        return np.where(side, matched(sharp, side, ratio * weak), matched(other, ~side, weak))
+
+    def draw(indices: np.ndarray) -> np.ndarray:
+        images = np.empty((len(indices), FRAME, FRAME), np.float32)
+        for image, index in zip(images, indices.tolist(), strict=True):
+            image[...] = draw_one(index // len(design), design[index % len(design)])
+        return images
+
+    return StimulusSet(labels, draw)
+
+
+def _distance(direction: float) -> np.ndarray:
+    """How far each pixel lies from the centre toward ``direction``."""
+    x, angle = np.arange(FRAME) - FRAME // 2, math.radians(direction)
+    return np.round(x * math.cos(angle) - x[:, None] * math.sin(angle), 9)
+
+
+@functools.lru_cache(maxsize=64)
+def _noise(seed: int, number: int, blur: float) -> np.ndarray:
+    frequency = np.hypot(np.fft.fftfreq(_CANVAS)[:, None], np.fft.rfftfreq(_CANVAS))
+    frequency[0, 0] = np.inf
+    amplitude = frequency**-0.5 * np.exp(-2 * (np.pi * blur) ** 2 * np.minimum(frequency, 1) ** 2)
+    white = np.random.default_rng([seed, number]).standard_normal((_CANVAS, _CANVAS))
+    return np.fft.irfft2(np.fft.rfft2(white) * amplitude)[:FRAME, :FRAME].astype(np.float32)
