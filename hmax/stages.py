@@ -1,0 +1,168 @@
+"""The four stages as functions of a batch of grey images."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from alexnet_np.kernels import threads
+from alexnet_np.kernels.memory import round_up, scratch
+from alexnet_np.kernels.product import WIDTH
+
+from . import kernels
+from .filters import BANDS, SIZES
+
+SMALLEST, MOST_PIXELS = 13, 4096 * 4096
+S1_FORMS, BORDERS = ("contrast", "standard"), ("zero", "edge")
+_STRIP_FLOATS = 200_000  # of S1 at a time, so that it is pooled while still in the cache
+
+
+def s1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> np.ndarray:
+    """Simple cells: (N, 12 sizes, 4 orientations, H, W). The arguments are those of ``c2``."""
+    batch = _check(images, s1, border)
+    out = np.empty((len(batch), len(SIZES), 4, *batch.shape[1:]), np.float32)
+
+    def run(n: int) -> None:
+        for first, strip in _s1_strips(_pad(batch[n], border), s1, range(batch.shape[1])):
+            maps = strip[..., : batch.shape[2]].transpose(1, 2, 0, 3)
+            out[n, :, :, first : first + len(strip)] = maps
+
+    threads.each(run, range(len(batch)))
+    return out
+
+
+def c1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> list[np.ndarray]:
+    """Complex cells: for each of the 4 bands, (N, 4, ceil(H / stride), ceil(W / stride))."""
+    batch = _check(images, s1, border)
+    out = [np.empty((len(batch), *shape), np.float32) for shape in _c1_shapes(*batch.shape[1:])]
+
+    def keep(n: int, bands: list[np.ndarray]) -> None:
+        for maps, band in zip(out, bands, strict=True):
+            maps[n] = band
+
+    _each_c1(batch, s1, border, keep)
+    return out
+
+
+def s2(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> list[np.ndarray]:
+    """Composite features: for each band, (N, 256, rows - 2, columns - 2) of its C1 map.
+
+    Feature 64a + 16b + 4c + d looks for orientation a at the bottom right, b at the bottom left,
+    c at the top right and d at the top left.
+    """
+    out = []
+    for band in c1(images, s1=s1, border=border):
+        match = np.exp(-((band - 1) ** 2) / 2)
+        corners = match[..., 2:, 2:], match[..., 2:, :-2], match[..., :-2, 2:], match[..., :-2, :-2]
+        maps = np.einsum("naij,nbij,ncij,ndij->nabcdij", *corners)
+        out.append(maps.reshape(len(band), 256, *maps.shape[-2:]))
+    return out
+
+
+def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.ndarray:
+    """Each S2 feature's maximum over all positions and bands: (N, 256) float32.
+
+    Args:
+        images: (N, H, W), integer or float, at least 13 x 13. Their scale does not matter.
+        s1: "contrast" is |f . p| / ||p - mean(p)||, as in AI Memo 2001-034. "standard" is
+            |f . p| / ||p||, as in the 1999 model.
+        border: "zero" pads with 0, as the original does. "edge" repeats the outermost pixels.
+
+    >>> c2(np.zeros((1, 32, 32)))[0, :2]  # exp(-2)
+    array([0.13533528, 0.13533528], dtype=float32)
+    """
+    batch = _check(images, s1, border)
+    out = np.empty((len(batch), 256), np.float32)
+
+    def keep(n: int, bands: list[np.ndarray]) -> None:
+        distances = np.full(256, np.inf)
+        for band in bands:
+            kernels.nearest(band, distances)
+        out[n] = np.exp(-distances / 2)
+
+    _each_c1(batch, s1, border, keep)
+    return out
+
+
+def _check(images: ArrayLike, form: str, border: str) -> np.ndarray:
+    for name, value, choices in ("s1", form, S1_FORMS), ("border", border, BORDERS):
+        if value not in choices:
+            raise ValueError(f"expected {name} to be {' or '.join(choices)}, got {value!r}")
+    batch = np.asarray(images)
+    if batch.ndim != 3 or batch.dtype.kind not in "buif":
+        raise ValueError(f"expected real grey images (N, H, W), got {batch.dtype} {batch.shape}")
+    height, width = batch.shape[1:]
+    if min(height, width) < SMALLEST or height * width > MOST_PIXELS:
+        raise ValueError(
+            f"expected images (N, H, W) of at least {SMALLEST} x {SMALLEST} and at most"
+            f" {MOST_PIXELS:,} pixels, got {height} x {width}"
+        )
+    return batch
+
+
+def _pad(image: np.ndarray, border: str) -> np.ndarray:
+    largest = max(float(image.max()), -float(image.min()))
+    if not math.isfinite(largest):
+        raise ValueError("expected finite values, but an image holds NaN or infinity")
+    (height, width), margin = image.shape, kernels.MARGIN
+    padded = scratch("hmax image", (height + 2 * margin, round_up(width, WIDTH) + 32))
+    padded[...] = 0
+    # A power of two brings any image into float32's range, and changes no result.
+    scale = 2.0 ** min(1000, -math.frexp(largest)[1])
+    inside = padded[margin:-margin, margin : margin + width]
+    np.multiply(image, np.float64(scale), out=inside, casting="unsafe")
+    if border == "edge":
+        padded[margin:-margin, :margin] = inside[:, :1]
+        padded[margin:-margin, margin + width :] = inside[:, -1:]
+        padded[:margin], padded[-margin:] = padded[margin], padded[-margin - 1]
+    return padded
+
+
+def _s1_strips(padded: np.ndarray, form: str, rows: range) -> Iterator[tuple[int, np.ndarray]]:
+    shape = len(SIZES), 4, padded.shape[1] - 32
+    sums = scratch("hmax sums", (2 * kernels.ORBITS + 6, WIDTH))
+    height = max(1, _STRIP_FLOATS // math.prod(shape))
+    for first in rows[::height]:
+        strip = scratch("hmax strip", (min(height, rows.stop - first), *shape))
+        kernels.s1_rows(padded, first, form == "contrast", kernels.folded_filters(), sums, strip)
+        yield first, strip
+
+
+def _c1_shapes(height: int, width: int) -> list[tuple[int, int, int]]:
+    return [(4, math.ceil(height / band.stride), math.ceil(width / band.stride)) for band in BANDS]
+
+
+def _each_c1(
+    batch: np.ndarray, form: str, border: str, keep: Callable[[int, list[np.ndarray]], None]
+) -> None:
+    height, width = batch.shape[1:]
+    shapes = _c1_shapes(height, width)
+
+    def run(n: int) -> None:
+        padded = _pad(batch[n], border)
+        tall = [
+            scratch(f"hmax band {band}", (rows, 4, round_up(width, WIDTH)))
+            for band, (_, rows, _) in enumerate(shapes)
+        ]
+        for maps in tall:
+            maps[...] = 0
+
+        def pool(rows: range) -> None:
+            for first, strip in _s1_strips(padded, form, rows):
+                for band, maps in enumerate(tall):
+                    kernels.pool_rows(strip, first, band, maps)
+
+        # A lone image is shared out by rows. Neighbouring parts meet in a C1 window, so they take turns.
+        count = threads.available()
+        parts = threads.split(height, 1 if count == 1 else max(1, min(4 * count, height // 16)))
+        for turn in parts[::2], parts[1::2]:
+            threads.each(pool, [range(height)[part] for part in turn])
+        bands = [scratch(f"hmax c1 {band}", shape) for band, shape in enumerate(shapes)]
+        for band, maps in enumerate(bands):
+            kernels.pool_columns(tall[band], width, band, maps)
+        keep(n, bands)
+
+    threads.each(run, range(len(batch)))
