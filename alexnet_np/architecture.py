@@ -39,7 +39,9 @@ def _problem(layer: Layer, channels: int, side: int, below: tuple[Layer, ...]) -
         if below and layer.stride != 1:
             return f"has stride: {layer.stride}, which is implemented in the first layer only"
         if layer.kernel > LONGEST_FILTER * layer.stride:
-            return f"has kernel_size: {layer.kernel}; up to {LONGEST_FILTER} strides are implemented"
+            return (
+                f"has kernel_size: {layer.kernel}; up to {LONGEST_FILTER} strides are implemented"
+            )
     if isinstance(layer, MaxPool) and layer.stride > layer.kernel:
         return f"has stride: {layer.stride}, above its kernel size, which is not implemented"
     if isinstance(layer, LRN) and layer.size % 2 == 0:

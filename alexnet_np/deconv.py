@@ -96,7 +96,9 @@ def _up(
     return signal, kept
 
 
-def _down(engine: Engine, plan: Plan, signal: np.ndarray, kept: dict[str, np.ndarray]) -> np.ndarray:
+def _down(
+    engine: Engine, plan: Plan, signal: np.ndarray, kept: dict[str, np.ndarray]
+) -> np.ndarray:
     floor, count = -math.inf, len(signal)
     for index, layer in reversed(list(enumerate(plan.layers))):
         size, below = plan.size(index - 1), plan.layers[index - 1].name

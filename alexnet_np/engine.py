@@ -215,6 +215,9 @@ class _Stage:
         top, left = self.plan.offsets(0)
         if x.shape[2:] != self.plan.size(-1):
             top, left = top + self.plan.rows[0].start, left + self.plan.columns[0].start
-        extent = (height - 1) * layer.stride + layer.kernel, (width - 1) * layer.stride + layer.kernel
+        extent = (
+            (height - 1) * layer.stride + layer.kernel,
+            (width - 1) * layer.stride + layer.kernel,
+        )
         space_to_depth(x, (top, left), extent, layer.stride, out)
         return out

@@ -101,7 +101,10 @@ class Network:
         for name in names:
             rows, columns = self.map_size(name, images.shape[2:])
             window = self.layers.index(name) + 1
-            cells[name] = rows // 2 - plan.rows[window].start, columns // 2 - plan.columns[window].start
+            cells[name] = (
+                rows // 2 - plan.rows[window].start,
+                columns // 2 - plan.columns[window].start,
+            )
 
         def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
             if name in found:
@@ -167,7 +170,10 @@ class Network:
                 f" {chosen.shape} and {places.shape}"
             )
         size = images.shape[2:]
-        limits = ("unit", chosen, self.units[layer]), ("position", places, self.map_size(layer, size))
+        limits = (
+            ("unit", chosen, self.units[layer]),
+            ("position", places, self.map_size(layer, size)),
+        )
         for what, given, limit in limits:
             bad = given if given.dtype.kind not in "iu" else given[(given < 0) | (given >= limit)]
             if bad.size:

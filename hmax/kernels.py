@@ -154,7 +154,9 @@ def pool_rows(s1: np.ndarray, first: int, band: int, tall: np.ndarray) -> None:
         for size in range(_COUNT):
             if _BAND_OF[size] == band:
                 source = pointer(s1) + (y * _COUNT + size) * span
-                for i in range(max(0, (first + y - window) // stride + 1), (first + y) // stride + 1):
+                for i in range(
+                    max(0, (first + y - window) // stride + 1), (first + y) // stride + 1
+                ):
                     target = pointer(tall) + i * span
                     for x in range(0, span, LANES):
                         store(target + x, maximum(load(source + x), load(target + x)))

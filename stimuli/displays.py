@@ -50,7 +50,9 @@ def read_silhouettes(images: Paths) -> tuple[list[str], np.ndarray]:
 
 def _tile(grey: np.ndarray) -> np.ndarray:
     if min(grey.shape) < _SMALLEST:
-        raise ImageError(f"too small: expected at least {_SMALLEST} x {_SMALLEST}, got {grey.shape}")
+        raise ImageError(
+            f"too small: expected at least {_SMALLEST} x {_SMALLEST}, got {grey.shape}"
+        )
     bright = grey > (grey.min() + grey.max()) / 2
     share = np.concatenate([bright[0], bright[-1], bright[:, 0], bright[:, -1]]).mean()
     split = 0.25 < share < 0.75

@@ -14,7 +14,25 @@ MEAN_RGB = 122.67891, 116.66877, 104.00699
 MOST_PIXELS = 64_000_000
 #: HEIC cannot be decoded. It is listed so that such photographs are reported, not passed over.
 SUFFIXES = frozenset(
-    ".avif .bmp .gif .heic .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()
+    [
+        ".avif",
+        ".bmp",
+        ".gif",
+        ".heic",
+        ".jfif",
+        ".jp2",
+        ".jpe",
+        ".jpeg",
+        ".jpg",
+        ".pbm",
+        ".pgm",
+        ".png",
+        ".pnm",
+        ".ppm",
+        ".tif",
+        ".tiff",
+        ".webp",
+    ]
 )
 _FORMATS = "JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF"
 _BITS_PER_SAMPLE = 258  # a TIFF tag
@@ -65,7 +83,9 @@ def decode(file: IO[bytes]) -> np.ndarray:
             if image.width * image.height > MOST_PIXELS:
                 raise ImageError(f"{image.width} x {image.height} is {too_large}")
             if image.format != "MPO" and getattr(image, "is_animated", False):
-                raise ImageError("holds several frames: save each as a file, or all as a .npy stack")
+                raise ImageError(
+                    "holds several frames: save each as a file, or all as a .npy stack"
+                )
             return _pixels(image)
     except Image.DecompressionBombError:
         raise ImageError(too_large) from None
@@ -89,7 +109,9 @@ def _pixels(image: Image.Image) -> np.ndarray:
         opaque = np.where(grey == image.info.get("transparency", -1), np.float32(0), 255)
         return from_array(np.dstack([grey.astype(np.float32) * 255 / white, opaque]))
     if image.mode in ("I", "F"):
-        raise ImageError("its signed or 32-bit values have no fixed white: give them as a .npy stack")
+        raise ImageError(
+            "its signed or 32-bit values have no fixed white: give them as a .npy stack"
+        )
     if image.has_transparency_data:
         return from_array(np.asarray(image.convert("RGBA")))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
@@ -105,7 +127,12 @@ def from_array(pixels: np.ndarray) -> np.ndarray:
     """RGB in 0..255 from grey or RGB, with or without alpha last. uint16 and bool span that range."""
     if pixels.ndim == 2:
         pixels = pixels[..., None]
-    if pixels.ndim != 3 or pixels.shape[2] > 4 or not pixels.size or pixels.dtype.kind not in "buif":
+    if (
+        pixels.ndim != 3
+        or pixels.shape[2] > 4
+        or not pixels.size
+        or pixels.dtype.kind not in "buif"
+    ):
         raise ImageError(f"expected pixels (H, W) or (H, W, 3), got {pixels.dtype} {pixels.shape}")
     if pixels.dtype != np.uint8:
         white = {"b1": 1, "u2": 65535}.get(pixels.dtype.str[1:], 255)

@@ -62,10 +62,10 @@ class ImageSet:
             return ""
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {self._mapping(index)}"
 
-    def labels(self) -> dict[str, list[str]]:
-        """The columns of the table that came with exported stimuli, if it covers every image."""
-        rows = [self._row(index) for index in range(len(self))]
-        shared = [column for column in rows[0] if all(column in row for row in rows)]
+    def labels(self, indices: range) -> dict[str, list[str]]:
+        """The columns of the table that came with exported stimuli, if it covers these images."""
+        rows = [self._row(index) for index in indices]
+        shared = [column for column in (rows or [{}])[0] if all(column in row for row in rows)]
         return {column: [row[column] for row in rows] for column in shared if column != "file"}
 
     def _path(self, index: int) -> str:
@@ -183,7 +183,11 @@ def _open_stack(path: Path) -> np.ndarray:
         array = np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError) as error:
         raise ImageError(f"{path} is not a whole .npy array of numbers ({error})") from None
-    if array.ndim not in (3, 4) or array.dtype.kind not in "buif" or array.shape[2:] in ((3,), (4,)):
+    if (
+        array.ndim not in (3, 4)
+        or array.dtype.kind not in "buif"
+        or array.shape[2:] in ((3,), (4,))
+    ):
         raise ImageError(
             f"{path}: expected a stack (N, H, W), (N, H, W, 3) or (N, 3, H, W), got {array.dtype}"
             f" {array.shape}"

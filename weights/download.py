@@ -60,7 +60,9 @@ def fetch(name: str) -> Path:
     try:  # pooch downloads beside the target, and renames only after the hash has matched
         pooch.retrieve(url, f"sha256:{sha256}", file, path.parent, downloader=downloader)
     except ValueError as error:
-        raise failure(f"{url} sent a file with the wrong hash" if "hash" in str(error) else error) from error
+        raise failure(
+            f"{url} sent a file with the wrong hash" if "hash" in str(error) else error
+        ) from error
     except OSError as error:
         raise failure(_root_cause(error)) from error
     return path

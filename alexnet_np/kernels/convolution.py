@@ -77,7 +77,9 @@ def _ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=256)
-def _tiling(images: int, height: int, width: int, taps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _tiling(
+    images: int, height: int, width: int, taps: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Tiles as (image, row, column, height, width), each block's bounds, and its rows per point.
 
     A shorter or narrower tile lacks the last point on that axis. Within a block the order is
@@ -120,7 +122,9 @@ def _evaluate_filters(weights: np.ndarray, powers: np.ndarray, filters: np.ndarr
                     _weigh(pointer(powers) + a * taps, taps, pointer(taken) + j * taps * width,
                            width, pointer(halfway) + j * width)  # fmt: skip
                 for b in range(points):
-                    _weigh(pointer(powers) + b * taps, taps, pointer(halfway), width, pointer(total))
+                    _weigh(
+                        pointer(powers) + b * taps, taps, pointer(halfway), width, pointer(total)
+                    )
                     for lane in range(width):
                         filters[panel, a, b, k, lane] = total[lane]
 
@@ -152,14 +156,21 @@ def _convolve(
     for block in range(len(spans)):
         first, count = bounds[block], bounds[block + 1] - bounds[block]
         # An odd number of cache lines apart, so that the points do not share cache sets.
-        in_plane, out_plane = (-(-count * stride // 16) | 1) * 16, (-(-count * width // 16) | 1) * 16
+        in_plane, out_plane = (
+            (-(-count * stride // 16) | 1) * 16,
+            (-(-count * width // 16) | 1) * 16,
+        )
         inputs = halfway + _HALFWAY
         products = inputs + points * points * in_plane
         for panel in range(*chosen):
             if panel == chosen[0] or panel % (panels // groups) == 0:
                 group = pointer(x) + panel // (panels // groups) * depth
                 for t in range(count):
-                    image, row, column = tiles[first + t, 0], tiles[first + t, 1], tiles[first + t, 2]
+                    image, row, column = (
+                        tiles[first + t, 0],
+                        tiles[first + t, 1],
+                        tiles[first + t, 2],
+                    )
                     down, across = tiles[first + t, 3] + taps - 1, tiles[first + t, 4] + taps - 1
                     row, column = row + top, column + left
                     start, stop = max(0, -column), min(across, breadth - column)

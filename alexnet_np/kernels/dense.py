@@ -114,7 +114,9 @@ def _multiply(
         weights = pointer(panels) + panel * size
         for image in range(images):
             for lane in range(0, WIDTH, LANES):
-                store(pointer(sums) + image * WIDTH + lane, load(pointer(bias) + panel * WIDTH + lane))
+                store(
+                    pointer(sums) + image * WIDTH + lane, load(pointer(bias) + panel * WIDTH + lane)
+                )
         for block in range(blocks):
             coming, ahead = (block + 1, weights) if block + 1 < blocks else (0, weights + size)
             first = starts[coming, tiles + 1]

@@ -29,7 +29,10 @@ def lrn(
                 value = maximum(load(source + channel), least)
                 store(squares + channel, value * value)
         for cell in range(count):
-            source, target = pointer(x) + (first + cell) * pixel, pointer(out) + (first + cell) * pixel
+            source, target = (
+                pointer(x) + (first + cell) * pixel,
+                pointer(out) + (first + cell) * pixel,
+            )
             squares = pointer(room) + margin + cell * (pixel + margin) + -(size // 2)
             for channel in range(0, pixel, LANES):
                 total = load(squares + channel)

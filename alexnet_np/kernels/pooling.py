@@ -29,17 +29,23 @@ def max_pool(x: np.ndarray, floor: float, windows: Windows, out: np.ndarray) -> 
                     if rows == columns == 3:  # constant bounds, so that the usual case unrolls
                         for r in range(3):
                             for c in range(3):
-                                best = maximum(load(corner + (r * width + c) * pixel + channel), best)
+                                best = maximum(
+                                    load(corner + (r * width + c) * pixel + channel), best
+                                )
                     else:
                         for r in range(rows):
                             for c in range(columns):
-                                best = maximum(load(corner + (r * width + c) * pixel + channel), best)
+                                best = maximum(
+                                    load(corner + (r * width + c) * pixel + channel), best
+                                )
                     store(target + channel, best)
                 target = target + pixel
 
 
 @kernel
-def unpool(signal: np.ndarray, floor: float, x: np.ndarray, windows: Windows, out: np.ndarray) -> None:
+def unpool(
+    signal: np.ndarray, floor: float, x: np.ndarray, windows: Windows, out: np.ndarray
+) -> None:
     """Add each value of ``signal`` to ``out`` where its window of ``x`` first has its maximum."""
     top, left, size, stride = windows
     images, height, width, pixel = x.shape
@@ -62,7 +68,9 @@ def unpool(signal: np.ndarray, floor: float, x: np.ndarray, windows: Windows, ou
                             cell = (image * height + r) * width + c
                             value = load(pointer(x) + cell * pixel + channel)
                             target = pointer(out) + cell * out.shape[3] + channel
-                            store(target, load(target) + where_greater(best, value, nothing, unsent))
+                            store(
+                                target, load(target) + where_greater(best, value, nothing, unsent)
+                            )
                             unsent = where_greater(best, value, unsent, nothing)
                 source = source + signal.shape[3]
 
@@ -75,7 +83,10 @@ def extremes(x: np.ndarray, floor: float, out: np.ndarray) -> None:
     """
     images, height, width, pixel = x.shape
     for image in range(images):
-        source, target = pointer(x) + image * height * width * pixel, pointer(out) + image * 4 * pixel
+        source, target = (
+            pointer(x) + image * height * width * pixel,
+            pointer(out) + image * 4 * pixel,
+        )
         for channel in range(0, pixel, LANES):
             store(target + channel, splat(-np.inf))
             store(target + 2 * pixel + channel, splat(np.inf))

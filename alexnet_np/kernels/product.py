@@ -62,7 +62,9 @@ def _dense_tile(
                 e.prefetch(e.at(ahead, e.times(k, pace)))
                 e.prefetch(e.at(e.at(a, e.times(height, stride)), e.times(k, height)))
                 column = e.at(a, k)
-                return lambda r: e.at(column, e.times(r, stride)), e.at(b, e.times(k, width * LANES))
+                return lambda r: e.at(column, e.times(r, stride)), e.at(
+                    b, e.times(k, width * LANES)
+                )
 
             _emit_tile(e, height, width, depth, step, c, accumulate=False)
 

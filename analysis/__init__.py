@@ -1,0 +1,1 @@
+"""Experiments, their metrics and result files, figures, the report, and the command line."""

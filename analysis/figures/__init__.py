@@ -1,0 +1,1 @@
+"""Drawing. Each function takes finished results and returns a matplotlib figure."""

@@ -1,0 +1,138 @@
+"""The memo's Figures 1 to 3, the distribution over sets of shapes, and the controls."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import stimuli
+
+from .. import memo
+from ..memo import PUBLISHED, TRANSFORMS
+from . import style
+from .style import BLUE, FAINT, INK, ORANGE, RED
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_COLOURS = INK, BLUE, ORANGE
+# The memo's layout: rows are figure-ground; columns are contrast, then mirror.
+_LAYOUT = np.arange(8).reshape(4, 2).T
+
+
+def _state(display: int) -> str:
+    reversed_ = [name for bit, name in zip((4, 2, 1), TRANSFORMS, strict=True) if display & bit]
+    return " + ".join(reversed_).replace(" + figure", "\n+ figure") or "original"
+
+
+def _shown_unit(result: xr.Dataset) -> int:
+    return min(2, result.sizes["unit"] - 1)  # the memo shows its third
+
+
+def displays(result: xr.Dataset) -> Figure:
+    tiles = result["tile"].values
+    figure = style.new(2.9)
+    left, right = figure.subfigures(1, 2, width_ratios=[1, 2.1])
+    side = int(np.ceil(np.sqrt(len(tiles))))
+    for number, axes in enumerate(left.subplots(-(-len(tiles) // side), side, squeeze=False).flat):
+        if number < len(tiles):
+            style.picture(axes, tiles[number], vmin=0, vmax=1)
+            axes.set_title(str(result["shape"].values[number])[-20:], fontsize=7)
+        axes.spines[:].set_visible(number < len(tiles))
+        axes.set(xticks=[], yticks=[])
+    shown = stimuli.figure_ground_displays(tiles[:1])[:]
+    for axes, display in zip(right.subplots(2, 4).flat, _LAYOUT.flat, strict=True):
+        style.picture(axes, shown[display], vmin=0, vmax=128)
+        axes.spines[:].set_visible(True)
+        axes.set_title(_state(display), fontsize=6.5)
+    for panel, heading in (left, "a  The shapes"), (right, "b  The reversals of the first"):
+        panel.suptitle(heading, x=0.02, ha="left", fontweight="bold")
+    return figure
+
+
+def unit_responses(result: xr.Dataset) -> Figure:
+    unit = _shown_unit(result)
+    responses = result["response"].values[0, unit].reshape(-1, 8)
+    figure, axes = style.panels(8, 4, 1.6, sharex=True, sharey=True)
+    shapes = np.arange(1, len(responses) + 1)
+    for panel, display in zip(axes, _LAYOUT.flat, strict=True):
+        panel.bar(shapes, responses[:, display], color=INK)
+        panel.set(title=_state(display), ylim=(0, 1.05), xticks=shapes[:: len(shapes) // 9 + 1])
+    for panel in axes[4:]:
+        panel.set_xlabel("Shape")
+    for panel in axes[::4]:
+        panel.set_ylabel(f"Response of the unit\ntuned to shape {unit + 1}")
+    return figure
+
+
+def correlation_plots(result: xr.Dataset) -> Figure:
+    unit = _shown_unit(result)
+    figure, axes = style.panels(3, 3, 2.4, sharex=True, sharey=True)
+    for panel, transform, rho in zip(
+        axes, TRANSFORMS, result["rho"].values[0, 0, unit], strict=True
+    ):
+        panel.plot([0, 1], [0, 1], color=FAINT, linewidth=0.7, zorder=0)
+        panel.scatter(*memo.pairs(result["response"].values[0, unit], transform), s=14, color=INK)
+        panel.set(
+            title=f"{transform.capitalize()}: rho = {rho:.2f}", xlabel="Response", aspect="equal"
+        )
+    axes[0].set_ylabel("Response after the reversal")
+    return figure
+
+
+def distribution(result: xr.Dataset) -> Figure:
+    means = memo.set_means(result)
+    figure, axes = style.panels(3, 3, 2.2, sharex=True)
+    for panel, transform, values, published in zip(
+        axes, TRANSFORMS, means.T, PUBLISHED, strict=True
+    ):
+        panel.hist(values[np.isfinite(values)], np.arange(-1.05, 1.1, 0.1), color=INK)
+        panel.axvline(published, color=RED, label=f"the memo: {published:g}")
+        panel.set(title=f"{transform.capitalize()}: {values.mean():.2f} ± {values.std():.2f}")
+        panel.set(xlabel="Mean rho of a set's units", ylim=(0, 1.2 * panel.get_ylim()[1]))
+        panel.legend(loc="upper left", handlelength=1)
+    axes[0].set_ylabel("Sets of shapes")
+    figure.suptitle(f"{memo.in_order(means).sum()} of {len(means)} sets are in the memo's order")
+    return figure
+
+
+def controls(result: xr.Dataset) -> Figure:
+    figure, (forms, afferents, sigmas) = style.panels(3, 3, 2.5)
+    models = result["model"].values
+    for number, (name, colour) in enumerate(zip(models, (INK, FAINT), strict=False)):
+        means = memo.set_means(result, number)
+        places = np.arange(3) + 0.38 * (number - (len(models) - 1) / 2)
+        label = "1999 S1" if number else name
+        forms.bar(
+            places,
+            means.mean(axis=0),
+            0.36,
+            yerr=means.std(axis=0),
+            color=colour,
+            ecolor="#777777",
+            label=label,
+        )
+    forms.set_xticks(range(3), ["contrast", "mirror", "figure-\nground"])
+    forms.set_ylabel("Mean rho ± SD over sets")
+    forms.legend(loc="upper right", handlelength=1)
+    for panel, variable, axis in (
+        (afferents, "sweep_rho", "afferents"),
+        (sigmas, "sweep_response", "sigma"),
+    ):
+        for transform, colour in zip(TRANSFORMS, _COLOURS, strict=True):
+            values = result[variable].sel(transform=transform).mean(["set", "unit"])
+            panel.plot(values, color=colour, marker="o", markersize=3, label=transform)
+        panel.set(
+            xticks=range(result.sizes[axis]),
+            xticklabels=result[axis].values,
+            xlabel=axis.capitalize(),
+        )
+    afferents.set_ylabel("Mean rho")
+    sigmas.set_ylabel("Response to the preferred\nshape, reversed")
+    afferents.legend(loc="center right", bbox_to_anchor=(1, 0.72))
+    headings = "The form of S1", "Number of afferents", "Sigma (leaves rho as it is)"
+    for panel, letter, heading in zip((forms, afferents, sigmas), "ABC", headings, strict=True):
+        panel.set_title(f"{letter}  {heading}", loc="left")
+    return figure

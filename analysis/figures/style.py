@@ -1,0 +1,93 @@
+"""What all figures share: their look, the line that says which weights they show, and saving."""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .. import files
+
+INK, FAINT, RED, GREEN, BLUE, ORANGE = (
+    "#1a1a1a",
+    "#b5b5b5",
+    "#c8281e",
+    "#1f8a4c",
+    "#1f5fa8",
+    "#e08a00",
+)
+#: A journal's two-column width, in inches.
+PAGE = 7.2
+_STYLE: Any = {
+    "font.size": 8, "axes.titlesize": 8.5, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.linewidth": 0.7, "legend.frameon": False, "legend.fontsize": 7.5,
+    "pdf.fonttype": 42,  # text stays editable
+    "text.parse_math": False,  # a $ in a file's name is a $
+    "image.interpolation": "nearest",  # smoothing would add blur
+}  # fmt: skip
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def new(height: float, width: float = PAGE) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def panels(
+    count: int, columns: int, height: float = 1.8, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """``count`` axes in rows of up to ``columns``, on a figure no wider than they need."""
+    used, rows = min(count, columns), -(-count // columns)
+    figure = new(rows * height + 0.3, max(3.6, PAGE * used / columns))
+    axes = list(figure.subplots(rows, used, squeeze=False, **shared).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def title(axes: Axes, letter: str, text: str = "") -> None:
+    axes.set_title(letter, loc="left", fontweight="bold", fontsize=10)
+    axes.set_title(text)
+
+
+def layer_title(layer: str) -> str:
+    """As the paper writes them: Conv2, FC8."""
+    return layer.upper() if layer.startswith("fc") else layer.capitalize()
+
+
+def picture(axes: Axes, pixels: np.ndarray, **options: Any) -> None:
+    axes.imshow(pixels, **({"cmap": "gray"} | options))
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
+
+
+def mosaic(tiles: np.ndarray, gap: int, fill: float) -> np.ndarray:
+    """(rows, columns, H, W[, 3]) as one picture, with ``gap`` pixels between the tiles."""
+    padding = [(0, 0), (0, 0), (0, gap), (0, gap)] + [(0, 0)] * (tiles.ndim - 4)
+    spaced = np.pad(tiles, padding, constant_values=fill)
+    return np.concatenate(np.concatenate(spaced, axis=1), axis=1)[:-gap, :-gap]
+
+
+def save(figure: Figure, stem: Path, source: str, key: str = "") -> Path:
+    """Write PDF and PNG. The PNG carries ``key``, which tells later whether it is out of date."""
+    if source:
+        colour = RED if "UNTRAINED" in source else "#666666"
+        figure.supxlabel(source, x=0.995, ha="right", fontsize=6.5, color=colour)
+    for suffix, metadata in ("pdf", {"CreationDate": None}), ("png", {"Comment": key}):
+        path = stem.with_name(f"{stem.name}.{suffix}")
+        with files.replacing(path) as file:
+            figure.savefig(file, format=suffix, dpi=200, metadata=metadata)
+        figure.set_layout_engine("none")  # laid out once, for both
+    return path

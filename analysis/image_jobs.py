@@ -1,0 +1,61 @@
+"""What jobs on users' images share: their fingerprint, and noticing when images have changed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from stimuli import ImageSet
+
+from .files import printable
+from .jobs import Job
+from .results import Provenance
+from .shards import Shard
+
+_SAMPLES = 16
+_CHECKS = "images_stamp", "images_digest"
+
+
+def checksum(marks: Iterable[tuple[int, str]], start: int = 0) -> int:
+    """A sum over numbered images, so that it comes out the same however they are sharded."""
+    hashes = (hashlib.sha256(f"{index} {mark}".encode()).digest()[:16] for index, mark in marks)
+    return sum(map(int.from_bytes, hashes), start) % 2**128
+
+
+def add_checks(total: dict[str, Any], part: dict[str, Any]) -> None:
+    for name in _CHECKS:
+        total[name] = (total.get(name, 0) + part[name]) % 2**128
+
+
+class ImageJob(Job):
+    def __init__(self, model: object, images: ImageSet, **settings: Any) -> None:
+        self.images, self.length = images, len(images)
+        # All names, and a few contents: a shard cannot afford to read the other shards' images.
+        listed = hashlib.sha256()
+        for name in images.names:
+            listed.update(os.fsencode(name) + b"\0")
+        for index in range(0, len(images), len(images) // _SAMPLES + 1):
+            listed.update(images.digest(index).encode())
+        identity = f"{len(images)} with the fingerprint {listed.hexdigest()[:16]}"
+        stack = {"stack": images.kind} if images.kind in ("pixels", "input") else {}
+        self.provenance = Provenance.of(model, images=identity, **stack, **settings)
+        self.provenance.about.update(images_kind=images.kind, images_root=images.root)
+
+    def image_name(self, index: int) -> str:
+        return printable(self.images.names[index])
+
+    def checks(self, items: range, digests: Iterable[str]) -> dict[str, int]:
+        stamps = map(self.images.stamp, items)
+        sums = (checksum(zip(items, marks, strict=True)) for marks in (stamps, digests))
+        return dict(zip(_CHECKS, sums, strict=True))
+
+    def begin(self, shard: Shard) -> None:
+        shard.notes |= dict.fromkeys(_CHECKS, 0)
+
+    def changed(self, notes: dict[str, Any], items: range) -> str:
+        for name, mark in zip(_CHECKS, (self.images.stamp, self.images.digest), strict=True):
+            if checksum((index, mark(index)) for index in items) == notes[name]:
+                return ""
+        return "images: the names are the same, but the content of some has changed"

@@ -1,0 +1,135 @@
+"""From a scan back to pictures: each winning patch, its deconv, and the image that it lies in."""
+
+from __future__ import annotations
+
+import functools
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import alexnet_np
+import stimuli
+import weights
+from alexnet_np.geometry import ReceptiveField
+from alexnet_np.kernels.memory import scratch
+from alexnet_np.network import Network
+from alexnet_np.preprocessing import to_input, to_pixels
+from stimuli import ImageError, ImageSet
+from stimuli.sources import STACK_CONTENTS, Paths
+
+from .files import printable
+from .results import in_layer, provenance_of
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+GREY = 128
+
+
+def network_of(result: xr.Dataset, source: str | None = None) -> Network:
+    """The network that made a result, from where it was then or from ``source``."""
+    place = source or provenance_of(result).about["weights_source"]
+    if not source and os.sep in place and not os.path.exists(place):
+        raise weights.WeightsError(f"the weights are no longer at {place}: pass --weights FILE")
+    net = alexnet_np.load(place)
+    if net.model.sha256 != result.attrs["weights_sha256"]:
+        raise weights.WeightsError(f"{place} does not hold the weights that made these results")
+    return net
+
+
+class ScannedImages:
+    """The images that won in a scan, read again and checked against what the scan saw."""
+
+    def __init__(self, scan: xr.Dataset, location: Paths | None = None) -> None:
+        provenance = provenance_of(scan)
+        self.resize, self.side = provenance.settings["resize"], provenance.about["input_size"]
+        kind, root = provenance.about["images_kind"], provenance.about["images_root"]
+        self.names, self.digests = (scan[f"file_{n}"].values.tolist() for n in ("name", "digest"))
+        if not location and not os.path.exists(root):
+            raise ImageError(f"the images have moved from {root}: give their place with --images")
+        self.indices: list[int | None] = list(range(len(self.names)))
+        if kind in STACK_CONTENTS:
+            self.images = stimuli.open_images(location or root, stack=kind)
+            self.indices = [n if n < len(self.images) else None for n in scan["file_number"].values]
+        elif kind == "files" and not location and not any("\\x" in name for name in self.names):
+            self.images = ImageSet(kind, root, self.names)
+        else:
+            self.images = stimuli.open_images(location or root)
+            numbered = list(enumerate(map(printable, self.images.names)))
+            known = {os.path.basename(n): i for i, n in numbered} | {n: i for i, n in numbered}
+            self.indices = [known.get(n, known.get(os.path.basename(n))) for n in self.names]
+
+    def read(self, file: int, out: np.ndarray) -> np.ndarray:
+        """The network's input for an entry of the scan's ``file`` dimension."""
+        name, index = self.names[file], self.indices[file]
+        try:
+            if index is None:
+                raise ImageError("not found")
+            picture, digest = self.images.picture(index)
+        except ImageError as error:
+            raise ImageError(
+                f"{name} has moved or changed since the scan ({error} in {self.images.root}): give"
+                " the images' place with --images"
+            ) from None
+        if digest != self.digests[file]:
+            raise ImageError(f"{name} has changed since the scan: give the originals with --images")
+        return to_input(picture, self.resize, out)
+
+
+def field_of(scan: xr.Dataset, layer: str) -> ReceptiveField:
+    shape = provenance_of(scan).about["geometry"][layer]
+    return ReceptiveField(shape["size"], shape["stride"], shape["start"])
+
+
+@dataclass
+class Pictures:
+    """uint8 RGB, each (kind, rank, H, W, 3). A fully connected unit has only whole images."""
+
+    entries: xr.Dataset  # the unit's part of the scan
+    images: np.ndarray
+    patches: np.ndarray | None = None
+    deconvs: np.ndarray | None = None
+
+
+class Illustrator:
+    def __init__(
+        self, scan: xr.Dataset, weights: str | None = None, images: Paths | None = None
+    ) -> None:
+        self.scan, self._weights, self._images = scan, weights, images
+        self.layer = functools.cache(functools.partial(in_layer, scan))
+
+    @functools.cached_property
+    def net(self) -> Network:
+        return network_of(self.scan, self._weights)
+
+    @functools.cached_property
+    def images(self) -> ScannedImages:
+        return ScannedImages(self.scan, self._images)
+
+    def pictures(self, layer: str, unit: int, ranks: int = 10) -> Pictures:
+        entries = self.layer(layer).isel(neuroid=unit, rank=slice(ranks))
+        lead, side = entries["image"].shape, self.images.side
+        batch = scratch("winners", (entries["image"].size, 3, side, side))
+        for row, file in zip(batch, entries["image"].values.flat, strict=True):
+            self.images.read(file, row)
+        field = field_of(self.scan, layer)
+        images = to_pixels(batch)
+        if field.stride == 0:
+            return Pictures(entries, images.reshape(*lead, side, side, 3))
+        positions = np.c_[entries["row"].values.ravel(), entries["col"].values.ravel()]
+        signals = self.net.deconv_patches(batch, layer, [unit] * len(batch), positions)
+        patches = np.full((len(batch), field.size, field.size, 3), GREY, np.uint8)
+        for patch, image, position in zip(patches, images, positions, strict=True):
+            inside, of_patch = field.overlap(position, (side, side))
+            patch[*of_patch] = image[*inside]
+        shown = (a.reshape(*lead, *a.shape[1:]) for a in (images, patches, for_display(signals)))
+        return Pictures(entries, *shown)
+
+
+def for_display(signals: np.ndarray) -> np.ndarray:
+    """BGR signals (N, 3, H, W) as RGB pixels: 0 is grey, and each one's peak is black or white."""
+    peak = abs(signals).max(axis=(1, 2, 3), keepdims=True)
+    levels = signals * (127 / np.where(peak > 0, peak, 1)) + (GREY + 0.5)
+    return np.moveaxis(levels.astype(np.uint8), 1, -1)[..., ::-1]

@@ -1,0 +1,124 @@
+"""An independent check on photographs: how sharp are the patches that drive each unit?
+
+Sharpness is the root mean square difference between neighbouring pixels' luminance (the measure of
+Li et al., Information Fusion 2:169, 2001, which the blur paper proposes), in octaves.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alexnet_np.kernels import threads
+from alexnet_np.kernels.memory import scratch
+from stimuli.images import Picture
+
+from .boundary import side_of
+from .jobs import progress
+from .memo import spearman
+from .patches import ScannedImages, field_of
+from .results import Provenance, in_layer, layers_of, provenance_of
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+DIRECTIONS = np.arange(0, 360, 45)
+MEASURES = "photo_sharpness", "photo_half_contrast", "photo_sharp_side_deg"
+_RANKS = 10
+
+
+@functools.cache
+def _regions(size: int) -> np.ndarray:
+    """(1 + 8, size, size): the whole field, and its half toward each direction."""
+    x, angle = np.arange(size) - (size - 1) / 2, np.radians(DIRECTIONS)[:, None, None]
+    halves = x * np.cos(angle) - x[:, None] * np.sin(angle) > 1e-9
+    return np.concatenate([np.ones((1, size, size), bool), halves]).astype(np.float32)
+
+
+def sharpness(grey: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """log2(1 + RMS difference) within each region of a patch; NaN for an empty region."""
+    energy = np.zeros_like(grey)
+    for axis, (before, after) in enumerate(
+        [(np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])]
+    ):
+        shared = np.diff(grey, axis=axis) ** 2 / 2  # between the two pixels, so neither side gains
+        energy[before] += shared
+        energy[after] += shared
+    flat = regions.reshape(len(regions), -1)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.log2(1 + np.sqrt(flat @ energy.ravel() / flat.sum(axis=1))))
+
+
+def provenance(scan: xr.Dataset) -> Provenance:
+    source = provenance_of(scan)
+    about = {name: source.about[name] for name in ("weights", "weights_source", "images_read")}
+    return Provenance({"weights_sha256": scan.attrs["weights_sha256"], "scan": source.key}, about)
+
+
+def mapped_layers(scan: xr.Dataset) -> list[str]:
+    return [layer for layer in layers_of(scan) if field_of(scan, layer).stride]
+
+
+def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
+    """For every unit with a map, its top patches against its bottom ones.
+
+    ``photo_sharpness`` is the difference over the whole field. For each direction, one half less
+    the other gives a tuning curve, whose first harmonic is ``photo_half_contrast`` and
+    ``photo_sharp_side_deg``.
+    """
+    import xarray as xr
+
+    fields = {layer: field_of(scan, layer) for layer in mapped_layers(scan)}
+    at = scan.isel(neuroid=np.isin(scan["layer"].values, list(fields)), rank=slice(_RANKS))
+    layer, file, row, col = (at[name].values for name in ("layer", "image", "row", "col"))
+    values = np.empty((*file.shape, 1 + len(DIRECTIONS)))
+    order = np.argsort(file, axis=None, kind="stable")
+    by_image = np.split(order, np.flatnonzero(np.diff(file.flat[order])) + 1)
+
+    def one_image(entries: np.ndarray) -> None:
+        x = images.read(file.flat[entries[0]], scratch("winners", (3, images.side, images.side)))
+        grey = Picture(np.moveaxis(x[::-1], 0, -1)).luminance()
+        for entry in zip(*np.unravel_index(entries, file.shape), strict=True):
+            field = fields[layer[entry[0]]]
+            inside, of_field = field.overlap((row[entry], col[entry]), grey.shape)
+            values[entry] = sharpness(grey[*inside], _regions(field.size)[:, *of_field])
+
+    with progress("sharpness", len(by_image), unit="images") as bar:
+        for _ in threads.stream(one_image, by_image):
+            bar.update()
+    top, bottom = np.moveaxis(values.mean(axis=2), 1, 0)
+    halves = ((top - bottom)[:, 1:] / 2).T
+    side, amplitude = side_of(halves - np.roll(halves, len(DIRECTIONS) // 2, axis=0), DIRECTIONS)
+    found = zip(MEASURES, ((top - bottom)[:, 0], amplitude, side), strict=True)
+    variables = {name: ("neuroid", v.astype(np.float32)) for name, v in found}
+    return xr.Dataset(
+        variables, {n: at[n] for n in ("layer", "unit")}, provenance(scan).attributes()
+    )
+
+
+def angle_between(a: Any, b: Any) -> Any:
+    return abs((a - b + 180) % 360 - 180)
+
+
+def agreement(photos: xr.Dataset, boundary: xr.Dataset) -> list[dict[str, Any]]:
+    """For each layer, how the photographs agree with the boundary assay across its units."""
+    rows = []
+    for layer in filter(layers_of(photos).__contains__, layers_of(boundary)):
+        natural, synthetic = in_layer(photos, layer), in_layer(boundary, layer)
+        errors = angle_between(natural["photo_sharp_side_deg"], synthetic["sharp_side_deg"]).values
+        errors = errors[synthetic["class"].values == "boundary"]
+        rows.append({
+            "layer": layer,
+            "sharpness_rho": spearman(natural["photo_sharpness"].values, -synthetic["blur_preference"].values),
+            "boundary_rho": spearman(natural["photo_half_contrast"].values, synthetic["index"].values),
+            "boundary_units": len(errors),
+            "sides_agree": int((errors <= 45).sum()),
+        })  # fmt: skip
+    return rows
+
+
+def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
+    yield {name: result[name].values for name in ("layer", "unit", *MEASURES)}
