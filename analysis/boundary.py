@@ -101,12 +101,13 @@ def measures(responses: np.ndarray, design: Mapping[str, np.ndarray]) -> dict[st
         mean[(kind == "luminance edge") & edge].max(axis=0) for edge in (blur == 0, blur > 0)
     )
     ramps = (kind == "luminance edge") & (blur > 0)
-    boundaries = kind == "boundary"
+    boundaries, directions = kind == "boundary", len(set(design["direction"]))
     found = {
         "index": index(),
         "index_low": low,
         "index_high": high,
         "sharp_side_deg": side_of(mean[boundaries], design["direction"][boundaries])[0],
+        "polarity": d_prime(boundary, under(_turned(chosen, directions)), floor),
         "blur_preference": d_prime(most_blurred, sharp, floor),
         "contrast_edge": d_prime(under(held_out(kind == "contrast edge")), sharp, floor),
         "luminance_edge": (step - uniform) / spread,
@@ -210,10 +211,13 @@ def stimulus_sets(provenance: Provenance) -> dict[str, StimulusSet]:
     return {layer: stimuli.boundary_set(field, **options) for layer, field in fields.items()}
 
 
-def opposite(result: xr.Dataset, condition: np.ndarray) -> np.ndarray:
+def _turned(condition: np.ndarray, directions: int) -> np.ndarray:
     """The same boundary turned half a circle. Directions vary fastest among the conditions."""
-    directions = provenance_of(result).settings["directions"]
     return condition - condition % directions + (condition + directions // 2) % directions
+
+
+def opposite(result: xr.Dataset, condition: np.ndarray) -> np.ndarray:
+    return _turned(condition, provenance_of(result).settings["directions"])
 
 
 def unit_measures(result: xr.Dataset) -> list[str]:

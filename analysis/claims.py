@@ -171,10 +171,11 @@ def boundary_claims(result: xr.Dataset | None) -> list[Claim]:
     outside = [unit for unit in boundary.PAPER_OTHERS if unit not in top]
     sides = at["sharp_side_deg"].values[list(boundary.PAPER_SIDES)]
     errors = angle_between(sides, np.array(list(boundary.PAPER_SIDES.values())))
-    count, above = int((at["class"] == "boundary").sum()), int((at["index_low"] > 0).sum())
+    count = int((at["class"] == "boundary").sum())
     return [
         claims[0]._replace(
-            measured=f"{count} in the class; {above} with an index above 0", verdict=NOT_JUDGED
+            measured=f"{count} by our rule",
+            verdict=REPRODUCES if primary <= count <= primary + secondary else DIFFERS,
         ),
         _judged(*claims[1][:2], inside, len(inside) == len(boundary.PAPER_BOUNDARY)),
         _judged(*claims[2][:2], outside, len(outside) == len(boundary.PAPER_OTHERS)),

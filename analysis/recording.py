@@ -131,39 +131,34 @@ def join(folder: Folder, first: Shard, parts: Iterable[Shard]) -> None:
     shapes = about["shapes"]
     row_bytes, names, labels = _row_bytes(shapes), [], []
     edges = np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1]
-    with files.replacing(folder.file("responses")) as file:
-        with h5netcdf.File(file, "w") as result:
-            result.dimensions["stimulus"] = first.length
-            variables = [_variable(result, name, shape) for name, shape in shapes.items()]
-            for part in parts:
-                path, step = part.path.with_suffix(".rows"), max(1, _BATCH_BYTES // row_bytes)
-                if part.done and not (
-                    path.exists() and path.stat().st_size >= part.done * row_bytes
-                ):
-                    raise Refusal(
-                        f"{path} is cut off: delete {part.path.name}, and rerun that shard"
+    with files.replacing(folder.file("responses")) as file, h5netcdf.File(file, "w") as result:
+        result.dimensions["stimulus"] = first.length
+        variables = [_variable(result, name, shape) for name, shape in shapes.items()]
+        for part in parts:
+            path, step = part.path.with_suffix(".rows"), max(1, _BATCH_BYTES // row_bytes)
+            if part.done and not (path.exists() and path.stat().st_size >= part.done * row_bytes):
+                raise Refusal(f"{path} is cut off: delete {part.path.name}, and rerun that shard")
+            for start in range(0, part.done, step):
+                items = part.items[start : start + step]
+                count = len(items) * row_bytes // 4
+                rows = np.fromfile(path, "<f4", count, offset=start * row_bytes)
+                layers = np.split(rows.reshape(len(items), -1), edges, axis=1)
+                for variable, values in zip(variables, layers, strict=True):
+                    variable[items.start : items.stop] = values.reshape(
+                        len(items), *variable.shape[1:]
                     )
-                for start in range(0, part.done, step):
-                    items = part.items[start : start + step]
-                    count = len(items) * row_bytes // 4
-                    rows = np.fromfile(path, "<f4", count, offset=start * row_bytes)
-                    layers = np.split(rows.reshape(len(items), -1), edges, axis=1)
-                    for variable, values in zip(variables, layers, strict=True):
-                        variable[items.start : items.stop] = values.reshape(
-                            len(items), *variable.shape[1:]
-                        )
-                add_checks(about, part.notes)
-                names += part.notes["names"]
-                labels += [part.notes["labels"]] * bool(part.done)
-            _coordinate(result, "stimulus", names)
-            columns = [
-                _coordinate(result, column, [cell for part in labels for cell in part[column]])
-                for column in labels[0]
-                if all(column in part for part in labels)
-            ]
-            for variable in variables if columns else ():
-                variable.attrs["coordinates"] = " ".join(columns)
-            result.attrs.update(Provenance(first.provenance.settings, about).attributes())
+            add_checks(about, part.notes)
+            names += part.notes["names"]
+            labels += [part.notes["labels"]] * bool(part.done)
+        _coordinate(result, "stimulus", names)
+        columns = [
+            _coordinate(result, column, [cell for part in labels for cell in part[column]])
+            for column in labels[0]
+            if all(column in part for part in labels)
+        ]
+        for variable in variables if columns else ():
+            variable.attrs["coordinates"] = " ".join(columns)
+        result.attrs.update(Provenance(first.provenance.settings, about).attributes())
 
 
 def _variable(result: Any, layer: str, shape: Sequence[int]) -> Any:

@@ -101,7 +101,13 @@ def _fields(axes: Axes, sizes: Sequence[int], fields: Mapping[str, int]) -> None
             Rectangle((corner, corner), side, side, fill=False, color="#909090", linewidth=0.7)
         )
         axes.text(
-            corner + 2, -corner + 1, layer_title(layer), color="#c0c0c0", fontsize=5.5, va="bottom"
+            corner + 12,
+            -corner + 1,
+            layer_title(layer),
+            color="w",
+            fontsize=5.5,
+            ha="right",
+            va="bottom",
         )
     limits = -FRAME / 2, FRAME / 2
     axes.set(aspect="equal", facecolor="black", xlim=limits, ylim=limits, xticks=[], yticks=[])

@@ -78,7 +78,7 @@ def ranked_indices(result: xr.Dataset) -> Figure:
             for number, place in enumerate(places):
                 panel.annotate(
                     str(at["unit"].values[place]), (ranks[place], index[place]),
-                    (0, way * (11 + 9 * (number % 3))), textcoords="offset points", fontsize=6.5,
+                    (-14, 0) if index[place] < -3 else (0, way * (11 + 9 * (number % 3))), textcoords="offset points", fontsize=6.5,
                     color=colour, ha="center", va="center",
                     arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0},
                 )  # fmt: skip
@@ -184,9 +184,10 @@ def circuit(unit: xr.Dataset) -> Figure:
             0,
             parts[used],
             np.where(parts[used] > 0, RED, BLUE),
-            linewidth=min(2.5, 150 / max(1, len(used))),
+            linewidth=np.clip(150 / max(1, len(used)), 0.3, 4),
         )
         axes.axhline(0, color=INK, linewidth=0.5)
+        axes.locator_params("x", integer=True)
         total = f"{parts[parts > 0].sum():.4g} - {abs(parts[parts < 0].sum()):.4g} + bias {float(own['bias']):.3g}"
         axes.set(title=f"{stimulus.capitalize()}: {total} = {float(own['response']):.4g}")
         axes.set_xlabel(f"{layer_title(unit['below'].item())} channel")

@@ -75,9 +75,7 @@ def correlation_plots(result: xr.Dataset) -> Figure:
     ):
         panel.plot([0, 1], [0, 1], color=FAINT, linewidth=0.7, zorder=0)
         panel.scatter(*memo.pairs(result["response"].values[0, unit], transform), s=14, color=INK)
-        panel.set(
-            title=f"{transform.capitalize()}: rho = {rho:.2f}", xlabel="Response", aspect="equal"
-        )
+        panel.set(title=f"{transform.capitalize()}: rho = {rho:.2f}", xlabel="Response")
     axes[0].set_ylabel("Response after the reversal")
     return figure
 
@@ -116,6 +114,8 @@ def controls(result: xr.Dataset) -> Figure:
         )
     forms.set_xticks(range(3), ["contrast", "mirror", "figure-\nground"])
     forms.set_ylabel("Mean rho ± SD over sets")
+    forms.set_ylim(top=1.35)
+    forms.set_yticks([-0.5, 0, 0.5, 1])
     forms.legend(loc="upper right", handlelength=1)
     for panel, variable, axis in (
         (afferents, "sweep_rho", "afferents"),

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
 
@@ -20,12 +21,11 @@ _KINDS = "Excitatory", "Suppressive"
 _ROWS = "Excitatory\npatches", "Deconv\nof above", "Deconv\nof below", "Suppressive\npatches"
 
 
-def _patch_rows(panel: Figure | SubFigure, pictures: Pictures, labelled: bool) -> None:
+def _patch_rows(axes: Axes, pictures: Pictures, labelled: bool) -> None:
     assert pictures.patches is not None and pictures.deconvs is not None
     rows = np.array([pictures.patches[0], *pictures.deconvs, pictures.patches[1]])
     side = rows.shape[2]
     gap = max(1, side // 16)
-    axes = panel.subplots()
     style.picture(axes, style.mosaic(rows, gap, 255))
     if labelled:
         axes.set_yticks(np.arange(4) * (side + gap) + side / 2 - 0.5, _ROWS, fontsize=7)
@@ -35,11 +35,10 @@ def _patch_rows(panel: Figure | SubFigure, pictures: Pictures, labelled: bool) -
 def example_patches(units: Mapping[int, Pictures], letters: str) -> Figure:
     columns = sum(pictures.images.shape[1] for pictures in units.values())
     figure = style.new(min(4, 0.55 + 4 * 6.1 / columns))
-    widths = [1.33] + [1] * (len(units) - 1)
-    panels = figure.subfigures(1, len(units), squeeze=False, width_ratios=widths)[0]
-    for panel, letter, (unit, pictures) in zip(panels, letters, units.items(), strict=True):
-        _patch_rows(panel, pictures, labelled=panel is panels[0])
-        style.title(panel.axes[0], letter, f"Conv2 #{unit}")
+    panels = figure.subplots(1, len(units), squeeze=False)[0]
+    for axes, letter, (unit, pictures) in zip(panels, letters, units.items(), strict=True):
+        _patch_rows(axes, pictures, labelled=axes is panels[0])
+        style.title(axes, letter, f"Conv2 #{unit}")
     return figure
 
 
@@ -75,10 +74,10 @@ def _whole_images(panel: SubFigure, pictures: Pictures) -> None:
 
 def sheet(heading: str, tuning: xr.Dataset | None, pictures: Pictures | None) -> Figure:
     """One unit as in the paper's appendix, from whichever results there are."""
-    tile = 9 / max(5, pictures.images.shape[1]) if pictures else 0
+    tile = 9.3 / max(5, pictures.images.shape[1]) if pictures else 0
     heights = {
         "tuning": 2.1 * (tuning is not None),
-        "patches": 4.1 * tile * bool(pictures and pictures.patches is not None),
+        "patches": 4.05 * tile * bool(pictures and pictures.patches is not None),
         "images": (2 * tile + 0.45) * bool(pictures),
     }
     heights = {name: height for name, height in heights.items() if height}
@@ -95,7 +94,7 @@ def sheet(heading: str, tuning: xr.Dataset | None, pictures: Pictures | None) ->
     if pictures:
         _whole_images(parts["images"], pictures)
         if "patches" in parts:
-            _patch_rows(parts["patches"], pictures, labelled=True)
+            _patch_rows(parts["patches"].subplots(), pictures, labelled=True)
     return figure
 
 

@@ -58,7 +58,7 @@ def panels(
 
 
 def title(axes: Axes, letter: str, text: str = "") -> None:
-    axes.set_title(letter, loc="left", fontweight="bold", fontsize=10)
+    axes.set_title(letter + "\n" * text.count("\n"), loc="left", fontweight="bold", fontsize=9.5)
     axes.set_title(text)
 
 
