@@ -1,0 +1,78 @@
+"""Other CPUs, and the cache of compiled code. Each case needs a process of its own."""
+
+import os
+import platform
+import shutil
+import sys
+
+import pytest
+
+from alexnet_np.kernels.jit import CPU_FEATURES
+from tests.support import PROGRAM, ROOT, finish, run, start
+
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
+GENERIC = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+POOL = """
+import numpy as np
+from alexnet_np.kernels.pooling import max_pool
+out = np.zeros((1, 1, 1, 16), np.float32)
+max_pool(np.arange(64, dtype=np.float32).reshape(1, 2, 2, 16), np.float32(0), (0, 0, 2, 2), out)
+print("sum", out.sum())
+"""
+SUM = f"sum {float(sum(range(48, 64)))}"
+
+
+def pool(cache, **options):
+    return start(sys.executable, "-c", POOL, ALEXNET_NP_CACHE=cache, **options)
+
+
+@pytest.mark.parametrize(("cpu", "lanes"), [(AVX2, 8), (GENERIC, 4)], ids=["avx2", "generic"])
+def test_the_kernels_are_right_on_other_cpus(cpu, lanes):
+    if lanes == 8 and not (platform.machine() == "x86_64" and "+avx2" in CPU_FEATURES):
+        pytest.skip("this CPU cannot run AVX2")
+    show = "from alexnet_np.kernels.vector import LANES; print('lanes', LANES)"
+    assert f"lanes {lanes}" in run(sys.executable, "-c", show, **cpu)
+    tests = (
+        "alexnet_np/test_kernels.py",
+        "hmax/test_stages.py",
+        "caffe/test_verify.py::test_stored_outputs",
+    )
+    run(sys.executable, "-m", "pytest", "-q", *(f"tests/{name}" for name in tests), cwd=ROOT, **cpu)
+
+
+def test_cold_starts_at_once_on_two_cpu_types(tmp_path):
+    for process in [pool(tmp_path, **cpu) for cpu in ({}, GENERIC) * 3]:
+        assert SUM in finish(process)
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 2
+    for cpu in {}, GENERIC:
+        assert finish(pool(tmp_path, **cpu)).strip() == SUM  # and no word of compiling
+
+
+def test_a_damaged_entry_is_compiled_again(tmp_path):
+    assert "Compiling" in finish(pool(tmp_path))
+    (entry,) = tmp_path.glob("compiled/*/*")
+    entry.write_bytes(entry.read_bytes()[:500])
+    assert SUM in finish(pool(tmp_path))
+
+
+def test_an_edit_to_a_file_that_a_kernel_calls_takes_effect(tmp_path):
+    shutil.copytree(ROOT / "alexnet_np", tmp_path / "alexnet_np")
+    assert SUM in finish(pool(tmp_path / "cache", cwd=tmp_path))
+    vector = tmp_path / "alexnet_np" / "kernels" / "vector.py"
+    vector.write_text(vector.read_text() + "\nmaximum = minimum\n")
+    assert "sum 0.0" in finish(pool(tmp_path / "cache", cwd=tmp_path))
+
+
+def test_nothing_needs_to_be_writable(tmp_path, small_file):
+    nowhere = os.devnull + "/home"  # not even root can make this
+    command = "blur", "--size", 31, "--weights", small_file, "--out", tmp_path
+    run(
+        *PROGRAM,
+        *command,
+        HOME=nowhere,
+        ALEXNET_NP_CACHE="",
+        XDG_CACHE_HOME="",
+        XDG_CONFIG_HOME="",
+        PYTHONDONTWRITEBYTECODE=1,
+    )
+    assert (tmp_path / "figures" / "blur-figure-3.pdf").exists()

@@ -1,0 +1,139 @@
+"""Random chains of layers, through the kernels and through tests/naive.py."""
+
+import numpy as np
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import alexnet_np
+from alexnet_np import geometry
+from tests import naive
+from tests.support import assert_close, noise, parameters
+from weights import LRN, Convolution, InnerProduct, MaxPool, Model, ReLU
+
+
+@st.composite
+def networks(draw, dense=False):
+    """A network and a batch for it. Widths fall on and off the edges of vectors and panels."""
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    stride = draw(st.integers(1, 4))
+    kernel = draw(st.integers(1, 5 * stride))
+    channels = draw(st.sampled_from([2, 10, 32, 96]))
+    layers = [
+        Convolution(
+            "first",
+            *parameters(rng, channels, 3, kernel, kernel),
+            stride,
+            draw(st.integers(0, kernel - 1)),
+        )
+    ]
+    for n, kind in enumerate(
+        draw(st.lists(st.sampled_from(["conv", "conv", "relu", "pool", "lrn"]), max_size=5))
+    ):
+        name, kernel = f"{kind}{n}", draw(st.integers(1, 5))
+        if kind == "conv":
+            groups, outputs = draw(st.sampled_from([1, 2])), draw(st.sampled_from([6, 70, 96, 128]))
+            filters = parameters(rng, outputs, channels // groups, kernel, kernel)
+            layers.append(Convolution(name, *filters, 1, draw(st.integers(0, kernel - 1)), groups))
+            channels = outputs
+        elif kind == "pool":
+            layers.append(
+                MaxPool(
+                    name, kernel, draw(st.integers(1, kernel)), draw(st.integers(0, kernel - 1))
+                )
+            )
+        elif kind == "lrn":
+            layers.append(LRN(name, 2 * kernel - 1, 1e-3, draw(st.sampled_from([0.75, 0.5])), 2.0))
+        else:
+            layers.append(ReLU(name))
+    height, width = (draw(st.integers(5, 16 * stride)) for _ in range(2))
+    width = height if dense else width
+    side = geometry.lengths(layers, height)[-1]
+    assume(side and geometry.lengths(layers, width)[-1])
+    if dense:
+        assume(channels * side**2 < 10_000)
+        layers += [InnerProduct("fc6", *parameters(rng, 130, channels * side**2)), ReLU("relu6")]
+        layers += [InnerProduct("fc7", *parameters(rng, 9, 130))]
+    batch = noise(draw(st.integers(1, 15 if dense else 4)), 3, height, width, seed=rng)
+    return alexnet_np.Network(Model(tuple(layers), "random", input_size=height)), batch
+
+
+any_network = st.one_of(networks(), networks(dense=True))
+
+
+@given(any_network)
+def test_forward_and_record_match_the_naive_version(case):
+    net, batch = case
+    maps = net.forward(batch, net.layers)
+    expected = naive.forward(net.model.layers, batch[-1])
+    for layer in net.layers:
+        assert_close(maps[layer][-1], expected[layer])
+        centre = expected[layer][:, *(n // 2 for n in expected[layer].shape[1:])]
+        for asked in layer, net.layers:
+            assert (
+                abs(net.record(batch, asked)[layer][-1] - centre).max()
+                <= 1e-4 * abs(expected[layer]).max()
+            )
+
+
+@given(any_network, st.integers(2, 5))
+def test_an_image_has_the_same_bits_in_any_batch_and_on_any_threads(case, count):
+    net, batch = case
+    for respond in net.forward, net.record:
+        alexnet_np.set_threads(1)
+        alone = respond(batch[-1:], net.layers)
+        alexnet_np.set_threads(count)
+        for company in batch, batch[-1:]:
+            for layer, values in respond(company, net.layers).items():
+                assert values[-1].tobytes() == alone[layer][0].tobytes()
+
+
+@given(networks())
+def test_grey_is_three_equal_channels(case):
+    net, batch = case
+    last = net.layers[-1]
+    assert_close(
+        net.forward(batch[:, 0], last)[last][0],
+        naive.forward(net.model.layers, batch[0, [0, 0, 0]])[last],
+    )
+
+
+@given(any_network)
+def test_extremes_are_the_first_maximum_and_minimum_of_each_map(case):
+    net, batch = case
+    for layer, found in net.extremes(batch, net.layers).items():
+        flat = net.forward(batch, layer)[layer].reshape(len(batch), net.units[layer], -1)
+        np.testing.assert_array_equal(
+            found, [flat.max(2), flat.argmax(2), flat.min(2), flat.argmin(2)]
+        )
+
+
+@given(any_network, st.data())
+def test_deconv_matches_the_naive_version(case, data):
+    net, batch = case
+    layer = data.draw(st.sampled_from(net.layers[::-1]))
+    unit = data.draw(st.integers(0, net.units[layer] - 1))
+    position = [data.draw(st.integers(0, n - 1)) for n in net.map_size(layer, batch.shape[2:])]
+    expected, margin = naive.deconv(net.up_to(layer), batch[0], unit, position)
+    response = naive.forward(net.up_to(layer), batch[0])[layer]
+    # The picture scales with the response, whose rounding is relative to the layer's largest.
+    assume(
+        margin > 2e-5
+        and abs(response[(unit, *position)[: response.ndim]]) > 0.1 * abs(response).max()
+    )
+    assume(expected.any())
+    assert_close(net.deconv(batch[0], layer, unit, position), expected, 1e-3)
+
+
+@given(networks(), st.data())
+def test_only_the_receptive_field_matters(case, data):
+    net, batch = case
+    layer, size = net.layers[-1], batch.shape[2:]
+    position = [data.draw(st.integers(0, n - 1)) for n in net.map_size(layer, size)]
+    inside, _ = net.receptive_field(layer).overlap(position, size)
+    other = noise(*batch.shape[1:], seed=99)
+    other[:, *inside] = batch[0][:, *inside]
+    a, b = (naive.forward(net.model.layers, x)[layer][:, *position] for x in (batch[0], other))
+    np.testing.assert_allclose(a, b, atol=1e-9)
+    picture = net.deconv(batch[0], layer, 0, position)
+    picture[:, *inside] = 0
+    assert not picture.any()

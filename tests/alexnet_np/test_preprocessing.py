@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from alexnet_np import preprocess
+from tests import naive
+from tests.support import pixels
+
+MEAN = np.array([104.00699, 116.66877, 122.67891])[:, None, None]
+
+
+def grey(image, **options):
+    return (preprocess(image, **options) + MEAN)[1]
+
+
+def test_pure_red(tmp_path):
+    Image.new("RGB", (30, 20), "red").save(tmp_path / "red.png")
+    x = preprocess(tmp_path / "red.png")
+    assert (x.shape, x.dtype) == ((3, 227, 227), np.float32)
+    np.testing.assert_allclose(x[:, 100, 100], [-104.01, -116.67, 132.32], atol=0.005)
+
+
+def test_a_ramp_is_sampled_not_blurred():
+    assert grey(np.arange(100).reshape(10, 10), size=5)[0, 0] == pytest.approx(5.5, abs=1e-4)
+
+
+@given(st.integers(1, 90), st.integers(1, 90), st.integers(1, 30))
+def test_each_rule_matches_its_reference(height, width, size):
+    image = pixels(height, width)
+    plain = naive.bilinear(image, size)
+    np.testing.assert_allclose(grey(image, size=size, resize="bilinear"), plain, atol=1e-3)
+    if max(height, width) <= 4 * size:
+        np.testing.assert_allclose(grey(image, size=size), plain, atol=1e-3)
+    pillow = Image.fromarray(image.astype(np.float32)).resize((size, size), Image.BILINEAR)
+    np.testing.assert_allclose(grey(image, size=size, resize="antialias"), pillow, atol=1e-3)
+
+
+def test_caffes_rule_crops_256_at_14():
+    image = pixels(300, 400)
+    np.testing.assert_allclose(
+        grey(image, resize="caffe"), naive.bilinear(image, 256)[14:241, 14:241], atol=1e-3
+    )
+
+
+def test_a_long_side_is_box_reduced_first():
+    image = pixels(30, 120)
+    boxed = image.reshape(30, 40, 3).mean(axis=2)
+    np.testing.assert_allclose(grey(image, size=10), naive.bilinear(boxed, 10), atol=1e-3)
+
+
+@given(st.integers(41, 500))
+def test_box_reduction_keeps_a_ramp_straight(length):
+    ramp = np.linspace(2, 255, length)[None].repeat(2, axis=0)
+    np.testing.assert_allclose(
+        grey(ramp, size=10), naive.bilinear(ramp, 10), atol=0.3 * 253 / length
+    )
+
+
+def test_a_stimulus_of_the_right_size_is_untouched():
+    image = pixels(227, 227, 3)
+    expected = image.transpose(2, 0, 1)[::-1] - MEAN.astype(np.float32)
+    np.testing.assert_array_equal(preprocess(image, resize="antialias"), expected)
+
+
+@pytest.mark.parametrize(
+    ("image", "words"),
+    [
+        (np.full((9, 9), 0.5), "0..1"),
+        (np.full((9, 9), -20.0), "0..255"),
+        (np.zeros((3, 9, 9)), r"\(H, W, 3\)"),
+    ],
+)
+def test_arrays_that_are_not_pixels_are_refused(image, words):
+    with pytest.raises(ValueError, match=words):
+        preprocess(image)

@@ -1,0 +1,81 @@
+import math
+import os
+import sys
+import threading
+
+import pytest
+
+import alexnet_np
+from alexnet_np.kernels import threads
+from tests.support import need, run, save_images
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/job/step", {"job/cpu.max": "150000 100000", "job/step/cpu.max": "max 100000"}, 1.5),
+        ("0::/", {"cpu.max": "max 100000"}, math.inf),
+        ("0::/hidden", {"cpu.max": "100000 100000"}, 1),
+        (
+            "4:memory:/a\n2:cpu,cpuacct:/a",
+            {
+                "cpu,cpuacct/a/cpu.cfs_quota_us": "300000",
+                "cpu,cpuacct/a/cpu.cfs_period_us": "100000",
+            },
+            3,
+        ),
+        ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, math.inf),
+    ],
+)
+def test_cgroup_quota(tmp_path, membership, files, expected):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert threads.cgroup_quota(tmp_path, tmp_path / "membership") == expected
+
+
+COUNT = """
+import os, sys, threading
+from alexnet_np.kernels import threads
+if os.environ.get("QUOTA"):
+    threads.cgroup_quota = lambda: 1.5
+from analysis.cli import main
+assert main(sys.argv[1:]) == 0
+import threadpoolctl
+pools = [t for t in threading.enumerate() if t.name.startswith("alexnet")]
+print("threads", 1 + len(pools), max(p["num_threads"] for p in threadpoolctl.threadpool_info()))
+"""
+
+
+@pytest.mark.parametrize("limit", ["affinity", "SLURM_CPUS_PER_TASK", "QUOTA"])
+def test_one_allocated_core_means_one_thread_blas_included(limit, small_file, tmp_path):
+    need(hasattr(os, "sched_setaffinity"), "Linux")
+    core = {min(os.sched_getaffinity(0))}
+    options = (
+        {"preexec_fn": lambda: os.sched_setaffinity(0, core)} if limit == "affinity" else {limit: 1}
+    )
+    command = (
+        "scan",
+        save_images(tmp_path / "in", 9),
+        "--weights",
+        small_file,
+        "--out",
+        tmp_path / "out",
+    )
+    assert "threads 1 1" in run(sys.executable, "-c", COUNT, *command, **options)
+
+
+def test_an_error_in_any_thread_reaches_the_caller():
+    alexnet_np.set_threads(3)
+    with pytest.raises(ZeroDivisionError):
+        threads.each(lambda n: 1 / (n - 17), range(40))
+    with pytest.raises(ZeroDivisionError):
+        list(threads.stream(lambda n: 1 / (n - 17), range(40)))
+
+
+def test_only_the_outermost_call_spreads_out():
+    alexnet_np.set_threads(3)
+    meeting = threading.Barrier(3, timeout=30)
+    found = list(threads.stream(lambda n: (meeting.wait() * 0 + n, threads.available()), range(6)))
+    assert found == [(n, 1) for n in range(6)]
+    assert threads.available() == 3

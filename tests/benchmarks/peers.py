@@ -1,0 +1,250 @@
+"""The same network in OpenVINO, ONNX Runtime and PyTorch, and HMAX in NumPy with FFTs."""
+
+import functools
+import os
+import sys
+
+import numpy as np
+
+# Neither peer may report its use to its makers.
+sys.modules["openvino_telemetry"] = None
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+def cores():
+    return len(os.sched_getaffinity(0))
+
+
+def onnx_graph(layers, outputs, side=227, centres=None):
+    """``centres`` maps an output to the index of the one cell that is wanted from it."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    nodes, constants, below, flat = [], [], "data", False
+
+    def add(kind, name, *arrays, source=None, **settings):
+        names = [f"{name}.{i}" for i in range(len(arrays))]
+        constants.extend(map(numpy_helper.from_array, arrays, names))
+        nodes.append(helper.make_node(kind, [source or below, *names], [name], **settings))
+        return name
+
+    for x in layers:
+        kind = type(x).__name__
+        if kind in ("Convolution", "MaxPool"):
+            window = {
+                "kernel_shape": [x.kernel] * 2,
+                "strides": [x.stride] * 2,
+                "pads": [x.pad] * 4,
+            }
+        if kind == "Convolution":
+            below = add("Conv", x.name, x.weights, x.bias, group=x.groups, **window)
+        elif kind == "MaxPool":
+            below = add("MaxPool", x.name, ceil_mode=1, **window)
+        elif kind == "LRN":
+            below = add("LRN", x.name, size=x.size, alpha=x.alpha, beta=x.beta, bias=x.k)
+        elif kind == "InnerProduct":
+            below, flat = below if flat else add("Flatten", "flat"), True
+            below = add("Gemm", x.name, x.weights, x.bias, transB=1)
+        else:
+            below = add("Relu", x.name)
+        if x.name == outputs[-1]:
+            break
+    names = [
+        add("Slice", f"{name}.centre", *np.array([[at, at], [at + 1] * 2, [2, 3]]), source=name)
+        if (at := (centres or {}).get(name)) is not None
+        else name
+        for name in outputs
+    ]
+    described = functools.partial(helper.make_tensor_value_info, elem_type=TensorProto.FLOAT)
+    inputs = [described("data", shape=["N", 3, side, side])]
+    graph = helper.make_graph(
+        nodes, "net", inputs, [described(n, shape=None) for n in names], constants
+    )
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+    ).SerializeToString()
+
+
+def openvino(graph, batch, streams=1, precision="f32"):
+    """One stream on all cores or, with more, a stream for each core on its share of the batch."""
+    import openvino as ov
+
+    core = ov.Core()
+    model = core.read_model(graph)
+    share = batch // streams
+    model.reshape([share, *(d.get_length() for d in list(model.input().partial_shape)[1:])])
+    settings = {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": cores()}
+    settings |= {"INFERENCE_PRECISION_HINT": precision} if precision else {}
+    compiled = core.compile_model(model, "CPU", settings)
+    requests = [compiled.create_infer_request() for _ in range(streams)]
+
+    def run(x):
+        if streams == 1:
+            return list(requests[0].infer([x], share_inputs=True, share_outputs=True).values())
+        for i, request in enumerate(requests):
+            request.start_async([x[i * share : (i + 1) * share]], share_inputs=True)
+        for request in requests:
+            request.wait()
+        parts = zip(*(request.output_tensors for request in requests), strict=True)
+        return [np.concatenate([tensor.data for tensor in tensors]) for tensors in parts]
+
+    return run
+
+
+def onnx_runtime(graph):
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = cores(), 3
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return lambda x: session.run(None, {"data": x})
+
+
+def torch_steps(layers):
+    """The layers as plain tuples of tensors and numbers, which torch.save can hold."""
+    import torch
+
+    def tensor(values):
+        return torch.tensor(values).contiguous(
+            memory_format=torch.channels_last if values.ndim == 4 else torch.contiguous_format
+        )
+
+    return [
+        (
+            type(x).__name__,
+            {k: tensor(v) if isinstance(v, np.ndarray) else v for k, v in vars(x).items()},
+        )
+        for x in layers
+    ]
+
+
+def torch_forward(steps, x, last, switches=None):
+    """Yields each layer's name and maps, up to ``last``."""
+    import torch
+    from torch.nn import functional
+
+    torch.set_num_threads(cores())
+    x = torch.as_tensor(x).contiguous(memory_format=torch.channels_last)
+    for kind, s in steps:
+        if kind == "Convolution":
+            x = functional.conv2d(x, s["weights"], s["bias"], s["stride"], s["pad"], 1, s["groups"])
+        elif kind == "InnerProduct":
+            x = functional.linear(x.flatten(1), s["weights"], s["bias"])
+        elif kind == "MaxPool" and switches is not None:
+            x, switches[s["name"]] = functional.max_pool2d(
+                x, s["kernel"], s["stride"], ceil_mode=True, return_indices=True
+            )
+        elif kind == "MaxPool":
+            x = functional.max_pool2d(x, s["kernel"], s["stride"], ceil_mode=True)
+        elif kind == "LRN":  # several times faster than functional.local_response_norm
+            squares = functional.pad((x * x).permute(0, 2, 3, 1), (s["size"] // 2,) * 2)
+            total = sum(squares[..., i : i + x.shape[1]] for i in range(s["size"]))
+            root = total.mul_(s["alpha"] / s["size"]).add_(s["k"]).rsqrt_().permute(0, 3, 1, 2)
+            x = x * root * root.sqrt()
+        else:
+            x = x.relu()
+        yield s["name"], x
+        if s["name"] == last:
+            return
+
+
+def pytorch(layers, outputs, centres=None):
+    steps = torch_steps(layers)
+
+    def run(x):
+        found = {
+            name: maps for name, maps in torch_forward(steps, x, outputs[-1]) if name in outputs
+        }
+        found |= {name: found[name][:, :, at, at] for name, at in (centres or {}).items()}
+        return [maps.numpy() for maps in found.values()]
+
+    return run
+
+
+def torch_deconv(steps, x, layer, units, positions):
+    import torch
+    from torch.nn import functional
+
+    switches, shapes = {}, [x.shape]
+    for _, maps in torch_forward(steps, x, layer, switches):
+        shapes.append(maps.shape)
+    chosen = torch.arange(len(x)), *map(torch.as_tensor, (units, *positions.T))
+    signal = torch.zeros_like(maps)
+    signal[chosen] = maps[chosen]
+    for (kind, s), shape in reversed(list(zip(steps, shapes[:-1], strict=False))):
+        if kind == "Convolution":
+            signal = functional.conv_transpose2d(
+                signal, s["weights"], None, s["stride"], s["pad"], groups=s["groups"]
+            )
+        elif kind == "MaxPool":  # max_unpool2d would overwrite where windows overlap
+            below = torch.empty(shape, memory_format=torch.channels_last)
+            signal = torch.ops.aten.max_pool2d_with_indices_backward(
+                signal,
+                below,
+                [s["kernel"]] * 2,
+                [s["stride"]] * 2,
+                [0, 0],
+                [1, 1],
+                True,
+                switches[s["name"]],
+            )
+        elif kind == "ReLU":
+            signal = signal.relu_()
+    return signal.numpy()
+
+
+def fft_hmax(shape, contrast):
+    """C2 for one image size: float32 FFTs, cached filter spectra, running box sums in float64."""
+    from scipy import fft
+
+    import hmax
+
+    height, width = shape
+    padded = [fft.next_fast_len(n + 14, real=True) for n in shape]
+    spectra = {}
+    for size in hmax.SIZES:
+        bank = np.pad(hmax.s1_filters(size), [(0, 0), *((0, n - size) for n in padded)])
+        spectra[size] = fft.rfft2(np.roll(bank, (-(size // 2),) * 2, (1, 2)).astype(np.float32))
+
+    def box(table, size):
+        low, high = 14 - size // 2, 15 + size // 2
+        rows = table[high : high + height] - table[low : low + height]
+        return rows[:, high : high + width] - rows[:, low : low + width]
+
+    def pool(maps, band):
+        for _ in range(2):
+            count = -(-maps.shape[1] // band.stride)
+            maps = np.pad(maps, [(0, 0), (0, band.window), (0, 0)])
+            views = (maps[:, i :: band.stride][:, :count] for i in range(band.window))
+            maps = functools.reduce(np.maximum, views).swapaxes(1, 2)
+        return maps
+
+    def c2(image):
+        spectrum = fft.rfft2(image.astype(np.float32), padded)
+        wide = np.pad(image.astype(np.float64), (15, 14))
+        squares, sums = (
+            x.cumsum(0).cumsum(1) if x is not None else x
+            for x in (wide**2, wide if contrast else None)
+        )
+        least = np.full((16, 16), np.inf, np.float32)
+        for band in hmax.BANDS:
+            s1 = 0
+            for size in band.sizes:
+                energy = box(squares, size)
+                spread = energy - box(sums, size) ** 2 / size**2 if contrast else energy
+                gain = np.where(spread > 1e-12 * energy, spread, np.inf).astype(np.float32)
+                maps = abs(
+                    fft.irfft2(spectra[size] * spectrum, padded, overwrite_x=True)[
+                        :, :height, :width
+                    ]
+                )
+                maps /= np.sqrt(gain)
+                s1 = np.maximum(s1, maps, out=maps)
+            d = np.ascontiguousarray((pool(s1, band) - 1) ** 2)
+            pairs = (d[:, None, :, 2:] + d[None, :, :, :-2]).reshape(16, d.shape[1], -1)
+            top = pairs[:, :-2].reshape(16, -1)
+            for row, bottom in zip(least, pairs[:, 2:].reshape(16, -1), strict=True):
+                np.minimum(row, (bottom + top).min(axis=1), out=row)
+        return np.exp(-least.ravel() / 2)
+
+    return lambda images: np.array([c2(image) for image in images])

@@ -1,0 +1,250 @@
+"""The rows of ``make bench``. Each checks that both sides agree, then times them in turns."""
+
+import functools
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import alexnet_np
+import hmax
+from analysis.results import Folder
+from tests.caffe import reference
+
+from . import peers
+from .workloads import OURS, call, disagreement, in_turns, jpegs
+
+SCRIPT = sys.executable, "-m", "tests.benchmarks.scripts"
+MAIN = "conv1", "conv2", "conv3", "conv4", "conv5", "fc6", "fc7", "fc8"
+
+
+def row(job, seconds, bar=None, count=None):
+    """``seconds`` holds "ours" and the peers; the fastest peer is the one that counts."""
+    peer = min((name for name in seconds if name != "ours"), key=seconds.get)
+    others = {
+        name: count / s for name, s in seconds.items() if count and name not in ("ours", peer)
+    }
+    print(json.dumps([job, seconds["ours"], peer, seconds[peer], bar, count, others]), flush=True)
+
+
+def agree(ours, theirs, tolerance=1e-4):
+    error = disagreement(ours, theirs)
+    assert error < tolerance, f"the two sides differ by {error:.1e}"
+
+
+def setup(work, count=64):
+    files = sorted((work / "jpegs").iterdir())[:count]
+    return alexnet_np.load(work / "net.caffemodel"), np.array(
+        [alexnet_np.preprocess(f) for f in files]
+    )
+
+
+def frameworks(net, outputs, batch, side=227, centres=None):
+    graph = peers.onnx_graph(net.model.layers, outputs, side, centres)
+    found = {"OpenVINO": peers.openvino(graph, batch)}
+    if peers.cores() > 1 and batch % peers.cores() == 0:
+        found["OpenVINO, a stream a core"] = peers.openvino(graph, batch, peers.cores())
+    if "ONEDNN_MAX_CPU_ISA" not in os.environ:  # ONNX Runtime has no such switch
+        found["ONNX Runtime"] = peers.onnx_runtime(graph)
+    return found | {"PyTorch": peers.pytorch(net.model.layers, outputs, centres)}
+
+
+def race(ours, others, turns, repeats, tolerance=1e-4):
+    expected = list(ours())
+    for run in others.values():
+        agree(expected, run(), tolerance)
+    return in_turns({"ours": ours, **others}, turns, repeats)
+
+
+def forward_row(job, net, x, outputs, bar):
+    others = {
+        name: functools.partial(run, x) for name, run in frameworks(net, outputs, len(x)).items()
+    }
+    seconds = race(lambda: net.forward(x, outputs).values(), others, 8, 2 if len(x) > 7 else 8)
+    row(job, seconds, bar, len(x))
+
+
+def forward(work):
+    net, x = setup(work)
+    forward_row("`forward` to fc8, batch 64", net, x, ["fc8"], 2)
+
+
+def one_core(work):
+    forward_row("the same, on one core", *setup(work), ["fc8"], 2)
+
+
+def small(work):
+    for count in 1, 7:
+        forward_row(f"the same, batch {count}", *setup(work, count), ["fc8"], 1.2)
+
+
+def maps(work):
+    forward_row("`forward`, all eight layers' maps", *setup(work), MAIN, 1.8)
+
+
+def avx2(work):
+    from alexnet_np.kernels.vector import LANES
+
+    assert LANES == 8
+    forward_row("`forward` held to AVX2, batch 64", *setup(work), ["fc8"], 1.5)
+
+
+def record(work):
+    net, x = setup(work, 256)
+    for layer in "conv2", "conv3":
+        side = net.receptive_field(layer).size
+        field = slice(113 - side // 2, 114 + side // 2)
+        # On its own field a unit needs no padding, and is the only cell that is computed.
+        unpadded = [
+            type(a)(**vars(a) | {"pad": 0}) if hasattr(a, "pad") else a for a in net.up_to(layer)
+        ]
+        short = alexnet_np.Network(type(net.model)(tuple(unpadded), "cropped"))
+        others = {
+            name: lambda run=run, field=field: run(np.ascontiguousarray(x[:, :, field, field]))
+            for name, run in frameworks(short, [layer], len(x), side).items()
+        }
+        seconds = race(lambda layer=layer: net.record(x, layer).values(), others, 8, 4)
+        row(f"`record` of {layer}, batch 256", seconds, 1.5, len(x))
+
+
+def deconv(work):
+    net, x = setup(work, 1000)
+    steps, rng = peers.torch_steps(net.model.layers), np.random.default_rng(0)
+    for layer in "conv2", "conv5":
+        units, places = (
+            rng.integers(256, size=len(x)),
+            rng.integers(net.map_size(layer)[0], size=(len(x), 2)),
+        )
+
+        def theirs(count=1000, layer=layer, units=units, places=places):
+            parts = [slice(i, i + 25) for i in range(0, count, 25)]
+            return [peers.torch_deconv(steps, x[p], layer, units[p], places[p]) for p in parts]
+
+        # A near-tie in pooling may go either way, so the typical picture is compared.
+        errors = [
+            disagreement([net.deconv(x[i], layer, units[i], places[i])], [p])
+            for i, p in enumerate(theirs(25)[0])
+        ]
+        assert np.median(errors) < 1e-4, errors
+        ours = functools.partial(net.deconv_patches, x, layer, units, places)
+        row(
+            f"deconv of 1,000 {layer} patches",
+            in_turns({"ours": ours, "PyTorch": theirs}, 3),
+            5,
+            len(x),
+        )
+
+
+def c2(work):
+    for shape in (32, 128, 128), (1, 751, 1001):
+        images = np.random.default_rng(0).integers(256, size=shape).astype(np.float32)
+        for form in "contrast", "standard":
+            peer = peers.fft_hmax(shape[1:], form == "contrast")
+            others = {"NumPy and SciPy FFTs": lambda peer=peer, x=images: [peer(x)]}
+            seconds = race(lambda x=images, form=form: [hmax.c2(x, form)], others, 5, 2, 1e-5)
+            row(f"HMAX C2, {form} S1, {shape[1]} x {shape[2]}, one core", seconds, 5, shape[0])
+
+
+def _command(work, *arguments):
+    return lambda: call(
+        *OURS,
+        *arguments,
+        "--weights",
+        work / "net.caffemodel",
+        "--out",
+        work / "out",
+        fresh=work / "out",
+    )
+
+
+def scan(work):
+    net, graph, answer = (
+        alexnet_np.load(work / "net.caffemodel"),
+        work / "scan.onnx",
+        work / "answer.npy",
+    )
+    graph.write_bytes(peers.onnx_graph(net.model.layers, MAIN))
+    few = work / "few" if (work / "few").exists() else jpegs(work / "few", 128)
+    _command(work, "scan", few)()
+    call(*SCRIPT, "scan", graph, few, answer, "check")
+    ours = Folder(work / "out").open("scan")["response"].values.swapaxes(0, 1)
+    agree([ours[0], -ours[1]], np.load(answer), 1e-2)  # Pillow rounds its resize to 8 bits
+    count = len(list((work / "jpegs").iterdir()))
+    runs = {
+        mode: functools.partial(call, *SCRIPT, "scan", graph, work / "jpegs", answer, mode)
+        for mode in ("batches", "overlapped")
+    }
+    seconds = in_turns(
+        {"ours": _command(work, "scan", work / "jpegs"), **runs}, 2 if count < 10_000 else 1
+    )
+    for mode, peer, bar in (
+        ("batches", "Pillow threads, OpenVINO", 2),
+        ("overlapped", "with decoding overlapped", None),
+    ):
+        row(
+            f"`scan` command, {count:,} JPEGs",
+            {"ours": seconds["ours"], peer: seconds[mode]},
+            bar,
+            count,
+        )
+
+
+def blur(work):
+    net, graph, answer = (
+        alexnet_np.load(work / "net.caffemodel"),
+        work / "blur.onnx",
+        work / "answer.npy",
+    )
+    centres = {layer: net.map_size(layer)[0] // 2 for layer in MAIN[1:5]}
+    graph.write_bytes(peers.onnx_graph(net.model.layers, MAIN[1:], centres=centres))
+    ours, theirs = (
+        _command(work, "blur", "--no-figures"),
+        lambda: call(*SCRIPT, "blur", graph, answer),
+    )
+    ours(), theirs()
+    agree(Folder(work / "out").open("blur")["maximum"].values, np.load(answer))
+    row(
+        "`blur` command, no figures",
+        in_turns({"ours": ours, "SciPy, OpenVINO": theirs}, 3),
+        4,
+        5068,
+    )
+
+
+def classify(work):
+    import torch
+
+    file, image = work / "net.caffemodel", min((work / "jpegs").iterdir())
+    torch.save(peers.torch_steps(alexnet_np.load(file).model.layers), work / "net.pt")
+    ours = functools.partial(call, *OURS, "classify", image, "--weights", file)
+    theirs = functools.partial(call, *SCRIPT, "classify", work / "net.pt", image)
+    assert ours().stdout.splitlines()[1].split()[1] == theirs().stdout.split()[0]
+    row("`classify` command, one image", in_turns({"ours": ours, "PyTorch script": theirs}, 6), 1)
+
+
+def others(work):
+    net, x = setup(work)
+    low = peers.openvino(
+        peers.onnx_graph(net.model.layers, ["fc8"]), len(x), peers.cores(), precision=None
+    )
+    ours = functools.partial(net.forward, x, "fc8")
+    name = f"OpenVINO's default precision (error {disagreement(low(x), ours().values()):.0e})"
+    seconds = in_turns({"ours": ours, name: lambda: low(x)}, 8, 2)
+    row("`forward` to fc8, batch 64", seconds, None, len(x))
+    if os.environ.get("CAFFE_PYTHON"):
+        found = reference.caffe_forward(
+            reference.definition("caffenet"), work / "net.caffemodel", x, "time"
+        )
+        agree(net.forward(x, "prob").values(), [found["prob"]], 1e-3)
+        row(
+            "`forward` to fc8, batch 64",
+            {"ours": seconds["ours"], "Caffe 1.0": float(found["seconds"])},
+            None,
+            len(x),
+        )
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](Path(sys.argv[2]))

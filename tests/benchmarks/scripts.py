@@ -1,0 +1,112 @@
+"""The peers of whole commands: what a lab would write in their place. Each saves its answer."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from . import peers
+
+MEAN = np.array([104.00699, 116.66877, 122.67891], np.float32)[:, None, None]
+BATCH = 64
+
+
+def read(path, out):
+    from PIL import Image
+
+    # An affine transform is Pillow's plain bilinear; its resize would anti-alias.
+    with Image.open(path) as image:
+        scale = image.width / 227, 0, 0, 0, image.height / 227, 0
+        small = image.convert("RGB").transform((227, 227), Image.AFFINE, scale, Image.BILINEAR)
+    np.subtract(np.asarray(small).transpose(2, 0, 1)[::-1], MEAN - 0.5, out=out)  # it rounds down
+
+
+def read_resized(path, out):
+    """Faster, but anti-aliased: the timed peer, which is not held to our resize."""
+    from PIL import Image
+
+    with Image.open(path) as image:
+        small = image.convert("RGB").resize((227, 227), Image.BILINEAR)
+    np.subtract(np.asarray(small).transpose(2, 0, 1)[::-1], MEAN, out=out)
+
+
+def scan(graph, folder, answer, mode):
+    run, files = peers.openvino(graph, BATCH), sorted(Path(folder).iterdir())
+    buffers = np.zeros((2, BATCH, 3, 227, 227), np.float32)
+    reader, best = read if mode == "check" else read_resized, None
+
+    def reduce(maps):
+        flat = maps.reshape(*maps.shape[:2], -1)
+        cells = np.array([flat.argmax(axis=2), flat.argmin(axis=2)])
+        values = np.array([np.take_along_axis(flat, c[..., None], 2)[..., 0] for c in cells])
+        return values * np.float32([1, -1])[:, None, None], cells
+
+    with ThreadPoolExecutor(peers.cores()) as pool:
+
+        def decode(start):
+            return pool.map(reader, files[start : start + BATCH], buffers[start // BATCH % 2])
+
+        coming = decode(0) if mode == "overlapped" else None
+        for start in range(0, len(files), BATCH):
+            count = len(list(coming or decode(start)))
+            coming = coming and decode(start + BATCH)
+            layers = [maps[:count] for maps in run(buffers[start // BATCH % 2])]
+            values, cells = (
+                np.concatenate(x, axis=2) for x in zip(*pool.map(reduce, layers), strict=True)
+            )
+            images = np.broadcast_to(np.arange(start, start + count)[:, None], cells.shape)
+            found = [x.swapaxes(1, 2) for x in (values, cells, images)]
+            if best is None:
+                best = [np.zeros((*x.shape[:2], 10), x.dtype) for x in found]
+                best[0][...] = -np.inf
+            changed = found[0].max(axis=2) > best[0][..., -1]
+            joined = [
+                np.hstack([old[changed], new[changed]])
+                for old, new in zip(best, found, strict=True)
+            ]
+            order = np.argsort(-joined[0], axis=1, kind="stable")[:, :10]
+            for old, new in zip(best, joined, strict=True):
+                old[changed] = np.take_along_axis(new, order, 1)
+    np.save(answer, best[0])
+
+
+def blur(graph, answer):
+    from scipy.ndimage import gaussian_filter
+
+    import stimuli
+
+    run, maxima = peers.openvino(graph, BATCH, peers.cores()), []
+    batch = np.zeros((BATCH, 3, 227, 227), np.float32)
+    with ThreadPoolExecutor(peers.cores()) as pool:
+        for size in 31, 155:
+            shapes, responses = stimuli.shapes(size), []
+            radii = dict(zip(stimuli.BLURS, (0, 4, 7, 13, 25, 49, 98), strict=True))
+
+            def smooth(image, sd, radii=radii):
+                return gaussian_filter(image, sd, mode="constant", radius=radii[sd])
+
+            cover = {sd: smooth(np.ones_like(shapes[0]), sd) for sd in radii}
+
+            def draw(task, out, cover=cover):
+                out[...] = smooth(*task) / cover[task[1]]
+
+            tasks = [(shape, sd) for sd in radii for shape in shapes]
+            for start in range(0, len(tasks), BATCH):
+                count = len(list(pool.map(draw, tasks[start : start + BATCH], batch)))
+                responses.append(np.hstack([x.reshape(BATCH, -1) for x in run(batch)])[:count])
+            maxima.append(np.concatenate(responses).reshape(7, 362, -1).max(axis=1))
+    np.save(answer, maxima)
+
+
+def classify(checkpoint, image):
+    import torch
+
+    x = np.empty((1, 3, 227, 227), np.float32)
+    read(image, x[0])
+    scores = dict(peers.torch_forward(torch.load(checkpoint, mmap=True), x, "fc8"))["fc8"][0]
+    print(*scores.topk(5).indices.tolist())
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,96 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import alexnet_np
+from analysis.cli import main
+
+from . import caffemodels, support
+
+os.environ["ALEXNET_NP_OFFLINE"] = "1"
+os.environ.pop("ALEXNET_NP_MIRROR", None)
+# Apart from the user's cache, so that no test finds, or harms, downloaded weights.
+os.environ["ALEXNET_NP_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "alexnet-np")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _default_threads():
+    yield
+    alexnet_np.set_threads(None)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    support.need(caffemodels.SHARED.exists(), "the reference folder ../shared")
+    return caffemodels.SHARED
+
+
+@pytest.fixture(scope="session")
+def trained_file(shared):
+    return caffemodels.TRAINED
+
+
+@pytest.fixture(scope="session")
+def trained(trained_file):
+    return alexnet_np.load(trained_file)
+
+
+@pytest.fixture(scope="session")
+def untrained():
+    return alexnet_np.load("untrained")
+
+
+@pytest.fixture(scope="session")
+def small_file(tmp_path_factory):
+    return caffemodels.write(
+        support.small_model(), tmp_path_factory.mktemp("weights") / "small.caffemodel"
+    )
+
+
+@pytest.fixture(scope="session")
+def small(small_file):
+    return alexnet_np.load(small_file)
+
+
+@pytest.fixture(scope="session")
+def trained_results(trained_file, shared, tmp_path_factory):
+    """Every experiment on the real conv1 and conv2, with 100 of the photographs."""
+    out = tmp_path_factory.mktemp("trained")
+    photos = sorted(shared.glob("photos/*.jpg"))[:100]
+    for command in (
+        ["blur", "--colours", "--no-figures"],
+        ["boundary", "--no-figures"],
+        ["scan", *photos],
+    ):
+        assert main([*map(str, command), "--weights", str(trained_file), "--out", str(out)]) == 0
+    return out
+
+
+@pytest.fixture
+def cli(capsys, caplog, tmp_path, monkeypatch):
+    """Runs a command in this process, from an empty folder, and returns all that it said."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        caplog.clear()
+        try:
+            found = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            found = stop.code
+        said = "".join(capsys.readouterr()) + caplog.text
+        assert found == status, said
+        return said
+
+    return run

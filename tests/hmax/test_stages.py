@@ -1,0 +1,115 @@
+"""reference.npz holds outputs of the Poggio lab's C code; see docs/verification.md."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import alexnet_np
+import hmax
+from tests import naive
+from tests.support import pixels
+
+REFERENCE = dict(np.load(Path(__file__).with_name("reference.npz")))
+
+
+def close(ours, expected):
+    assert ours.shape == expected.shape
+    np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-5)
+
+
+def naive_s1(image, *options):
+    return np.array([naive.s1(image, REFERENCE[f"filters_{n}"], *options) for n in range(7, 30, 2)])
+
+
+def test_filters_match_the_original():
+    for size in hmax.SIZES:
+        close(hmax.s1_filters(size), REFERENCE[f"filters_{size}"])
+
+
+@pytest.mark.parametrize("name", REFERENCE["names"])
+def test_c1_and_c2_match_the_original(name):
+    image = REFERENCE[f"{name}/image"][None]
+    close(hmax.c2(image, s1="standard")[0], REFERENCE[f"{name}/c2"])
+    close(hmax.c2(image)[0], REFERENCE[f"{name}/c2_centred"])
+    for number, band in enumerate(hmax.c1(image, s1="standard")):
+        close(band[0], REFERENCE[f"{name}/c1_band{number}"])
+
+
+@settings(max_examples=12)
+@given(
+    st.integers(13, 40),
+    st.integers(13, 70),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from([np.uint8, np.int64, np.float32, float]),
+)
+def test_every_stage_matches_the_naive_version(height, width, contrast, edge, dtype):
+    images = pixels(2, height, width).astype(dtype)
+    options = {"s1": "contrast" if contrast else "standard", "border": "edge" if edge else "zero"}
+    s1 = naive_s1(images[1], contrast, "edge" if edge else "constant")
+    close(hmax.s1(images, **options)[1], s1)
+    c1 = naive.c1(s1)
+    s2 = list(map(naive.s2, c1))
+    for ours, expected in zip(
+        hmax.c1(images, **options) + hmax.s2(images, **options), c1 + s2, strict=True
+    ):
+        close(ours[1], expected)
+    close(hmax.c2(images, **options)[1], np.max([band.max(axis=(1, 2)) for band in s2], axis=0))
+
+
+@pytest.mark.parametrize("level", [0, 1, 255, 65535, 0.1, -1e-20, 3e100])
+@pytest.mark.parametrize("form", ["contrast", "standard"])
+def test_a_flat_patch_gives_exactly_zero(level, form):
+    assert not hmax.s1(np.full((1, 20, 33), level), s1=form, border="edge").any()
+    assert not hmax.s1(np.full((1, 40, 40), level), s1=form)[..., 14:-14, 14:-14].any()
+
+
+@pytest.mark.parametrize(("field", "step"), [(254, 1), (65534, 1), (200 / 255, 1 / 255)])
+def test_one_grey_level_on_a_bright_field(field, step):
+    shape = np.hypot(*np.ogrid[-20:20, -24:24]) < 11
+    close(hmax.s1((field + step * shape)[None], border="edge")[0], naive_s1(shape, True, "edge"))
+
+
+def test_the_same_bits_in_any_batch_and_on_any_threads():
+    images = pixels(5, 150, 70)
+    together = hmax.c2(images)
+    for count in 1, 3:
+        alexnet_np.set_threads(count)
+        np.testing.assert_array_equal(hmax.c2(images[3:4])[0], together[3])
+
+
+@pytest.mark.parametrize(
+    ("images", "options", "words"),
+    [
+        (np.zeros((1, 12, 40)), {}, "at least 13 x 13"),
+        (np.zeros((40, 40)), {}, r"\(N, H, W\)"),
+        (np.full((1, 20, 20), np.nan), {}, "NaN"),
+        (np.zeros((1, 20, 20)), {"s1": "gabor"}, "contrast or standard"),
+    ],
+)
+def test_bad_input_says_what_was_expected(images, options, words):
+    with pytest.raises(ValueError, match=words):
+        hmax.c2(images, **options)
+
+
+def test_record_gives_the_centre_of_every_stage():
+    images, model = pixels(2, 31, 40), hmax.Model()
+    found = model.record(images, model.layers)
+    assert {name: r.shape[1] for name, r in found.items()} == {
+        "s1": 48,
+        "c1": 16,
+        "s2": 1024,
+        "c2": 256,
+    }
+    close(found["s1"][1], naive_s1(images[1], True)[:, :, 15, 20].ravel())
+
+
+def test_a_view_tuned_unit_is_a_gaussian_on_its_strongest_afferents():
+    preferred, shown = REFERENCE["shape/c2"], REFERENCE["paperclip/c2"]
+    strongest = sorted(range(256), key=lambda k: -preferred[k])[:50]
+    expected = np.exp(-sum((shown[k] - preferred[k]) ** 2 for k in strongest) / (2 * 0.4**2))
+    np.testing.assert_allclose(hmax.ViewTunedUnit(preferred)([preferred, shown]), [1, expected])
+    assert hmax.ViewTunedUnit([1, 2, 2, 2], afferents=2).afferents.tolist() == [1, 2]

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import stimuli
+from tests import naive
+from tests.support import table
+
+
+def test_the_shapes_have_the_simulators_pixels():
+    small = stimuli.shapes(size=31, blur=0)
+    assert (small.shape, small.dtype, set(np.unique(small))) == (
+        (362, 227, 227),
+        np.float32,
+        {0, 128},
+    )
+    assert ((small[1] > 0).sum(), (small > 0).sum()) == (769, 137_330)
+    assert (stimuli.shape_set(155)[1] > 0).sum() == 18_181
+
+
+@pytest.mark.parametrize(("sd", "radius"), [(1, 4), (2, 7), (4, 13), (8, 25), (16, 49), (32, 98)])
+@pytest.mark.parametrize("size", [31, 300])
+def test_blur_matches_the_naive_version(size, sd, radius):
+    sharp, blurred = stimuli.shape_set(size, [0, sd])[[200, 562]]
+    np.testing.assert_allclose(blurred, naive.blur(sharp, sd, radius), atol=2e-4)
+
+
+def test_shapes_are_labelled_and_turn_anticlockwise():
+    shown = stimuli.shape_set(61)
+    labels = [
+        [shown.labels[name][i] for name in ("blur", "shape", "rotation")] for i in (2, 4, 2533)
+    ]
+    assert labels == [[0, 3, 0], [0, 3, 90], [32, 51, 315]]
+    assert shown[2][113 - 25, 113] == shown[4][113, 113 - 25] == 128  # its tip is up, then left
+
+
+def test_coloured_shapes_are_bgr():
+    image = stimuli.shape_set(31, [0], foreground=(100, 0, -50), background=(1, 2, 3))[1]
+    assert (image[:, 113, 113].tolist(), image[:, 0, 0].tolist()) == ([-50, 0, 100], [3, 2, 1])
+
+
+@pytest.mark.parametrize(("size", "blur"), [(0, 0), (2000, 0), (31, -1), (31, np.nan)])
+def test_impossible_shapes_are_refused(size, blur):
+    with pytest.raises(ValueError, match="expected"):
+        stimuli.shapes(size, blur)
+
+
+def test_the_three_reversals():
+    tiles = stimuli.random_tiles(0)
+    assert tiles[:, :, 0].all() and not tiles[:, :, -1].any()
+    assert abs(tiles.sum(axis=2) - 32).max() == 16
+    original, figure_ground, mirror, _, contrast = stimuli.figure_ground_displays(tiles)[8:13]
+    np.testing.assert_array_equal(original, np.pad(tiles[1], 32) * 128)
+    np.testing.assert_array_equal(figure_ground, np.pad(~tiles[1], 32) * 128)
+    np.testing.assert_array_equal(mirror, original[:, ::-1])
+    np.testing.assert_array_equal(contrast, 128 - original)
+
+
+def test_silhouettes_are_the_same_in_either_polarity_and_at_any_scale(tmp_path):
+    disc, split = np.hypot(*np.ogrid[-32:32, -32:32]) < 20, stimuli.random_tiles(0)[0]
+    for number, image in enumerate([disc, ~disc.repeat(3, 0).repeat(3, 1), split, ~split]):
+        Image.fromarray(np.uint8(40 + 150 * image)).save(tmp_path / f"{number}.png")
+    np.testing.assert_array_equal(stimuli.read_silhouettes(tmp_path)[1], [disc, disc, split, split])
+
+
+def test_a_boundary_is_matched_in_mean_and_contrast_and_sharp_where_it_says():
+    shown = stimuli.boundary_set(51, directions=4, blurs=[0.08], offsets=[0], textures=2)
+    assert shown.labels["direction"][:4].tolist() == [0, 90, 180, 270]
+    right, up = (image[88:139, 88:139] for image in shown[:2])
+    for sharp, blurred in (right[:, 26:], right[:, :26]), (up[:25], up[25:]):
+        np.testing.assert_allclose(
+            [sharp.mean(), blurred.mean(), sharp.std(), blurred.std()], [0, 0, 50, 50], atol=1e-3
+        )
+        assert np.diff(sharp).std() > 4 * np.diff(blurred).std()
+    np.testing.assert_array_equal(shown[len(shown) // 2], -shown[0])
+    edge = shown[int((shown.labels["kind"] == "contrast edge").argmax())][88:139, 88:139]
+    assert edge[:, 26:].std() / edge[:, :26].std() == pytest.approx(3, rel=1e-4)
+
+
+@pytest.mark.parametrize(("bits", "colour"), [(8, None), (16, None), (8, (130, -110, 20))])
+def test_an_exported_set_reads_back_and_nothing_clips(tmp_path, bits, colour):
+    whole = stimuli.shape_set(31, [0, 4], foreground=colour)
+    few = stimuli.StimulusSet({"name": np.array(["=a", "b"])}, lambda i: whole[i * 363 + 1])
+    mapping = stimuli.export(few, tmp_path / "set", bits=bits)
+    assert Image.open(tmp_path / "set" / "0.png").getpixel((0, 0)) in (
+        128,
+        128 * 257,
+        (128, 128, 128),
+    )
+    assert table(tmp_path / "set" / "stimuli.csv")[0] == {
+        "file": "0.png", "name": "'=a", "grey_at_zero": "128", "value_at_white": "130" if colour else "128",
+    }  # fmt: skip
+    for index, expected in enumerate(few[:]):
+        picture, _ = stimuli.open_images(tmp_path / "set").picture(index)
+        assert picture.is_input
+        assert abs(
+            np.moveaxis(picture.values, 2, 0)[::-1] - expected
+        ).max() <= 0.501 / mapping.gain / (2**bits // 255)
+    with pytest.raises(ValueError, match="not an empty folder"):
+        stimuli.export(few, tmp_path / "set")
