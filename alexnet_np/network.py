@@ -65,6 +65,7 @@ class Network:
         self.main_layers = tuple(x.name for x in model.layers if isinstance(x, weighted))
         self.input_size = model.input_size
         self._engine = Engine(self.units)
+        self._plans: dict[tuple[object, ...], Plan] = {}
 
     def __repr__(self) -> str:
         return f"<Network {self.model.name}: {self.layers[0]} to {self.layers[-1]}>"
@@ -170,6 +171,7 @@ class Network:
                 f" {chosen.shape} and {places.shape}"
             )
         size = images.shape[2:]
+        self._check_size(layer, size)
         limits = (
             ("unit", chosen, self.units[layer]),
             ("position", places, self.map_size(layer, size)),
@@ -229,7 +231,6 @@ class Network:
             )
         if shape[-2] * shape[-1] > MOST_PIXELS:
             raise ValueError(f"expected at most {MOST_PIXELS:,} pixels in an image, got {shape}")
-        self._check_size(max(names, key=self.layers.index), shape[-2:])
         return images[:, None] if images.ndim == 3 else images, names
 
     def _check_size(self, layer: str, size: Sequence[int]) -> None:
@@ -245,7 +246,16 @@ class Network:
             raise ValueError(f"expected {side} x {side} pixels for {layer}, {given}")
 
     def _plan(self, size: Sequence[int], names: list[str], centre: bool) -> Plan:
+        key = *size, *names, centre  # for one image, planning takes as long as a layer
+        plans = self._plans if len(self._plans) < 64 else {}
+        if key not in plans:
+            plans[key] = self._make_plan(size, names, centre)
+        self._plans = plans
+        return plans[key]
+
+    def _make_plan(self, size: Sequence[int], names: list[str], centre: bool) -> Plan:
         chain = self.up_to(max(names, key=self.layers.index))
+        self._check_size(chain[-1].name, size)
         axes = []
         for length in size:
             sizes = dict(zip(self.layers, geometry.lengths(chain, length)[1:], strict=False))

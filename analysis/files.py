@@ -67,7 +67,10 @@ def _cells(name: str, values: Any) -> np.ndarray:
         return np.array([safe[text] for text in array.ravel().tolist()], object).reshape(
             array.shape
         )
-    return array.astype(str) if array.dtype == np.float32 else array  # its shortest exact digits
+    if array.dtype == np.float32:  # nine digits read back exactly
+        digits = ("%.9g " * array.size % tuple(array.ravel().tolist())).split()
+        return np.array(digits, object).reshape(array.shape)
+    return array
 
 
 def printable(name: str) -> str:

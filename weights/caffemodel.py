@@ -7,6 +7,7 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +55,13 @@ def _parse(path: Path) -> tuple[Any, str]:
     for pattern, cause in _IMPOSTORS.items():
         if re.match(pattern, bytes(content[:4096])):
             raise WeightsError(cause)
-    try:
-        net = net_message().FromString(content)
-    except DecodeError:
-        raise WeightsError("is cut off, damaged, or not a .caffemodel") from None
-    return net, hashlib.sha256(content).hexdigest()
+    with ThreadPoolExecutor(1) as hasher:  # it takes as long as parsing, and frees the GIL
+        digest = hasher.submit(hashlib.sha256, content)
+        try:
+            net = net_message().FromString(content)
+        except DecodeError:
+            raise WeightsError("is cut off, damaged, or not a .caffemodel") from None
+    return net, digest.result().hexdigest()
 
 
 def _chain(net: Any) -> Iterator[Layer]:

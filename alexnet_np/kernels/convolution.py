@@ -21,6 +21,7 @@ from .winograd import LARGEST_TILE, MOST_POINTS, evaluation, from_points, to_poi
 
 #: Tiles that share one pass over the filters, which are too large to stay in the cache.
 BLOCK = 144
+_CHEAP_FILTERS = 1 << 20  # bytes
 _SLICE = 64  # channels transformed at a time, so that a half-transformed tile stays in L1
 _HALFWAY = MOST_POINTS * MOST_POINTS * _SLICE
 
@@ -49,7 +50,10 @@ class Convolution:
 
     def __call__(self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray) -> None:
         """Fill ``out``, whose first cell reads ``x`` from (top, left). Beyond ``x`` lie zeros."""
-        tiles, bounds, spans = _tiling(*out.shape[:3], self.taps)
+        count = threads.available()
+        # Each thread takes its own tiles where it can afford to read all the filters.
+        fewest = count if self.filters.nbytes < _CHEAP_FILTERS else 1
+        tiles, bounds, spans = _tiling(*out.shape[:3], self.taps, fewest)
         panels, points, _, depth, width = self.filters.shape
         most = -(-len(tiles) // len(spans))
         size = 2 * _HALFWAY + points**2 * (most * (round_up(depth, LANES) + width) + 64)
@@ -62,7 +66,6 @@ class Convolution:
                 (chosen.start, chosen.stop), scratch("winograd", (size,)), out,
             )  # fmt: skip
 
-        count = threads.available()
         by_blocks = threads.split(len(spans), count)
         by_panels = threads.split(panels, count // len(by_blocks))
         threads.each(run, list(itertools.product(by_blocks, by_panels)))
@@ -78,7 +81,7 @@ def _ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
 
 @functools.lru_cache(maxsize=256)
 def _tiling(
-    images: int, height: int, width: int, taps: int
+    images: int, height: int, width: int, taps: int, fewest: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Tiles as (image, row, column, height, width), each block's bounds, and its rows per point.
 
@@ -92,7 +95,7 @@ def _tiling(
     tiles[:, 0] = np.arange(images).repeat(len(one))
     tall, wide = (tiles[:, 3:] == tiles[:, 3:].max(axis=0)).T
     kind = np.where(tall, wide, 3 - wide)
-    blocks = threads.split(len(tiles), math.ceil(len(tiles) / BLOCK))
+    blocks = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / BLOCK)))
     spans = np.empty((len(blocks), largest + taps - 1, largest + taps - 1, 2), np.int64)
     point = np.arange(largest + taps - 1)
     for span, members in zip(spans, blocks, strict=True):

@@ -14,7 +14,7 @@ from .memory import aligned, round_up, scratch
 from .product import PACE, ROWS, WIDTH, sparse_tile
 from .vector import LANES, load, pointer, store
 
-_DEPTH = 8192 // WIDTH  # inputs in a block: its weights stay in L1 while every tile uses them
+_DEPTH = 4096 // WIDTH  # inputs in a block: its weights stay in L1 while every tile uses them
 
 
 class Dense:
@@ -48,7 +48,7 @@ class Dense:
             _multiply(values, live, wanted, starts, self.panels, self.bias, chosen, sums, out)
 
         count = threads.available()
-        threads.each(run, threads.split(len(self.panels), 1 if count == 1 else 4 * count))
+        threads.each(run, threads.split(len(self.panels), count))
 
 
 @kernel

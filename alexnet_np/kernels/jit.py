@@ -22,6 +22,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, compiler, registry, serialize
+from numba.core.runtime import rtsys
 
 TRIPLE, CPU_NAME, CPU_FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()
 
@@ -68,12 +69,12 @@ class _Cache(caching.NullCache):
         return Path(os.path.expanduser(root), "compiled", CPU_NAME, name)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
         try:
             payload = pickle.loads(zlib.decompress(self._path(sig).read_bytes()))
         except (OSError, zlib.error):  # zlib's checksum turns a damaged file into a miss
             _announce()
             return None
+        rtsys.initialize(target_context)  # not refresh(), which spends 0.25 s to ready the compiler
         return compiler.CompileResult._rebuild(target_context, *payload)
 
     def save_overload(self, sig: Any, cres: Any) -> None:

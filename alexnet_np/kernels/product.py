@@ -7,6 +7,7 @@ That is why results do not depend on the batch or on the threads.
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from numba import types
@@ -58,13 +59,10 @@ def _dense_tile(
         shapes = [(r, v) for v in PANEL_VECTORS for r in range(1, SUMS // v + 1)]
         for height, width in e.cases(rows, vectors, shapes):
 
-            def step(k: Any, height: int = height, width: int = width) -> Any:
+            def step(k: Any, width: int = width) -> Any:
                 e.prefetch(e.at(ahead, e.times(k, pace)))
-                e.prefetch(e.at(e.at(a, e.times(height, stride)), e.times(k, height)))
-                column = e.at(a, k)
-                return lambda r: e.at(column, e.times(r, stride)), e.at(
-                    b, e.times(k, width * LANES)
-                )
+                column, weights = e.at(a, k), e.at(b, e.times(k, width * LANES))
+                return lambda r: e.at(column, e.times(r, stride)), weights
 
             _emit_tile(e, height, width, depth, step, c, accumulate=False)
 
@@ -103,15 +101,17 @@ def sparse_tile(
     def emit(e: Emitter, *args: Any) -> None:
         rows, depth, a, live, b, c, ahead, wanted, pace = args
 
-        def step(k: Any) -> Any:
+        def step(k: Any, once: bool) -> Any:
             turn = e.builder.udiv(e.times(k, pace), e.index(PACE))
             coming = e.at(ahead, e.builder.load(e.at(wanted, turn)))
             for line in range(0, WIDTH, _LINE):
-                e.prefetch(e.at(coming, line))
+                e.prefetch(e.at(coming, line), once)
             column = e.at(a, e.times(k, ROWS))
             return lambda r: e.at(column, r), e.at(b, e.builder.load(e.at(live, k)))
 
         for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
-            _emit_tile(e, height, WIDTH // LANES, depth, step, c, accumulate=True)
+            # A tile this short is the whole batch. Its weights should not evict the filters.
+            own = functools.partial(step, once=height <= ROWS // 3)
+            _emit_tile(e, height, WIDTH // LANES, depth, own, c, accumulate=True)
 
     return types.void(_intp, _intp, a, live, b, c, ahead, wanted, _intp), emitting(emit)

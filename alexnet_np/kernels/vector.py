@@ -78,12 +78,13 @@ class Emitter:
     def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(">", a, b), then, otherwise)
 
-    def prefetch(self, address: Any) -> None:
+    def prefetch(self, address: Any, once: bool = False) -> None:
+        """Fetch a line into L2 or, if it is needed just ``once``, past the larger caches."""
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_INT32] * 3])
         call = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
-        read, to_level_2, data = _INT32(0), _INT32(2), _INT32(1)
+        read, locality, data = _INT32(0), _INT32(0 if once else 2), _INT32(1)
         address = self.builder.bitcast(address, cgutils.voidptr_t)
-        self.builder.call(call, [address, read, to_level_2, data])
+        self.builder.call(call, [address, read, locality, data])
 
     @contextlib.contextmanager
     def loop(self, count: Any) -> Iterator[Any]:
