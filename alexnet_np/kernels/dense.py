@@ -15,56 +15,57 @@ from .product import PACE, ROWS, WIDTH, sparse_tile
 from .vector import LANES, load, pointer, store
 
 _DEPTH = 4096 // WIDTH  # inputs in a block: its weights stay in L1 while every tile uses them
+_STRIP = 2048  # outputs at a time: their sums stay in L2, and a skipped row spans whole pages
 
 
 class Dense:
-    """Weights (outputs, channels, cells), packed for maps with ``pixel`` floats in a cell."""
+    """Weights (outputs, channels, cells), transposed for maps with ``pixel`` floats in a cell."""
 
     def __init__(self, weights: np.ndarray, bias: np.ndarray, pixel: int) -> None:
         outputs, _, cells = weights.shape
         self.channels = round_up(outputs, WIDTH)
         self.bias = aligned((self.channels,))
         self.bias[:outputs] = bias
-        self.panels = aligned((self.channels // WIDTH, cells * pixel, WIDTH))
+        # An odd number of panels wide, so that the rows do not share cache sets.
+        self.matrix = aligned((cells * pixel, (self.channels // WIDTH | 1) * WIDTH))
         source = np.ascontiguousarray(weights, np.float32).view()
         source.flags.writeable = False  # one signature, wherever the weights came from
-        threads.each(
-            lambda p: _pack(source[p * WIDTH : (p + 1) * WIDTH], self.panels[p]),
-            range(len(self.panels)),
-        )
+        parts = threads.split(weights.shape[1], threads.available())
+        threads.each(lambda part: _pack(source, (part.start, part.stop), self.matrix), parts)
 
     def __call__(self, x: np.ndarray, floor: float, out: np.ndarray) -> None:
-        images, depth = len(x), self.panels.shape[1]
-        tiles, blocks = -(-images // ROWS), -(-depth // _DEPTH)
+        images, (depth, stride) = len(x), self.matrix.shape
+        tiles = -(-images // ROWS)
         values = scratch("dense values", (tiles * depth + 1, ROWS))
         live = scratch("dense live", (tiles * depth + 1,), np.int32)
         wanted = scratch("dense wanted", (depth + 1,), np.int32)
-        starts = scratch("dense starts", (blocks, tiles + 3), np.int64)
-        _compact(x.reshape(images, depth), np.float32(floor), values, live, wanted, starts)
+        starts = scratch("dense starts", (-(-depth // _DEPTH), tiles + 3), np.int64)
+        _compact(x.reshape(images, depth), np.float32(floor), stride, values, live, wanted, starts)
 
         def run(part: slice) -> None:
-            sums = scratch("dense sums", (images, WIDTH))
-            chosen = part.start, part.stop
-            _multiply(values, live, wanted, starts, self.panels, self.bias, chosen, sums, out)
+            sums = scratch("dense sums", (part.stop - part.start, images, WIDTH))
+            _multiply(values, live, wanted, starts, self.matrix, self.bias, part.start, sums, out)
 
-        count = threads.available()
-        threads.each(run, threads.split(len(self.panels), count))
+        threads.each(run, threads.chunks(self.channels // WIDTH, _STRIP // WIDTH))
 
 
 @kernel
-def _pack(weights: np.ndarray, panel: np.ndarray) -> None:
-    outputs, channels, cells = weights.shape
-    pixel = len(panel) // cells
-    for channel in range(channels):
-        for cell in range(cells):
-            for unit in range(outputs):
-                panel[cell * pixel + channel, unit] = weights[unit, channel, cell]
+def _pack(weights: np.ndarray, chosen: tuple[int, int], matrix: np.ndarray) -> None:
+    outputs, _, cells = weights.shape
+    pixel = len(matrix) // cells
+    # In squares that fit the cache, as one side of a transposition is always strided.
+    for first in range(chosen[0], chosen[1], max(1, 256 // cells)):
+        for left in range(0, outputs, 64):
+            for channel in range(first, min(chosen[1], first + max(1, 256 // cells))):
+                for cell in range(cells):
+                    for unit in range(left, min(outputs, left + 64)):
+                        matrix[cell * pixel + channel, unit] = weights[unit, channel, cell]
 
 
 @kernel
 def _compact(
-    x: np.ndarray, floor: float, values: np.ndarray, live: np.ndarray, wanted: np.ndarray,
-    starts: np.ndarray,
+    x: np.ndarray, floor: float, stride: int, values: np.ndarray, live: np.ndarray,
+    wanted: np.ndarray, starts: np.ndarray,
 ) -> None:  # fmt: skip
     """List, for each block and tile of images, the inputs that are not 0 in all of them.
 
@@ -91,12 +92,12 @@ def _compact(
                     value = value if value > floor else floor
                     target[row] = value
                     alive |= value != 0
-                live[kept] = (first + k) * WIDTH
+                live[kept] = (first + k) * stride
                 kept += alive
                 needed[k] |= alive
         starts[block, tiles], starts[block, tiles + 1] = kept, listed
         for k in range(count):
-            wanted[listed] = (first + k) * WIDTH
+            wanted[listed] = (first + k) * stride
             listed += needed[k]
         starts[block, tiles + 2] = listed
     wanted[listed] = 0
@@ -105,33 +106,32 @@ def _compact(
 @kernel
 def _multiply(
     values: np.ndarray, live: np.ndarray, wanted: np.ndarray, starts: np.ndarray,
-    panels: np.ndarray, bias: np.ndarray, chosen: tuple[int, int], sums: np.ndarray,
-    out: np.ndarray,
+    matrix: np.ndarray, bias: np.ndarray, first_panel: int, sums: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    images, blocks, tiles = len(sums), len(starts), starts.shape[1] - 3
-    size = panels.shape[1] * WIDTH
-    for panel in range(*chosen):
-        weights = pointer(panels) + panel * size
-        for image in range(images):
-            for lane in range(0, WIDTH, LANES):
-                store(
-                    pointer(sums) + image * WIDTH + lane, load(pointer(bias) + panel * WIDTH + lane)
-                )
-        for block in range(blocks):
-            coming, ahead = (block + 1, weights) if block + 1 < blocks else (0, weights + size)
+    panels, images, _ = sums.shape
+    blocks, tiles, left = len(starts), starts.shape[1] - 3, first_panel * WIDTH
+    for row in range(panels * images):
+        source = pointer(bias) + left + row // images * WIDTH
+        for lane in range(0, WIDTH, LANES):
+            store(pointer(sums) + row * WIDTH + lane, load(source + lane))
+    for block in range(blocks):
+        steps = max(1, starts[block, tiles] - starts[block, 0])
+        for panel in range(panels):
+            # The rows needed next are fetched at an even pace through all of this panel's steps.
+            coming = block if panel + 1 < panels else min(block + 1, blocks - 1)
+            ahead = pointer(matrix) + left + (panel + 1) % panels * WIDTH
             first = starts[coming, tiles + 1]
-            # The next block's rows are fetched at an even pace through all of this block's steps.
-            steps = max(1, starts[block, tiles] - starts[block, 0])
             pace = (starts[coming, tiles + 2] - first) * PACE // steps
             for tile in range(tiles):
                 start, top = starts[block, tile], images * tile // tiles
                 sparse_tile(
                     images * (tile + 1) // tiles - top, starts[block, tile + 1] - start,
-                    pointer(values) + start * ROWS, pointer(live) + start, weights,
-                    pointer(sums) + top * WIDTH, ahead,
+                    pointer(values) + start * ROWS, pointer(live) + start,
+                    pointer(matrix) + left + panel * WIDTH,
+                    pointer(sums) + (panel * images + top) * WIDTH, ahead,
                     pointer(wanted) + first + (start - starts[block, 0]) * pace // PACE, pace,
                 )  # fmt: skip
-        for image in range(images):
-            target = pointer(out) + image * len(bias) + panel * WIDTH
-            for lane in range(0, WIDTH, LANES):
-                store(target + lane, load(pointer(sums) + image * WIDTH + lane))
+    for row in range(panels * images):
+        target = pointer(out) + row % images * len(bias) + left + row // images * WIDTH
+        for lane in range(0, WIDTH, LANES):
+            store(target + lane, load(pointer(sums) + row * WIDTH + lane))

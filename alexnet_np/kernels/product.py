@@ -7,7 +7,6 @@ That is why results do not depend on the batch or on the threads.
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 from numba import types
@@ -101,17 +100,15 @@ def sparse_tile(
     def emit(e: Emitter, *args: Any) -> None:
         rows, depth, a, live, b, c, ahead, wanted, pace = args
 
-        def step(k: Any, once: bool) -> Any:
+        def step(k: Any) -> Any:
             turn = e.builder.udiv(e.times(k, pace), e.index(PACE))
             coming = e.at(ahead, e.builder.load(e.at(wanted, turn)))
             for line in range(0, WIDTH, _LINE):
-                e.prefetch(e.at(coming, line), once)
+                e.prefetch(e.at(coming, line))
             column = e.at(a, e.times(k, ROWS))
             return lambda r: e.at(column, r), e.at(b, e.builder.load(e.at(live, k)))
 
         for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
-            # A tile this short is the whole batch. Its weights should not evict the filters.
-            own = functools.partial(step, once=height <= ROWS // 3)
-            _emit_tile(e, height, WIDTH // LANES, depth, own, c, accumulate=True)
+            _emit_tile(e, height, WIDTH // LANES, depth, step, c, accumulate=True)
 
     return types.void(_intp, _intp, a, live, b, c, ahead, wanted, _intp), emitting(emit)

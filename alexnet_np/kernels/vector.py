@@ -14,7 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .jit import CPU_FEATURES, TRIPLE
 
@@ -78,13 +78,12 @@ class Emitter:
     def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(">", a, b), then, otherwise)
 
-    def prefetch(self, address: Any, once: bool = False) -> None:
-        """Fetch a line into L2 or, if it is needed just ``once``, past the larger caches."""
+    def prefetch(self, address: Any) -> None:
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_INT32] * 3])
         call = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
-        read, locality, data = _INT32(0), _INT32(0 if once else 2), _INT32(1)
+        read, to_level_2, data = _INT32(0), _INT32(2), _INT32(1)
         address = self.builder.bitcast(address, cgutils.voidptr_t)
-        self.builder.call(call, [address, read, locality, data])
+        self.builder.call(call, [address, read, to_level_2, data])
 
     @contextlib.contextmanager
     def loop(self, count: Any) -> Iterator[Any]:
@@ -124,16 +123,25 @@ def pointer(_: Any, array: Any) -> Any:
     return types.CPointer(array.dtype)(array), emit
 
 
-@intrinsic
-def _advance(_: Any, address: Any, offset: Any) -> Any:
-    return address(address, types.intp), emitting(Emitter.at)
+def _operator(symbol: Any, left: Any, right: Any, body: Callable[..., Any]) -> None:
+    """Lowered in place: a compiled overload's name could clash with one from another process."""
+
+    def typer(a: Any, b: Any) -> Any:
+        return (
+            a
+            if isinstance(a, left) and (b == a if right is left else isinstance(b, right))
+            else None
+        )
+
+    type_callable(symbol)(lambda _: typer)
+    lower_builtin(symbol, left, right)(emitting(body))
 
 
-@overload(operator.add, strict=False)
-def _pointer_plus(address: Any, offset: Any) -> Any:
-    if isinstance(address, types.CPointer) and isinstance(offset, types.Integer):
-        return lambda address, offset: _advance(address, offset)
-    return None
+_operator(operator.add, types.CPointer, types.Integer, Emitter.at)
+_operator(operator.add, Vector, Vector, lambda e, a, b: e.builder.fadd(a, b))
+_operator(operator.sub, Vector, Vector, lambda e, a, b: e.builder.fsub(a, b))
+_operator(operator.mul, Vector, Vector, lambda e, a, b: e.builder.fmul(a, b))
+_operator(operator.truediv, Vector, Vector, lambda e, a, b: e.builder.fdiv(a, b))
 
 
 @intrinsic
@@ -175,15 +183,6 @@ def _binary(body: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, a, b: (a(a, a), emitting(body)))
 
 
-def _operator(symbol: Any, instruction: str) -> None:
-    apply = _binary(lambda e, a, b: getattr(e.builder, instruction)(a, b))
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None)
-
-
 sqrt, absolute = _unary("sqrt"), _unary("fabs")
 maximum = _binary(lambda e, a, b: e.where_greater(a, b, a, b))
 minimum = _binary(lambda e, a, b: e.where_greater(b, a, a, b))
-_operator(operator.add, "fadd")
-_operator(operator.sub, "fsub")
-_operator(operator.mul, "fmul")
-_operator(operator.truediv, "fdiv")

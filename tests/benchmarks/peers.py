@@ -193,14 +193,14 @@ def torch_deconv(steps, x, layer, units, positions):
     return signal.numpy()
 
 
-def fft_hmax(shape, contrast):
+def fft_hmax(shape, contrast, fft):
     """C2 for one image size: float32 FFTs, cached filter spectra, running box sums in float64."""
-    from scipy import fft
+    from scipy.fft import next_fast_len
 
     import hmax
 
     height, width = shape
-    padded = [fft.next_fast_len(n + 14, real=True) for n in shape]
+    padded = [next_fast_len(n + 14, real=True) for n in shape]
     spectra = {}
     for size in hmax.SIZES:
         bank = np.pad(hmax.s1_filters(size), [(0, 0), *((0, n - size) for n in padded)])
@@ -233,11 +233,7 @@ def fft_hmax(shape, contrast):
                 energy = box(squares, size)
                 spread = energy - box(sums, size) ** 2 / size**2 if contrast else energy
                 gain = np.where(spread > 1e-12 * energy, spread, np.inf).astype(np.float32)
-                maps = abs(
-                    fft.irfft2(spectra[size] * spectrum, padded, overwrite_x=True)[
-                        :, :height, :width
-                    ]
-                )
+                maps = abs(fft.irfft2(spectra[size] * spectrum, padded)[:, :height, :width])
                 maps /= np.sqrt(gain)
                 s1 = np.maximum(s1, maps, out=maps)
             d = np.ascontiguousarray((pool(s1, band) - 1) ** 2)
