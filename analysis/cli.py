@@ -323,9 +323,14 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _image_jobs(commands, "images")
     for group in _viewers, _export, _cluster:
         group(commands)
-    args, args.sbatch = parser.parse_known_args(argv)
-    passed_on = argv[: argv.index(args.job)] if args.command == "submit" else []
-    unknown = [word for word in args.sbatch if word not in passed_on]
+    job = next((i for i, word in enumerate(argv) if word in ("scan", "record")), 0)
+    # argparse would take an unknown --name="two words" for the job's name.
+    spaced = [
+        w for w in argv[:job] if (m := re.match(r"--([\w-]+)=.* ", w)) and m[1] not in _SHARED
+    ]
+    args, rest = parser.parse_known_args([word for word in argv if word not in spaced])
+    args.sbatch = rest + spaced
+    unknown = [word for word in args.sbatch if args.command != "submit" or word not in argv[:job]]
     unknown += [f"--{name}" for name in _SHARED if getattr(args, name) and name not in args.takes]
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")

@@ -41,6 +41,45 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+class Forbearing:
+    """A file that keeps its first write error for ``check``. HDF5 crashes if it meets one itself."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = io.FileIO(file.fileno(), "r+", closefd=False)
+        self._error: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    def write(self, content: Any) -> int:
+        left = whole = memoryview(content).cast("B")
+        with self._noting():
+            while left and not self._error:
+                left = left[self._file.write(left) :]
+        return len(whole)
+
+    def truncate(self, size: int) -> None:
+        with self._noting():
+            self._file.truncate(size)
+
+    def __enter__(self) -> Forbearing:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.check()
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+    @contextlib.contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._error = self._error or error.with_traceback(None)
+
+
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
     with replacing(path) as file:
         file.write(content)

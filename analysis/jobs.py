@@ -161,6 +161,9 @@ def _resume(job: Job, folder: Folder, index: int, count: int) -> Shard:
             if other == path:  # damaged: start it again
                 shards.remove(path)
             continue
+        if other == path and (found.index, found.count) != (index, count):  # a stray copy
+            shards.remove(path)
+            continue
         change = found.fingerprint.differences(shard.fingerprint)
         if other == path and not change:
             change = job.changed(found.notes, found.items[: found.done])

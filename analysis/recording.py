@@ -131,7 +131,11 @@ def join(folder: Folder, first: Shard, parts: Iterable[Shard]) -> None:
     shapes = about["shapes"]
     row_bytes, names, labels = _row_bytes(shapes), [], []
     edges = np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1]
-    with files.replacing(folder.file("responses")) as file, h5netcdf.File(file, "w") as result:
+    with (
+        files.replacing(folder.file("responses")) as raw,
+        files.Forbearing(raw) as file,
+        h5netcdf.File(file, "w") as result,
+    ):
         result.dimensions["stimulus"] = first.length
         variables = [_variable(result, name, shape) for name, shape in shapes.items()]
         for part in parts:
@@ -147,6 +151,7 @@ def join(folder: Folder, first: Shard, parts: Iterable[Shard]) -> None:
                     variable[items.start : items.stop] = values.reshape(
                         len(items), *variable.shape[1:]
                     )
+                file.check()
             add_checks(about, part.notes)
             names += part.notes["names"]
             labels += [part.notes["labels"]] * bool(part.done)

@@ -10,6 +10,7 @@ field exact in float32.
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -20,21 +21,31 @@ from alexnet_np.kernels.vector import (
     Pointer,
     absolute,
     load,
+    load_wide,
     maximum,
     minimum,
     pointer,
+    splat,
+    splat_wide,
+    sqrt,
     store,
+    store_narrow,
+    where_greater,
 )
 
 from .filters import BANDS, SIZES, s1_filters
 
 MARGIN = SIZES[-1] // 2
-_COUNT = len(SIZES)
-ORBITS = MARGIN * (MARGIN + 3)  # two for each (ring, step) with 0 <= step <= ring
+#: Columns of padding in all: both margins, rounded up to whole vectors.
+SLACK = 32
+_COUNT, _HALF = len(SIZES), LANES // 2
+ORBITS = MARGIN * (MARGIN + 2)  # for each symmetry: 2 * ring + 1 sums in each ring
 _BAND_OF = tuple(number for number, band in enumerate(BANDS) for _ in band.sizes)
 _WINDOWS, _STRIDES = zip(*((band.window, band.stride) for band in BANDS), strict=True)
-_FLAT = 1e-12  # a patch whose variance is below this share of its energy holds only rounding
-_TINY = 1e-70  # below this energy, a pixel is too small for float32
+_FLAT = 1e-13  # a patch whose variance is below this share of its energy holds only rounding
+#: Images are scaled to below 2 ** PEAK, so that float32 can hold the energy of any patch.
+PEAK = 50
+_TINY = 1e-36
 
 
 @functools.cache
@@ -45,18 +56,22 @@ def folded_filters() -> np.ndarray:
         bank, half = s1_filters(size), size // 2
         axial, diagonal = [], []
         for ring in range(1, half + 1):
-            for step in range(ring + 1):
-                # On an axis or a diagonal, the eight pixels are four that each come twice.
-                share = 0.5 if step in (0, ring) else 1
-                below, right = bank[:, half + ring], bank[:, :, half + ring]
-                axial += [share * below[::2, half + step], share * right[::2, half + step]]
-                diagonal += [share * below[1::2, half + step], share * below[1::2, half - step]]
+            below, right = bank[:, half + ring], bank[:, :, half + ring]
+            # A sum that lies on an axis of its symmetry counts two pixels twice.
+            axial += [below[::2, half] / 2, right[::2, half] / 2]
+            diagonal += [below[1::2, half]]
+            for step in range(1, ring):
+                axial += [below[::2, half + step], right[::2, half + step]]
+                diagonal += [below[1::2, half + step], below[1::2, half - step]]
+            axial += [below[::2, half + ring]]
+            diagonal += [below[1::2, half + ring] / 2, below[1::2, half - ring] / 2]
         folded[:, index, :, : len(axial)] = np.array([axial, diagonal]).transpose(0, 2, 1)
     return folded
 
 
 @helper
 def _fold(centre: Pointer, pitch: int, sums: Pointer) -> None:
+    axial, diagonal = sums, sums + ORBITS * WIDTH
     for ring in range(1, MARGIN + 1):
         for step in range(ring + 1):
             a, b = ring * pitch + step, ring * pitch - step
@@ -68,80 +83,82 @@ def _fold(centre: Pointer, pitch: int, sums: Pointer) -> None:
                 pair_b = (load(at + b) - own) + (load(at + -b) - own)
                 pair_c = (load(at + c) - own) + (load(at + -c) - own)
                 pair_d = (load(at + d) - own) + (load(at + -d) - own)
-                store(sums + lane, pair_a + pair_b)
-                store(sums + WIDTH + lane, pair_c + pair_d)
-                store(sums + ORBITS * WIDTH + lane, pair_a + pair_c)
-                store(sums + (ORBITS + 1) * WIDTH + lane, pair_b + pair_d)
-            sums = sums + 2 * WIDTH
+                store(axial + lane, pair_a + pair_b)
+                store(diagonal + lane, pair_a + pair_c)
+                if step < ring:  # otherwise the same four pixels again
+                    store(axial + WIDTH + lane, pair_c + pair_d)
+                if step > 0:
+                    store(diagonal + WIDTH + lane, pair_b + pair_d)
+            axial = axial + (1 + (step < ring)) * WIDTH
+            diagonal = diagonal + (1 + (step > 0)) * WIDTH
 
 
 @helper
-def _slide(columns: Pointer, size: int, length: int, out: Pointer) -> None:
-    """Direct sums of ``size`` neighbours in float64: a running sum would carry rounding along."""
-    half = LANES // 2
-    for x in range(0, length, 4 * half):
-        at = columns + x
-        a, b, c, d = load(at), load(at + half), load(at + 2 * half), load(at + 3 * half)
-        for _ in range(1, size):
-            at = at + 1
-            a, b = a + load(at), b + load(at + half)
-            c, d = c + load(at + 2 * half), d + load(at + 3 * half)
-        store(out + x, a)
-        store(out + x + half, b)
-        store(out + x + 2 * half, c)
-        store(out + x + 3 * half, d)
+def _slide(columns: Pointer, size: int) -> Any:
+    """Direct sums of ``size`` neighbours, for 2 vectors. A running sum would carry its rounding."""
+    a, b = load(columns), load(columns + _HALF)
+    for x in range(1, size, 2):
+        a = a + (load(columns + x) + load(columns + x + 1))
+        b = b + (load(columns + _HALF + x) + load(columns + _HALF + x + 1))
+    return a, b
 
 
 @helper
-def _gains(row: Pointer, pitch: int, centred: bool, work: np.ndarray, gains: np.ndarray) -> None:
+def _gains(row: Pointer, pitch: int, centred: bool, work: Pointer, gains: Pointer) -> None:
     """1 / ||p|| or 1 / ||p - mean|| for each size along a row, and 0 for a flat patch."""
-    length = gains.shape[1]
-    sums, squares = pointer(work), pointer(work) + pitch
-    totals, energies = pointer(work) + 2 * pitch, pointer(work) + 3 * pitch
-    for x in range(pitch):
-        sums[x], squares[x] = row[x], np.float64(row[x]) ** 2
-    for ring in range(1, MARGIN + 1):
-        above, below = row + -ring * pitch, row + ring * pitch
-        for x in range(pitch):
-            a, b = np.float64(above[x]), np.float64(below[x])
-            sums[x] += a + b
-            squares[x] += a * a + b * b
-        size = 2 * ring + 1
-        if size >= SIZES[0]:
-            _slide(squares + (MARGIN - ring), size, length, energies)
-            if centred:
-                _slide(sums + (MARGIN - ring), size, length, totals)
-            gain, share = pointer(gains) + (size - SIZES[0]) // 2 * length, 1 / size**2
-            for x in range(length):
-                spread = energies[x] - totals[x] * totals[x] * share if centred else energies[x]
-                gain[x] = 1 / np.sqrt(spread) if spread > _FLAT * energies[x] + _TINY else 0
+    length = pitch - SLACK
+    for x in range(0, pitch, _HALF):  # sums down the columns, in float64, for every ring
+        total = load_wide(row + x)
+        energy = total * total
+        for ring in range(1, MARGIN + 1):
+            a, b = load_wide(row + x + ring * pitch), load_wide(row + x + -ring * pitch)
+            total, energy = total + (a + b), energy + (a * a + b * b)
+            store(work + (2 * ring - 2) * pitch + x, total)
+            store(work + (2 * ring - 1) * pitch + x, energy)
+    for index in range(_COUNT):
+        size, gain = SIZES[0] + 2 * index, gains + index * length
+        columns, count = work + (size - 3) * pitch + MARGIN + -(size // 2), splat_wide(size**2)
+        for x in range(0, length, LANES):
+            energies = _slide(columns + pitch + x, size)
+            totals = _slide(columns + x, size) if centred else (splat_wide(0), splat_wide(0))
+            for half in range(2):
+                # Both times the count, which keeps the difference exact for whole-numbered pixels.
+                energy = count * energies[half]
+                spread = energy - totals[half] * totals[half]
+                least = splat_wide(_FLAT) * energy + splat_wide(_TINY)
+                store_narrow(
+                    gain + x + half * _HALF,
+                    where_greater(spread, least, spread, splat_wide(np.inf)),
+                )
+        for x in range(0, length, LANES):
+            store(gain + x, splat(size) / sqrt(load(gain + x)))
 
 
 @kernel
 def s1_rows(
     padded: np.ndarray, first: int, centred: bool, filters: np.ndarray, sums: np.ndarray,
-    out: np.ndarray,
+    work: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     """S1 for the rows from ``first``, into (rows, 12, 4, width), where WIDTH divides the width."""
     pitch, length = padded.shape[1], out.shape[3]
-    gains, work = np.empty((_COUNT, length), np.float32), np.empty(4 * pitch)
     products = pointer(sums) + 2 * ORBITS * WIDTH
+    gains = products + 4 * WIDTH
     for y in range(len(out)):
         row = pointer(padded) + (first + y + MARGIN) * pitch
-        _gains(row, pitch, centred, work, gains)
+        _gains(row, pitch, centred, pointer(work), gains)
         for x in range(0, length, WIDTH):
             _fold(row + MARGIN + x, pitch, pointer(sums))
             for symmetry in range(2):
                 folded = pointer(sums) + symmetry * ORBITS * WIDTH
-                for index in range(0, _COUNT, 3):  # three sizes fill a register tile
+                for index in range(0, _COUNT, 2):  # two sizes keep the multipliers busy
                     weights = pointer(filters) + (symmetry * _COUNT + index) * 2 * ORBITS
-                    ring = SIZES[index + 2] // 2
-                    multiply(weights, 6, ORBITS, ring * (ring + 3), folded, WIDTH, products, folded)
-                    for k in range(6):
+                    ring = SIZES[index + 1] // 2
+                    multiply(weights, 4, ORBITS, ring * (ring + 2), folded, WIDTH, products, folded)
+                    for k in range(4):
                         size, orientation = index + k // 2, symmetry + 2 * (k % 2)
                         target = pointer(out) + ((y * _COUNT + size) * 4 + orientation) * length + x
                         for lane in range(0, WIDTH, LANES):
-                            gain = load(pointer(gains) + size * length + x + lane)
+                            gain = load(gains + size * length + x + lane)
                             store(target + lane, absolute(load(products + k * WIDTH + lane)) * gain)
 
 
@@ -195,22 +212,30 @@ def nearest(c1: np.ndarray, distances: np.ndarray) -> None:
     # Sums for the 16 pairs of orientations in a row; infinite past the last position.
     pairs = np.full((3, 16, pitch), np.inf, np.float32)
     least = np.full((256, LANES), np.inf, np.float32)
-    one = np.float32(1)
+    squares = np.full((4, pitch + 2), np.inf, np.float32)
     for i in range(rows):
-        for pair in range(16):
-            right = pointer(c1) + (pair // 4 * rows + i) * columns + 2
-            left = pointer(c1) + (pair % 4 * rows + i) * columns
-            target = pointer(pairs) + (i % 3 * 16 + pair) * pitch
-            for j in range(count):
-                target[j] = (right[j] - one) * (right[j] - one) + (left[j] - one) * (left[j] - one)
-        if i >= 2:
-            for j in range(0, pitch, LANES):
-                for lower in range(16):
-                    bottom = load(pointer(pairs) + (i % 3 * 16 + lower) * pitch + j)
-                    for upper in range(16):
-                        top = load(pointer(pairs) + ((i - 2) % 3 * 16 + upper) * pitch + j)
-                        best = pointer(least) + (16 * lower + upper) * LANES
-                        store(best, minimum(bottom + top, load(best)))
+        for orientation in range(4):
+            for j in range(columns):
+                squares[orientation, j] = (c1[orientation, i, j] - np.float32(1)) ** 2
+        bottom, top = pointer(pairs) + i % 3 * 16 * pitch, pointer(pairs) + (i + 1) % 3 * 16 * pitch
+        for j in range(0, pitch, LANES):
+            for pair in range(16):
+                right = load(pointer(squares) + pair // 4 * (pitch + 2) + j + 2)
+                store(
+                    bottom + 16 * j + pair * LANES,
+                    right + load(pointer(squares) + pair % 4 * (pitch + 2) + j),
+                )
+            for lower in range(16):
+                own, best = (
+                    load(bottom + 16 * j + lower * LANES),
+                    pointer(least) + 16 * lower * LANES,
+                )
+                for upper in range(0, 16 * LANES, LANES):
+                    store(
+                        best + upper, minimum(own + load(top + 16 * j + upper), load(best + upper))
+                    )
     for feature in range(256):
-        for lane in range(LANES):
-            distances[feature] = min(distances[feature], least[feature, lane])
+        smallest = least[feature, 0]
+        for lane in range(1, LANES):
+            smallest = min(smallest, least[feature, lane])
+        distances[feature] = min(distances[feature], smallest)

@@ -17,7 +17,7 @@ from .filters import BANDS, SIZES
 
 SMALLEST, MOST_PIXELS = 13, 4096 * 4096
 S1_FORMS, BORDERS = ("contrast", "standard"), ("zero", "edge")
-_STRIP_FLOATS = 200_000  # of S1 at a time, so that it is pooled while still in the cache
+_STRIP_FLOATS = 100_000  # of S1 at a time, so that it is pooled while still in the cache
 
 
 def s1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> np.ndarray:
@@ -108,10 +108,10 @@ def _pad(image: np.ndarray, border: str) -> np.ndarray:
     if not math.isfinite(largest):
         raise ValueError("expected finite values, but an image holds NaN or infinity")
     (height, width), margin = image.shape, kernels.MARGIN
-    padded = scratch("hmax image", (height + 2 * margin, round_up(width, WIDTH) + 32))
+    padded = scratch("hmax image", (height + 2 * margin, round_up(width, WIDTH) + kernels.SLACK))
     padded[...] = 0
     # A power of two brings any image into float32's range, and changes no result.
-    scale = 2.0 ** min(1000, -math.frexp(largest)[1])
+    scale = 2.0 ** min(1000, kernels.PEAK - math.frexp(largest)[1])
     inside = padded[margin:-margin, margin : margin + width]
     np.multiply(image, np.float64(scale), out=inside, casting="unsafe")
     if border == "edge":
@@ -122,12 +122,15 @@ def _pad(image: np.ndarray, border: str) -> np.ndarray:
 
 
 def _s1_strips(padded: np.ndarray, form: str, rows: range) -> Iterator[tuple[int, np.ndarray]]:
-    shape = len(SIZES), 4, padded.shape[1] - 32
-    sums = scratch("hmax sums", (2 * kernels.ORBITS + 6, WIDTH))
+    shape = len(SIZES), 4, padded.shape[1] - kernels.SLACK
+    sums = scratch("hmax sums", ((2 * kernels.ORBITS + 4) * WIDTH + len(SIZES) * shape[2],))
+    work = scratch("hmax columns", (2 * kernels.MARGIN, padded.shape[1]), np.float64)
     height = max(1, _STRIP_FLOATS // math.prod(shape))
     for first in rows[::height]:
         strip = scratch("hmax strip", (min(height, rows.stop - first), *shape))
-        kernels.s1_rows(padded, first, form == "contrast", kernels.folded_filters(), sums, strip)
+        kernels.s1_rows(
+            padded, first, form == "contrast", kernels.folded_filters(), sums, work, strip
+        )
         yield first, strip
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from pathlib import Path
+
 import numpy as np
 from PIL import Image
 
@@ -30,13 +33,13 @@ def random_tiles(seed: int, count: int = 4) -> np.ndarray:
     return np.arange(TILE) + 0.5 < TILE / 2 + contours[..., None]
 
 
-def read_silhouettes(images: Paths) -> tuple[list[str], np.ndarray]:
+def read_silhouettes(images: Paths, exclude: Collection[Path] = ()) -> tuple[list[str], np.ndarray]:
     """Names, and tiles thresholded halfway between each image's extremes and scaled to 64 x 64.
 
     The ground is the shade that holds three quarters of the image's border. Where neither does,
     the image is a split tile, and the figure is the shade on the left.
     """
-    found = open_images(images)
+    found = open_images(images, exclude=exclude)
     if not 2 <= len(found) <= MOST_SILHOUETTES:
         raise ImageError(f"expected 2 to {MOST_SILHOUETTES} silhouettes, found {len(found)}")
     tiles = []

@@ -25,6 +25,7 @@ REGISTERS = 32 if LANES == 16 or TRIPLE.startswith(("aarch64", "arm64")) else 16
 
 Pointer = Any  # numba's CPointer, which exists only inside kernels
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_HALF, _DOUBLES = (ir.VectorType(kind(), LANES // 2) for kind in (ir.FloatType, ir.DoubleType))
 _INT32 = ir.IntType(32)
 
 
@@ -155,6 +156,27 @@ def load(_: Any, address: Any) -> Any:
 @intrinsic
 def store(_: Any, address: Any, value: Any) -> Any:
     return types.void(address, Vector(address.dtype)), emitting(Emitter.store)
+
+
+@intrinsic
+def load_wide(_: Any, address: Any) -> Any:
+    """Half as many float32 values as ``load`` takes, as a float64 vector."""
+    return Vector(types.float64)(address), emitting(
+        lambda e, at: e.builder.fpext(e.load(at, _HALF), _DOUBLES)
+    )
+
+
+@intrinsic
+def store_narrow(_: Any, address: Any, value: Any) -> Any:
+    """Store a float64 vector as float32."""
+    return types.void(address, value), emitting(
+        lambda e, at, v: e.store(at, e.builder.fptrunc(v, _HALF))
+    )
+
+
+@intrinsic
+def splat_wide(_: Any, scalar: Any) -> Any:
+    return Vector(types.float64)(types.float64), emitting(lambda e, value: e.splat(value, _DOUBLES))
 
 
 @intrinsic

@@ -120,7 +120,10 @@ def _memo(job: memo.MemoExperiment, folder: Folder) -> None:
 
 
 def run_hmax(args: Namespace) -> None:
-    silhouettes = stimuli.read_silhouettes(args.shapes) if args.shapes else None
+    folder = common.out_folder(args)
+    silhouettes = (
+        stimuli.read_silhouettes(args.shapes, folder.own_folders()) if args.shapes else None
+    )
     if args.model == "hmax":
         import hmax
 
@@ -132,7 +135,6 @@ def run_hmax(args: Namespace) -> None:
             raise ValueError(f"--model alexnet needs --layer, one of {', '.join(model.layers)}")
         (layer,) = model.select(common.layer_name(args.layer, model.layers))
     options = {"sets": args.sets, "afferents": args.afferents, "sigma": args.sigma}
-    folder = common.out_folder(args)
     _memo(memo.MemoExperiment(model, layer, silhouettes=silhouettes, **options), folder)
     if not args.no_figures:
         _draw(folder, "memo")

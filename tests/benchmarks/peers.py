@@ -193,23 +193,45 @@ def torch_deconv(steps, x, layer, units, positions):
     return signal.numpy()
 
 
-def fft_hmax(shape, contrast, fft):
-    """C2 for one image size: float32 FFTs, cached filter spectra, running box sums in float64."""
-    from scipy.fft import next_fast_len
+def fft_hmax(shape, contrast, exact):
+    """C2 for one image size, with cached filter spectra.
+
+    ``exact`` is the version that is right on every image: float64 FFTs and direct sums. Otherwise,
+    float32 FFTs and running sums, which lose faint edges beside bright ones.
+    """
+    from scipy import fft
 
     import hmax
 
-    height, width = shape
-    padded = [next_fast_len(n + 14, real=True) for n in shape]
+    (height, width), dtype = shape, np.float64 if exact else np.float32
+
+    padded = [fft.next_fast_len(n + 14, real=True) for n in shape]
     spectra = {}
     for size in hmax.SIZES:
         bank = np.pad(hmax.s1_filters(size), [(0, 0), *((0, n - size) for n in padded)])
-        spectra[size] = fft.rfft2(np.roll(bank, (-(size // 2),) * 2, (1, 2)).astype(np.float32))
+        spectra[size] = fft.rfft2(np.roll(bank, (-(size // 2),) * 2, (1, 2))).real.astype(dtype)
 
-    def box(table, size):
-        low, high = 14 - size // 2, 15 + size // 2
-        rows = table[high : high + height] - table[low : low + height]
-        return rows[:, high : high + width] - rows[:, low : low + width]
+    def running_sums(x):
+        table = np.pad(x, (15, 14)).cumsum(0).cumsum(1)
+        for size in hmax.SIZES:
+            low, high = 14 - size // 2, 15 + size // 2
+            rows = table[high : high + height] - table[low : low + height]
+            yield rows[:, high : high + width] - rows[:, low : low + width]
+
+    def direct_sums(x):
+        """Each box is the one before and a ring."""
+        x = np.pad(x, 14)
+        rows, columns = x[:, 14:-14].copy(), x[14:-14].copy()
+        box = x[14:-14, 14:-14].copy()
+        for ring in range(1, 15):
+            for at in 14 - ring, 14 + ring:
+                box += columns[:, at : at + width]
+                rows += x[:, at : at + width]
+            for at in 14 - ring, 14 + ring:
+                box += rows[at : at + height]
+                columns += x[at : at + height]
+            if ring >= 3:
+                yield box
 
     def pool(maps, band):
         for _ in range(2):
@@ -220,20 +242,17 @@ def fft_hmax(shape, contrast, fft):
         return maps
 
     def c2(image):
-        spectrum = fft.rfft2(image.astype(np.float32), padded)
-        wide = np.pad(image.astype(np.float64), (15, 14))
-        squares, sums = (
-            x.cumsum(0).cumsum(1) if x is not None else x
-            for x in (wide**2, wide if contrast else None)
-        )
+        spectrum, image = fft.rfft2(image.astype(dtype), padded), image.astype(np.float64)
+        squares, sums = map(direct_sums if exact else running_sums, (image**2, image))
         least = np.full((16, 16), np.inf, np.float32)
         for band in hmax.BANDS:
             s1 = 0
             for size in band.sizes:
-                energy = box(squares, size)
-                spread = energy - box(sums, size) ** 2 / size**2 if contrast else energy
+                energy = next(squares)
+                spread = energy - next(sums) ** 2 / size**2 if contrast else energy
                 gain = np.where(spread > 1e-12 * energy, spread, np.inf).astype(np.float32)
-                maps = abs(fft.irfft2(spectra[size] * spectrum, padded)[:, :height, :width])
+                maps = fft.irfft2(spectra[size] * spectrum, padded, overwrite_x=True)
+                maps = np.abs(maps[:, :height, :width], dtype=np.float32)
                 maps /= np.sqrt(gain)
                 s1 = np.maximum(s1, maps, out=maps)
             d = np.ascontiguousarray((pool(s1, band) - 1) ** 2)

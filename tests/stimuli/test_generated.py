@@ -95,6 +95,6 @@ def test_an_exported_set_reads_back_and_nothing_clips(tmp_path, bits, colour):
         assert picture.is_input
         assert abs(
             np.moveaxis(picture.values, 2, 0)[::-1] - expected
-        ).max() <= 0.501 / mapping.gain / (2**bits // 255)
+        ).max() <= 0.5 / mapping.gain / (2**bits // 255) + np.spacing(np.float32(255))
     with pytest.raises(ValueError, match="not an empty folder"):
         stimuli.export(few, tmp_path / "set")

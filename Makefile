@@ -1,0 +1,38 @@
+# Each target sets up what it needs in .venv. To pick the interpreter: make run PYTHON=python3.12
+PYTHON ?= python3
+VENV ?= .venv
+PY := $(VENV)/bin/python
+export WEIGHTS CAFFE_PYTHON IMAGES
+
+.PHONY: run test lint verify-caffe bench bench-memory bench-profile
+
+run: $(VENV)/.has-run
+	$(PY) -m alexnet_np.run $(if $(WEIGHTS),--weights "$$WEIGHTS") $(if $(IMAGES),--images "$$IMAGES") $(ARGS)
+
+test: $(VENV)/.has-test
+	$(PY) -m pytest $(ARGS)
+
+lint: $(VENV)/.has-lint
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+verify-caffe: $(VENV)/.has-run
+	$(PY) -m tests.caffe.verify
+
+bench: $(VENV)/.has-bench
+	$(PY) -m tests.benchmarks $(ROWS)
+
+bench-memory: $(VENV)/.has-run
+	$(PY) -m tests.benchmarks.memory
+
+bench-profile: $(VENV)/.has-run
+	$(PY) -m tests.benchmarks.layers
+
+$(PY):
+	$(PYTHON) -m venv $(VENV)
+
+# compat mode puts the checkout on the path, ahead of a user's data folder named stimuli or weights.
+$(VENV)/.has-%: setup.cfg | $(PY)
+	$(PY) -m pip install --quiet --config-settings editable_mode=compat --editable '.$(if $(filter run,$*),,[$*])'
+	touch $@
