@@ -83,5 +83,5 @@ def windows(layers: Sequence[Layer], length: int, wanted: Mapping[str, range]) -
 
 
 def offset(layer: Convolution | MaxPool, source: range, target: range) -> int:
-    """Where the first cell of the window ``target`` starts to read, within the window ``source``."""
+    """Where the window ``target`` starts to read, within the window ``source``."""
     return target.start * layer.stride - layer.pad - source.start

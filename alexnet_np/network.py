@@ -204,7 +204,7 @@ class Network:
 
     def up_to(self, layer: str) -> tuple[weights.Layer, ...]:
         """The layers from the first to this one, as plain data."""
-        return self.model.layers[: self.layers.index(*self.select(layer)) + 1]
+        return self.model.layers[: self.layers.index(self.select(layer)[0]) + 1]
 
     def select(self, layers: Layers) -> list[str]:
         """Check layer names, and drop repeats."""

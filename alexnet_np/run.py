@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import os
 import sys
@@ -24,7 +25,10 @@ def main() -> None:
     _prefer_our_packages()
     from analysis.cli import main as run
 
-    sys.exit(run())
+    gc.set_threshold(20_000)  # numba's import makes many objects and little garbage
+    status = run()
+    gc.freeze()  # spares the exit a last walk through them all
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def measures(responses: np.ndarray, design: Mapping[str, np.ndarray]) -> dict[st
         return np.flatnonzero(among)[means[among].argmax(axis=0)]
 
     def held_out(among: np.ndarray) -> np.ndarray:
-        """The best condition, chosen for each texture on the other half, so that luck cannot help."""
+        """The best condition, chosen on the other half of the textures: luck cannot help."""
         half = np.arange(textures) // 2 % 2
         means = (responses[half != h].mean(axis=0, dtype=np.float64) for h in (0, 1))
         return np.array([best(m, among) for m in means])[half]
@@ -132,7 +132,7 @@ def classify(m: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 class BoundaryAssay(Experiment):
-    """``fields`` gives each layer's receptive field in pixels; the rest goes to ``boundary_set``."""
+    """``fields`` gives each layer's field in pixels; the rest goes to ``boundary_set``."""
 
     name = "boundary"
 

@@ -32,7 +32,7 @@ Shown = tuple[np.ndarray, np.ndarray | None]
 
 
 class Probe(NamedTuple):
-    """Two keys for each unit, its preferred and opposite stimuli, and what ``show`` makes of one."""
+    """``keys`` names each unit's preferred and opposite stimuli, and ``show`` makes them."""
 
     layer: str
     units: Sequence[int]
@@ -55,7 +55,7 @@ def shape_probe(result: xr.Dataset, layer: str, units: Sequence[int]) -> Probe:
     at, keys = in_layer(result, layer), []
     for unit in units:
         own = at.isel(neuroid=unit)
-        places = own.isel(own["maximum"].argmax(...)), own.isel(own["minimum"].argmin(...))  # type: ignore[arg-type]
+        places = own.isel(own["maximum"].argmax(...)), own.isel(own["minimum"].argmin(...))
         best, worst = (
             (int(place["size"]), float(place["blur"]), int(place[shape]))
             for place, shape in zip(places, ("best_shape", "worst_shape"), strict=True)
@@ -80,7 +80,7 @@ def photo_probe(scan: xr.Dataset, images: ScannedImages, layer: str, units: Sequ
 
 
 def _seen(net: Network, layer: str, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
-    """The mean input (channels, rows, columns) within a unit's reach, and the layer's mean response."""
+    """The mean input (channels, rows, columns) within a unit's reach, and the mean responses."""
     *below, own = net.up_to(layer)
     batch, positions = shown
     maps = net.forward(batch, [layer, *(x.name for x in below[-1:])])
@@ -119,7 +119,7 @@ def spatial_frequencies(filters: np.ndarray) -> np.ndarray:
 
 
 def measure(net: Network, probe: Probe) -> xr.Dataset:
-    """``contribution`` summed over channels, plus ``bias``, is ``response``, which is measured apart."""
+    """``contribution`` and ``bias`` sum to ``response``, which is measured apart from them."""
     import xarray as xr
 
     *below, layer = net.up_to(probe.layer)
@@ -160,7 +160,7 @@ def measure(net: Network, probe: Probe) -> xr.Dataset:
 
 
 def with_provenance(result: xr.Dataset, net: Network, provenance: Provenance) -> xr.Dataset:
-    """Add the first layer's filters and their frequencies, with which conv2's circuits are drawn."""
+    """Add the first layer's filters and their frequencies, for drawing conv2's circuits."""
     first = net.model.layers[0]
     assert isinstance(first, weights.Convolution)
     return result.assign(

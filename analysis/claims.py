@@ -184,7 +184,7 @@ def boundary_claims(result: xr.Dataset | None) -> list[Claim]:
 
 
 def memo_claims(result: xr.Dataset | None) -> list[Claim]:
-    """Judged for HMAX on random contours with the memo's settings; the memo's own are lost to us."""
+    """Judged only for HMAX on random contours, with the memo's settings."""
     names = [f"{transform} reversal: mean rank correlation" for transform in memo.TRANSFORMS]
     claims = [Claim(name, f"{value:g}") for name, value in zip(names, memo.PUBLISHED, strict=True)]
     claims.append(Claim("the order is contrast, mirror, figure-ground", "yes"))

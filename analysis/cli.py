@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -309,7 +310,8 @@ def _export(commands: Any) -> None:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "alexnet-np", allow_abbrev=False,
-        description="Study the units of AlexNet and HMAX as one studies neurons. With no command: both"
+        description="Study the units of AlexNet and HMAX as one studies neurons. With no"
+        " command: both"
         " papers, the boundary assay, the untrained control and the report.",
     )  # fmt: skip
     parser.add_argument(
@@ -344,6 +346,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
     logging.basicConfig(format="%(message)s")
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it frets about a read-only home
+    warnings.filterwarnings("ignore", module="PIL")  # what matters in a file, we report ourselves
     try:
         alexnet_np.set_threads(args.threads)
         module = importlib.import_module(f"analysis.commands.{args.module}")

@@ -42,7 +42,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 class Forbearing:
-    """A file that keeps its first write error for ``check``. HDF5 crashes if it meets one itself."""
+    """A file that keeps its first write error for ``check``: HDF5 crashes if it meets one."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = io.FileIO(file.fileno(), "r+", closefd=False)

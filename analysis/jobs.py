@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from alexnet_np.kernels import threads
+from stimuli.blur import serial_blas
 
 from . import shards
 from .results import Folder, Provenance, Refusal, refusal
@@ -57,7 +58,7 @@ class Job(abc.ABC):
     def join(self, folder: Folder, first: Shard, parts: Iterable[Shard]) -> None: ...
 
     def changed(self, notes: dict[str, Any], items: range) -> str:
-        """How the inputs of finished items differ from what the notes recall; empty if they don't."""
+        """How the inputs of finished items differ from the notes; empty if they do not."""
         return ""
 
     def save(self, shard: Shard) -> None:
@@ -193,7 +194,7 @@ def _pieces(job: Job, shard: Shard) -> Iterator[tuple[range, Any]]:
     batches = (left[part] for part in threads.chunks(len(left), job.batch))
     label = f"{job.name} ({job.provenance.about['weights']})"
     scale = job.stimuli_per_item
-    with progress(label, len(shard.items) * scale, shard.done * scale) as bar:
+    with serial_blas(), progress(label, len(shard.items) * scale, shard.done * scale) as bar:
         for items, piece in threads.stream(lambda items: (items, job.compute(items)), batches):
             yield items, piece
             bar.update(round((items.stop - shard.items.start) * scale) - bar.n)

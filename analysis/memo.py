@@ -80,10 +80,15 @@ class MemoExperiment(Experiment):
             else {layer: model}
         )
         self.layer, self.afferents, self.sigma, self.scaled = layer, afferents, sigma, bool(model)
-        names, self.tiles = silhouettes or (["1", "2", "3", "4"], None)
+        self.tiles = silhouettes[1] if silhouettes else None
+        names = silhouettes[0] if silhouettes else ["1", "2", "3", "4"]
         self.shapes, self.length = list(names), sets if self.tiles is None else 1
         self.stimuli_per_item = 8 * len(names) * len(self.models)
-        shapes = "random" if self.tiles is None else hashlib.sha256(self.tiles).hexdigest()[:16]
+        shapes = (
+            "random"
+            if self.tiles is None
+            else hashlib.sha256(self.tiles.tobytes()).hexdigest()[:16]
+        )
         self.provenance = Provenance.of(
             model or hmax.Model(), layer=layer, sets=self.length, afferents=afferents, sigma=sigma,
             shapes=shapes,
@@ -168,7 +173,7 @@ def in_order(means: np.ndarray) -> np.ndarray:
 
 
 def correlation_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
-    """The rows of ``hmax-correlations.csv``. The control has a column, so rho is the main model's."""
+    """The rows of ``hmax-correlations.csv``. The control has a column of its own."""
     rho = result["rho"].values
     yield {
         "set": result["set"].values[:, None, None],

@@ -36,7 +36,7 @@ def read(images: ImageSet, index: int) -> tuple[Picture, str]:
 def input_batch(
     net: Network, images: ImageSet, items: range, resize: str
 ) -> tuple[np.ndarray, list[str]]:
-    """The network's input for some images, valid until this thread asks again, and their digests."""
+    """The network's input for some images, in scratch space, and their digests."""
     batch = scratch("stimuli", (len(items), 3, net.input_size, net.input_size))
     digests = []
     for row, index in zip(batch, items, strict=True):

@@ -184,7 +184,8 @@ class Folder:
             theirs = self.provenance(other)
             if theirs and theirs.settings.get("weights_sha256", ours) != ours:
                 raise Refusal(
-                    f"{self.file(other)} comes from other weights ({_brief(theirs, 'weights_sha256')}"
+                    f"{self.file(other)} comes from other weights"
+                    f" ({_brief(theirs, 'weights_sha256')}"
                     f" there, {_brief(wanted, 'weights_sha256')} here), and a folder holds one set:"
                     " choose another --out. --overwrite replaces only a command's own results"
                 )

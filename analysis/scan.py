@@ -62,7 +62,8 @@ class Scan(ImageJob):
     def compute(self, items: range) -> tuple[ranking.Entries | None, dict[str, Any]]:
         side = self.net.input_size
         batch = scratch("scan", (len(items), 3, side, side))
-        read, digests, skipped = [], [], []
+        read: list[int] = []
+        digests, skipped = [], []
         for index in items:
             try:
                 picture, digest = self.images.picture(index)

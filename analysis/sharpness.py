@@ -41,12 +41,10 @@ def _regions(size: int) -> np.ndarray:
 def sharpness(grey: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """log2(1 + RMS difference) within each region of a patch; NaN for an empty region."""
     energy = np.zeros_like(grey)
-    for axis, (before, after) in enumerate(
-        [(np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])]
-    ):
-        shared = np.diff(grey, axis=axis) ** 2 / 2  # between the two pixels, so neither side gains
-        energy[before] += shared
-        energy[after] += shared
+    for lines, sums in (grey, energy), (grey.T, energy.T):
+        shared = np.diff(lines) ** 2 / 2  # between the two pixels, so that neither side gains
+        sums[:, :-1] += shared
+        sums[:, 1:] += shared
     flat = regions.reshape(len(regions), -1)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.log2(1 + np.sqrt(flat @ energy.ravel() / flat.sum(axis=1))))
@@ -110,13 +108,19 @@ def agreement(photos: xr.Dataset, boundary: xr.Dataset) -> list[dict[str, Any]]:
         natural, synthetic = in_layer(photos, layer), in_layer(boundary, layer)
         errors = angle_between(natural["photo_sharp_side_deg"], synthetic["sharp_side_deg"]).values
         errors = errors[synthetic["class"].values == "boundary"]
-        rows.append({
-            "layer": layer,
-            "sharpness_rho": spearman(natural["photo_sharpness"].values, -synthetic["blur_preference"].values),
-            "boundary_rho": spearman(natural["photo_half_contrast"].values, synthetic["index"].values),
-            "boundary_units": len(errors),
-            "sides_agree": int((errors <= 45).sum()),
-        })  # fmt: skip
+        rows.append(
+            {
+                "layer": layer,
+                "sharpness_rho": spearman(
+                    natural["photo_sharpness"].values, -synthetic["blur_preference"].values
+                ),
+                "boundary_rho": spearman(
+                    natural["photo_half_contrast"].values, synthetic["index"].values
+                ),
+                "boundary_units": len(errors),
+                "sides_agree": int((errors <= 45).sum()),
+            }
+        )
     return rows
 
 

@@ -120,7 +120,8 @@ def check_options(options: Sequence[str]) -> None:
     for option in options:
         if not option.startswith("-") or option.split("=")[0] in _OURS:
             raise ValueError(
-                f"cannot pass {option!r} to sbatch: expected --name=value, other than {', '.join(_OURS)}"
+                f"cannot pass {option!r} to sbatch: expected --name=value, other than"
+                f" {', '.join(_OURS)}"
             )
 
 

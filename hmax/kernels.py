@@ -40,8 +40,8 @@ MARGIN = SIZES[-1] // 2
 SLACK = 32
 _COUNT, _HALF = len(SIZES), LANES // 2
 ORBITS = MARGIN * (MARGIN + 2)  # for each symmetry: 2 * ring + 1 sums in each ring
-_BAND_OF = tuple(number for number, band in enumerate(BANDS) for _ in band.sizes)
 _WINDOWS, _STRIDES = zip(*((band.window, band.stride) for band in BANDS), strict=True)
+_POSITIONS = 512  # of S2 at a time, so that their 16 sums stay in L1
 _FLAT = 1e-13  # a patch whose variance is below this share of its energy holds only rounding
 #: Images are scaled to below 2 ** PEAK, so that float32 can hold the energy of any patch.
 PEAK = 50
@@ -57,40 +57,48 @@ def folded_filters() -> np.ndarray:
         axial, diagonal = [], []
         for ring in range(1, half + 1):
             below, right = bank[:, half + ring], bank[:, :, half + ring]
-            # A sum that lies on an axis of its symmetry counts two pixels twice.
-            axial += [below[::2, half] / 2, right[::2, half] / 2]
-            diagonal += [below[1::2, half]]
+            # In the order of _fold: pixels on the axes and diagonals come first and last.
+            axial += [below[::2, half], right[::2, half]]
+            diagonal += [below[1::2, half], below[1::2, half + ring]]
             for step in range(1, ring):
                 axial += [below[::2, half + step], right[::2, half + step]]
                 diagonal += [below[1::2, half + step], below[1::2, half - step]]
             axial += [below[::2, half + ring]]
-            diagonal += [below[1::2, half + ring] / 2, below[1::2, half - ring] / 2]
+            diagonal += [below[1::2, half - ring]]
         folded[:, index, :, : len(axial)] = np.array([axial, diagonal]).transpose(0, 2, 1)
     return folded
 
 
 @helper
+def _pair(at: Pointer, offset: int) -> Any:
+    """Two opposite pixels, each less the centre."""
+    return (load(at + offset) - load(at)) + (load(at + -offset) - load(at))
+
+
+@helper
 def _fold(centre: Pointer, pitch: int, sums: Pointer) -> None:
-    axial, diagonal = sums, sums + ORBITS * WIDTH
     for ring in range(1, MARGIN + 1):
-        for step in range(ring + 1):
-            a, b = ring * pitch + step, ring * pitch - step
-            c, d = step * pitch + ring, step * pitch - ring
+        axial = sums + (ring * ring - 1) * WIDTH
+        diagonal, last = axial + ORBITS * WIDTH, 2 * ring * WIDTH
+        for lane in range(0, WIDTH, LANES):
+            at = centre + lane
+            upright, level = _pair(at, ring * pitch), _pair(at, ring)
+            falling, rising = _pair(at, ring * pitch + ring), _pair(at, ring * pitch - ring)
+            store(axial + lane, upright)
+            store(axial + WIDTH + lane, level)
+            store(axial + last + lane, falling + rising)
+            store(diagonal + lane, upright + level)
+            store(diagonal + WIDTH + lane, falling)
+            store(diagonal + last + lane, rising)
+        for step in range(1, ring):
             for lane in range(0, WIDTH, LANES):
-                at = centre + lane
-                own = load(at)
-                pair_a = (load(at + a) - own) + (load(at + -a) - own)
-                pair_b = (load(at + b) - own) + (load(at + -b) - own)
-                pair_c = (load(at + c) - own) + (load(at + -c) - own)
-                pair_d = (load(at + d) - own) + (load(at + -d) - own)
-                store(axial + lane, pair_a + pair_b)
-                store(diagonal + lane, pair_a + pair_c)
-                if step < ring:  # otherwise the same four pixels again
-                    store(axial + WIDTH + lane, pair_c + pair_d)
-                if step > 0:
-                    store(diagonal + WIDTH + lane, pair_b + pair_d)
-            axial = axial + (1 + (step < ring)) * WIDTH
-            diagonal = diagonal + (1 + (step > 0)) * WIDTH
+                at, place = centre + lane, 2 * step * WIDTH + lane
+                a, b = _pair(at, ring * pitch + step), _pair(at, ring * pitch - step)
+                c, d = _pair(at, step * pitch + ring), _pair(at, step * pitch - ring)
+                store(axial + place, a + b)
+                store(axial + place + WIDTH, c + d)
+                store(diagonal + place, a + c)
+                store(diagonal + place + WIDTH, b + d)
 
 
 @helper
@@ -113,7 +121,8 @@ def _gains(row: Pointer, pitch: int, centred: bool, work: Pointer, gains: Pointe
         for ring in range(1, MARGIN + 1):
             a, b = load_wide(row + x + ring * pitch), load_wide(row + x + -ring * pitch)
             total, energy = total + (a + b), energy + (a * a + b * b)
-            store(work + (2 * ring - 2) * pitch + x, total)
+            if centred:
+                store(work + (2 * ring - 2) * pitch + x, total)
             store(work + (2 * ring - 1) * pitch + x, energy)
     for index in range(_COUNT):
         size, gain = SIZES[0] + 2 * index, gains + index * length
@@ -137,9 +146,12 @@ def _gains(row: Pointer, pitch: int, centred: bool, work: Pointer, gains: Pointe
 @kernel
 def s1_rows(
     padded: np.ndarray, first: int, centred: bool, filters: np.ndarray, sums: np.ndarray,
-    work: np.ndarray, out: np.ndarray,
+    work: np.ndarray, slots: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """S1 for the rows from ``first``, into (rows, 12, 4, width), where WIDTH divides the width."""
+    """S1 for the rows from ``first``, into (rows, maps, 4, width), where WIDTH divides the width.
+
+    ``slots`` gives each size's map. Neighbours that share a map leave their maximum there.
+    """
     pitch, length = padded.shape[1], out.shape[3]
     products = pointer(sums) + 2 * ORBITS * WIDTH
     gains = products + 4 * WIDTH
@@ -156,27 +168,29 @@ def s1_rows(
                     multiply(weights, 4, ORBITS, ring * (ring + 2), folded, WIDTH, products, folded)
                     for k in range(4):
                         size, orientation = index + k // 2, symmetry + 2 * (k % 2)
-                        target = pointer(out) + ((y * _COUNT + size) * 4 + orientation) * length + x
+                        target = (
+                            pointer(out)
+                            + ((y * out.shape[1] + slots[size]) * 4 + orientation) * length
+                            + x
+                        )
+                        shared = size > 0 and slots[size] == slots[size - 1]
                         for lane in range(0, WIDTH, LANES):
                             gain = load(gains + size * length + x + lane)
-                            store(target + lane, absolute(load(products + k * WIDTH + lane)) * gain)
+                            s1 = absolute(load(products + k * WIDTH + lane)) * gain
+                            store(target + lane, maximum(s1, load(target + lane)) if shared else s1)
 
 
 @kernel
-def pool_rows(s1: np.ndarray, first: int, band: int, tall: np.ndarray) -> None:
-    """Raise ``tall`` (C1 rows, 4, width) to the maximum over a band's sizes and its windows' rows."""
-    span = 4 * s1.shape[3]
+def pool_rows(strip: np.ndarray, first: int, band: int, tall: np.ndarray) -> None:
+    """Raise ``tall`` (C1 rows, 4, width) to the maximum of a band's map over its windows' rows."""
+    span = 4 * strip.shape[3]
     window, stride = _WINDOWS[band], _STRIDES[band]
-    for y in range(len(s1)):
-        for size in range(_COUNT):
-            if _BAND_OF[size] == band:
-                source = pointer(s1) + (y * _COUNT + size) * span
-                for i in range(
-                    max(0, (first + y - window) // stride + 1), (first + y) // stride + 1
-                ):
-                    target = pointer(tall) + i * span
-                    for x in range(0, span, LANES):
-                        store(target + x, maximum(load(source + x), load(target + x)))
+    for y in range(first, first + len(strip)):
+        source = pointer(strip) + ((y - first) * strip.shape[1] + band) * span
+        for i in range(max(0, (y - window) // stride + 1), y // stride + 1):
+            target = pointer(tall) + i * span
+            for x in range(0, span, LANES):
+                store(target + x, maximum(load(source + x), load(target + x)))
 
 
 @kernel
@@ -210,30 +224,40 @@ def nearest(c1: np.ndarray, distances: np.ndarray) -> None:
     count = columns - 2
     pitch = -(-count // LANES) * LANES
     # Sums for the 16 pairs of orientations in a row; infinite past the last position.
-    pairs = np.full((3, 16, pitch), np.inf, np.float32)
-    least = np.full((256, LANES), np.inf, np.float32)
+    pairs = np.empty((16, rows, pitch), np.float32)
     squares = np.full((4, pitch + 2), np.inf, np.float32)
     for i in range(rows):
         for orientation in range(4):
             for j in range(columns):
                 squares[orientation, j] = (c1[orientation, i, j] - np.float32(1)) ** 2
-        bottom, top = pointer(pairs) + i % 3 * 16 * pitch, pointer(pairs) + (i + 1) % 3 * 16 * pitch
-        for j in range(0, pitch, LANES):
-            for pair in range(16):
-                right = load(pointer(squares) + pair // 4 * (pitch + 2) + j + 2)
+        for pair in range(16):
+            right, left = (
+                pointer(squares) + pair // 4 * (pitch + 2),
+                pointer(squares) + pair % 4 * (pitch + 2),
+            )
+            for j in range(0, pitch, LANES):
                 store(
-                    bottom + 16 * j + pair * LANES,
-                    right + load(pointer(squares) + pair % 4 * (pitch + 2) + j),
+                    pointer(pairs) + (pair * rows + i) * pitch + j,
+                    load(right + j + 2) + load(left + j),
                 )
-            for lower in range(16):
-                own, best = (
-                    load(bottom + 16 * j + lower * LANES),
-                    pointer(least) + 16 * lower * LANES,
-                )
-                for upper in range(0, 16 * LANES, LANES):
-                    store(
-                        best + upper, minimum(own + load(top + 16 * j + upper), load(best + upper))
-                    )
+    least, plane = np.full((256, LANES), np.inf, np.float32), rows * pitch
+    for start in range(0, plane - 2 * pitch, _POSITIONS):
+        for feature in range(0, 256, 4):  # four at a time, which share their lower half
+            lower = pointer(pairs) + feature // 16 * plane + 2 * pitch
+            upper, best = pointer(pairs) + feature % 16 * plane, pointer(least) + feature * LANES
+            a, b, c, d = (
+                load(best),
+                load(best + LANES),
+                load(best + 2 * LANES),
+                load(best + 3 * LANES),
+            )
+            for j in range(start, min(start + _POSITIONS, plane - 2 * pitch), LANES):
+                own = load(lower + j)
+                a, b = minimum(own + load(upper + j), a), minimum(own + load(upper + plane + j), b)
+                c = minimum(own + load(upper + 2 * plane + j), c)
+                d = minimum(own + load(upper + 3 * plane + j), d)
+            for number, found in enumerate((a, b, c, d)):
+                store(best + number * LANES, found)
     for feature in range(256):
         smallest = least[feature, 0]
         for lane in range(1, LANES):

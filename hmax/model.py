@@ -36,7 +36,7 @@ class Model:
 
         S1's 48 units go by size, then orientation. C1 and S2 come as ``c1_band0`` and so on.
         """
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for name in self.select(layers):
             maps = getattr(stages, name)(batch, s1=self.s1, border=self.border)
             if isinstance(maps, list):

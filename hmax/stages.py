@@ -17,6 +17,8 @@ from .filters import BANDS, SIZES
 
 SMALLEST, MOST_PIXELS = 13, 4096 * 4096
 S1_FORMS, BORDERS = ("contrast", "standard"), ("zero", "edge")
+_BY_SIZE = np.arange(len(SIZES))
+_BY_BAND = np.repeat(range(len(BANDS)), [len(band.sizes) for band in BANDS])
 _STRIP_FLOATS = 100_000  # of S1 at a time, so that it is pooled while still in the cache
 
 
@@ -26,7 +28,7 @@ def s1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> np.n
     out = np.empty((len(batch), len(SIZES), 4, *batch.shape[1:]), np.float32)
 
     def run(n: int) -> None:
-        for first, strip in _s1_strips(_pad(batch[n], border), s1, range(batch.shape[1])):
+        for first, strip in _s1_strips(_pad(batch[n], border), s1, range(batch.shape[1]), _BY_SIZE):
             maps = strip[..., : batch.shape[2]].transpose(1, 2, 0, 3)
             out[n, :, :, first : first + len(strip)] = maps
 
@@ -121,15 +123,17 @@ def _pad(image: np.ndarray, border: str) -> np.ndarray:
     return padded
 
 
-def _s1_strips(padded: np.ndarray, form: str, rows: range) -> Iterator[tuple[int, np.ndarray]]:
-    shape = len(SIZES), 4, padded.shape[1] - kernels.SLACK
+def _s1_strips(
+    padded: np.ndarray, form: str, rows: range, slots: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
+    shape = int(slots[-1]) + 1, 4, padded.shape[1] - kernels.SLACK
     sums = scratch("hmax sums", ((2 * kernels.ORBITS + 4) * WIDTH + len(SIZES) * shape[2],))
     work = scratch("hmax columns", (2 * kernels.MARGIN, padded.shape[1]), np.float64)
     height = max(1, _STRIP_FLOATS // math.prod(shape))
     for first in rows[::height]:
         strip = scratch("hmax strip", (min(height, rows.stop - first), *shape))
         kernels.s1_rows(
-            padded, first, form == "contrast", kernels.folded_filters(), sums, work, strip
+            padded, first, form == "contrast", kernels.folded_filters(), sums, work, slots, strip
         )
         yield first, strip
 
@@ -154,11 +158,11 @@ def _each_c1(
             maps[...] = 0
 
         def pool(rows: range) -> None:
-            for first, strip in _s1_strips(padded, form, rows):
+            for first, strip in _s1_strips(padded, form, rows, _BY_BAND):
                 for band, maps in enumerate(tall):
                     kernels.pool_rows(strip, first, band, maps)
 
-        # A lone image is shared out by rows. Neighbouring parts meet in a C1 window, so they take turns.
+        # A lone image is shared out by rows. Neighbours meet in a C1 window, so they take turns.
         count = threads.available()
         parts = threads.split(height, 1 if count == 1 else max(1, min(4 * count, height // 16)))
         for turn in parts[::2], parts[1::2]:

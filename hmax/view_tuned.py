@@ -29,7 +29,7 @@ class ViewTunedUnit:
         self.centre, self.sigma, self._features = features[self.afferents], sigma, len(features)
 
     def distance(self, features: ArrayLike) -> np.ndarray:
-        """From the preferred stimulus, for (..., features). It orders responses and cannot underflow."""
+        """From the preferred stimulus, for (..., features). It cannot underflow."""
         x = np.asarray(features)
         if x.shape[-1:] != (self._features,):
             raise ValueError(f"expected (..., {self._features}) features, got shape {x.shape}")

@@ -44,4 +44,4 @@ def serial_blas() -> contextlib.AbstractContextManager[object]:
     """Keep BLAS to one thread: these products are small, and idle BLAS threads spin."""
     if threading.current_thread() is not threading.main_thread():
         return contextlib.nullcontext()  # the limit is global, so only one thread may move it
-    return _blas().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+    return _blas().limit(limits=1, user_api="blas")

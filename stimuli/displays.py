@@ -21,7 +21,7 @@ _SMALLEST = 13
 def random_tiles(seed: int, count: int = 4) -> np.ndarray:
     """(count, 64, 64) bool: tiles split from top to bottom, with the figure on the left.
 
-    A contour is a natural cubic spline through 8 uniform values, with mean 0 and a peak of 16 pixels.
+    A contour is a natural cubic spline through 8 uniform values, with mean 0 and peak 16 pixels.
     """
     from scipy.interpolate import CubicSpline
 

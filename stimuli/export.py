@@ -86,7 +86,7 @@ def as_text(cell: object, guard: str = "'") -> object:
 
 
 def read_table(path: Path) -> dict[str, dict[str, str]]:
-    """An exported table's rows by file name. Empty if there is none, or it is another kind of CSV."""
+    """An exported table's rows by file name. Empty if there is none, or it is another CSV."""
     if not os.path.isfile(path):
         return {}
     text = path.read_text(encoding="utf-8-sig", errors="replace")
@@ -103,11 +103,14 @@ def read_table(path: Path) -> dict[str, dict[str, str]]:
     rows = {}
     for cells in reader:
         row = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name}
-        grey, white = (row.get(name, "") for name in Mapping._fields)
+        row |= {name: row.get(name, "").removesuffix(".0") for name in Mapping._fields}
+        grey, white = (row[name] for name in Mapping._fields)
         if not (grey.isdecimal() and white.isdecimal() and int(grey) < 255 and int(white) > 0):
             raise ValueError(
                 f"{path}: expected whole numbers for grey_at_zero and value_at_white in the row"
                 f" {cells}"
             )
         rows[row.get("file", "")] = row
+    if not rows:
+        raise ValueError(f"{path} has no rows, so its images' values are unknown")
     return rows

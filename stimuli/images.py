@@ -43,7 +43,7 @@ class ImageError(ValueError):
 
 
 class Picture(NamedTuple):
-    """(H, W, 3) RGB, uint8 or float32: pixels in 0..255 or, if ``is_input``, 0 as the mean colour."""
+    """(H, W, 3) RGB, uint8 or float32: 0..255 or, if ``is_input``, 0 as the mean colour."""
 
     values: np.ndarray
     is_input: bool = False
@@ -124,7 +124,7 @@ def refuse_unit_range(pixels: np.ndarray) -> None:
 
 
 def from_array(pixels: np.ndarray) -> np.ndarray:
-    """RGB in 0..255 from grey or RGB, with or without alpha last. uint16 and bool span that range."""
+    """RGB in 0..255 from grey or RGB, perhaps with alpha. uint16 and bool span that range."""
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     if (

@@ -98,7 +98,13 @@ class ImageSet:
         folder, file = os.path.split(self._path(index))
         if folder not in self._tables:
             self._tables[folder] = read_table(Path(folder, TABLE))
-        return self._tables[folder].get(file, {})
+        table = self._tables[folder]
+        if table and file not in table:
+            raise ValueError(
+                f"{Path(folder, TABLE)} has no row for {file}, so we cannot tell how its pixels map"
+                " to values: add the row, or move the file"
+            )
+        return table.get(file, {})
 
     def _mapping(self, index: int) -> Mapping | None:
         row = self._row(index)
@@ -136,7 +142,7 @@ def open_images(
     if stack and found.kind not in STACK_CONTENTS:
         raise ImageError("--stack applies only to a .npy file")
     if not found.names:
-        raise ImageError(f"no images in {', '.join(map(os.fspath, given))}")
+        raise ImageError(f"no images in {', '.join(map(str, given))}")
     return found
 
 
@@ -145,7 +151,7 @@ def _is_image_file(path: Path) -> bool:
 
 
 def _gather(paths: list[Path], exclude: Collection[Path]) -> ImageSet:
-    root = os.path.commonpath([p if p.is_dir() else p.parent for p in paths] or [os.sep])
+    root = os.path.commonpath([p if p.is_dir() else p.parent for p in paths] or [Path(os.sep)])
     names: list[str] = []
     for path in paths:
         own = path.relative_to(root).as_posix()

@@ -58,9 +58,9 @@ def boundary_set(
 ) -> StimulusSet:
     """Every condition on every texture, for a receptive field of ``field`` pixels at the centre.
 
-    Labels are ``texture`` (slowest), ``kind``, ``direction``, ``blur`` and ``offset``. Textures have
-    an amplitude spectrum of f ** -0.5, and each odd one is the negative of the one before. Within
-    the field, each side of the line has mean 0 and SD 50.
+    Labels are ``texture`` (slowest), ``kind``, ``direction``, ``blur`` and ``offset``. Textures
+    have an amplitude spectrum of f ** -0.5, and each odd one is the negative of the one before.
+    Within the field, each side of the line has mean 0 and SD 50.
     """
     if not 9 <= field <= FRAME:
         raise ValueError(f"expected a field of 9 to {FRAME} pixels, got {field}")

@@ -33,12 +33,22 @@ def small_model(seed=0):
     """CaffeNet's geometry with few channels, and without conv4 and conv5."""
     rng = np.random.default_rng(seed)
     layers = (
-        Convolution("conv1", *parameters(rng, 8, 3, 11, 11), stride=4), ReLU("relu1"), MaxPool("pool1"), LRN("norm1"),
-        Convolution("conv2", *parameters(rng, 12, 4, 5, 5), pad=2, groups=2), ReLU("relu2"), MaxPool("pool2"), LRN("norm2"),
-        Convolution("conv3", *parameters(rng, 6, 12, 3, 3), pad=1), ReLU("relu3"), MaxPool("pool5"),
-        InnerProduct("fc6", *parameters(rng, 20, 6 * 36)), ReLU("relu6"),
-        InnerProduct("fc8", *parameters(rng, 7, 20)), Softmax("prob"),
-    )  # fmt: skip
+        Convolution("conv1", *parameters(rng, 8, 3, 11, 11), stride=4),
+        ReLU("relu1"),
+        MaxPool("pool1"),
+        LRN("norm1"),
+        Convolution("conv2", *parameters(rng, 12, 4, 5, 5), pad=2, groups=2),
+        ReLU("relu2"),
+        MaxPool("pool2"),
+        LRN("norm2"),
+        Convolution("conv3", *parameters(rng, 6, 12, 3, 3), pad=1),
+        ReLU("relu3"),
+        MaxPool("pool5"),
+        InnerProduct("fc6", *parameters(rng, 20, 6 * 36)),
+        ReLU("relu6"),
+        InnerProduct("fc8", *parameters(rng, 7, 20)),
+        Softmax("prob"),
+    )
     return Model(layers, "small")
 
 
@@ -73,9 +83,14 @@ def table(path):
 
 def start(*command, cwd=None, preexec_fn=None, **environment):
     return subprocess.Popen(
-        list(map(str, command)), cwd=cwd, preexec_fn=preexec_fn, text=True, stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT, env=os.environ | {"PYTHONPATH": str(ROOT)} | {k: str(v) for k, v in environment.items()},
-    )  # fmt: skip
+        list(map(str, command)),
+        cwd=cwd,
+        preexec_fn=preexec_fn,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | {k: str(v) for k, v in environment.items()},
+    )
 
 
 def finish(process, status=0):

@@ -51,7 +51,7 @@ def _parse(path: Path) -> tuple[Any, str]:
 
     if path.stat().st_size > _LARGEST_FILE:
         raise WeightsError("is larger than 2 GiB, the limit of a .caffemodel")
-    content = np.fromfile(path, np.uint8).data
+    content = np.memmap(path, mode="r").data if path.stat().st_size else memoryview(b"")
     for pattern, cause in _IMPOSTORS.items():
         if re.match(pattern, bytes(content[:4096])):
             raise WeightsError(cause)

@@ -207,6 +207,7 @@ def _convolve(
                 tall, wide = tiles[first + t, 3], tiles[first + t, 4]
                 down, across = tall + taps - 1, wide + taps - 1
                 cell = (image * out_height + row) * out_breadth + column
+                corner = pointer(out) + cell * out_pixel
                 from_points(
                     (across, wide, down, width),
                     (products + t * width, out_plane, points * out_plane),
@@ -215,6 +216,6 @@ def _convolve(
                 from_points(
                     (down, tall, wide, width),
                     (halfway, wide * _SLICE, _SLICE),
-                    (pointer(out) + cell * out_pixel + panel * width, out_breadth * out_pixel, out_pixel),
+                    (corner + panel * width, out_breadth * out_pixel, out_pixel),
                     None, None, pointer(bias) + panel * width,
                 )  # fmt: skip

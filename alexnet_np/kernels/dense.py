@@ -52,14 +52,21 @@ class Dense:
 @kernel
 def _pack(weights: np.ndarray, chosen: tuple[int, int], matrix: np.ndarray) -> None:
     outputs, _, cells = weights.shape
-    pixel = len(matrix) // cells
-    # In squares that fit the cache, as one side of a transposition is always strided.
-    for first in range(chosen[0], chosen[1], max(1, 256 // cells)):
+    pixel, step = len(matrix) // cells, max(1, 128 // cells)
+    # Through a small square with an odd pitch: rows a whole page apart would share a cache set.
+    square = np.empty((64, step * cells | 1), np.float32)
+    for first in range(chosen[0], chosen[1], step):
+        count = min(step, chosen[1] - first) * cells
         for left in range(0, outputs, 64):
-            for channel in range(first, min(chosen[1], first + max(1, 256 // cells))):
-                for cell in range(cells):
-                    for unit in range(left, min(outputs, left + 64)):
-                        matrix[cell * pixel + channel, unit] = weights[unit, channel, cell]
+            units = min(64, outputs - left)
+            for unit in range(units):
+                source = pointer(weights) + ((left + unit) * weights.shape[1] + first) * cells
+                for k in range(count):
+                    square[unit, k] = source[k]
+            for k in range(count):
+                row = pointer(matrix) + (k % cells * pixel + first + k // cells) * matrix.shape[1]
+                for unit in range(units):
+                    row[left + unit] = square[unit, k]
 
 
 @kernel

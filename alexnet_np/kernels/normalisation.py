@@ -14,7 +14,7 @@ _CELLS = 16  # squared ahead of use: a shifted load just after a store would sta
 def lrn(
     x: np.ndarray, floor: float, size: int, constants: tuple[float, float, float], out: np.ndarray
 ) -> None:
-    """x (k + alpha / size * sum of squares over ``size`` channels) ** -beta, on (cells, channels)."""
+    """x (k + alpha / size * sum of squares over ``size`` channels) ** -beta."""
     alpha, beta, k = constants
     cells, pixel = x.shape
     margin = -(-size // LANES) * LANES

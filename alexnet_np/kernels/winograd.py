@@ -41,7 +41,10 @@ def _input_rows(points: int) -> list[Row]:
         roots = [p for p in POINTS[:points] if p is not None and p != point]
         terms = [Fraction(1)]
         for root in roots:
-            terms = [a - root * b for a, b in zip([0, *terms], [*terms, 0], strict=True)]
+            terms = [
+                a - root * b
+                for a, b in zip([Fraction(), *terms], [*terms, Fraction()], strict=True)
+            ]
         value = 1 if point is None else math.prod(point - root for root in roots)
         rows.append((1 / Fraction(value), terms))
     return rows

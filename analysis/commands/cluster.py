@@ -147,7 +147,8 @@ def run_submit(args: Namespace) -> None:
     ] + survey.problems
     if changes and active:
         raise Refusal(
-            f"shards {spans(active)} of another job are still in SLURM ({changes[0]}): scancel them first"
+            f"shards {spans(active)} of another job are still in SLURM ({changes[0]}): scancel"
+            " them first"
         )
     if changes and not args.overwrite:
         raise refusal(f"{folder.path} holds unmerged work with other settings ({changes[0]})")
@@ -181,7 +182,8 @@ def run_submit(args: Namespace) -> None:
     if todo:
         arrays.append(array.submit(folder))
         print(
-            f"Submitted shards {spans(todo)} of {args.shards}, on {len(found):,} images, as job {arrays[-1]}."
+            f"Submitted shards {spans(todo)} of {args.shards}, on {len(found):,} images, as job"
+            f" {arrays[-1]}."
         )
     slurm.Submission(sources, wanted.settings, wanted.about, args.shards, arrays).save(folder, name)
     if active:

@@ -64,7 +64,7 @@ def parse_unit(text: str, known: Sequence[str]) -> tuple[str, int]:
 
 
 def class_names(file: str | None, sha256: str, count: int) -> list[str] | None:
-    """From ``file``, or Caffe's list for Caffe's own models. Other weights may mean other classes."""
+    """From ``file``, or Caffe's list for Caffe's own models. Others may have other classes."""
     if file:
         try:
             lines = Path(file).expanduser().read_text(encoding="utf-8-sig").splitlines()

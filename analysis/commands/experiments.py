@@ -96,7 +96,8 @@ def run_blur(args: Namespace) -> None:
         folder.table("colour-units.csv", result, colour.unit_table)
         for (size, layer), found in colour.recoveries(grey, result).items():
             print(
-                f"  {layer}, size {size}: grey shapes only suppress {found['suppressed'].sum()} units,"
+                f"  {layer}, size {size}: grey shapes only suppress {found['suppressed'].sum()}"
+                " units,"
                 f" and {found['responds'].sum()} of them respond to colour"
             )
     if not args.no_figures:
@@ -107,7 +108,8 @@ def _memo(job: memo.MemoExperiment, folder: Folder) -> None:
     result = _complete(job, folder)
     folder.table("hmax-correlations.csv", result, memo.correlation_table)
     print(
-        f"Rank correlations, {weights_label(result)} (the memo: {', '.join(f'{v:g}' for v in memo.PUBLISHED)}):"
+        f"Rank correlations, {weights_label(result)} (the memo:"
+        f" {', '.join(f'{v:g}' for v in memo.PUBLISHED)}):"
     )
     for number, model in enumerate(result["model"].values):
         means = memo.set_means(result, number)
@@ -115,7 +117,8 @@ def _memo(job: memo.MemoExperiment, folder: Folder) -> None:
             f"{t} {m:.2f}" for t, m in zip(memo.TRANSFORMS, means.mean(axis=0), strict=True)
         )
         print(
-            f"  {model}: {figures}; {memo.in_order(means).sum()} of {len(means)} sets in the memo's order"
+            f"  {model}: {figures}; {memo.in_order(means).sum()} of {len(means)} sets in the"
+            " memo's order"
         )
 
 

@@ -58,7 +58,8 @@ def _run(args: Namespace) -> None:
     computed = jobs.run(job, folder, args.shard)
     if args.shard and computed:
         print(
-            f"Shard {args.shard[0]}/{args.shard[1]} is done. Once all are: alexnet-np merge {folder.path}"
+            f"Shard {args.shard[0]}/{args.shard[1]} is done. Once all are: alexnet-np merge"
+            f" {folder.path}"
         )
         return
     common.announce(folder, job.name, computed)
@@ -90,6 +91,5 @@ def run_classify(args: Namespace) -> None:
         odds = np.exp(row.astype(np.float64) - row.max())
         print(printable(name) + tag)
         for index in np.argsort(-row, kind="stable")[:5]:
-            print(
-                f"  {odds[index] / odds.sum():.4f}  {index:>4}  {names[index] if names else ''}".rstrip()
-            )
+            label = f"  {names[index]}" if names else ""
+            print(f"  {odds[index] / odds.sum():.4f}  {index:>4}{label}")

@@ -77,11 +77,16 @@ def ranked_indices(result: xr.Dataset) -> Figure:
             )
             for number, place in enumerate(places):
                 panel.annotate(
-                    str(at["unit"].values[place]), (ranks[place], index[place]),
-                    (-14, 0) if index[place] < -3 else (0, way * (11 + 9 * (number % 3))), textcoords="offset points", fontsize=6.5,
-                    color=colour, ha="center", va="center",
+                    str(at["unit"].values[place]),
+                    (ranks[place], index[place]),
+                    (-14, 0) if index[place] < -3 else (0, way * (11 + 9 * (number % 3))),
+                    textcoords="offset points",
+                    fontsize=6.5,
+                    color=colour,
+                    ha="center",
+                    va="center",
                     arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0},
-                )  # fmt: skip
+                )
         panel.margins(y=0.15)
         panel.set(title=layer_title(layer), xlabel="Units, ranked", ylabel="Boundary index (d')")
     axes[0].legend(loc="lower left")
@@ -171,7 +176,9 @@ def circuit(unit: xr.Dataset) -> Figure:
     where = unit["where"].dropna("row", how="all").dropna("col", how="all").values
     with_filters = unit["below"].item() == unit.attrs["first_layer"]
     figure = style.new(4.5 + 0.9 * with_filters)
-    upper, lower = figure.subfigures(2, 1, height_ratios=[2.1, 1.9 + 0.9 * with_filters])
+    upper, lower = figure.subfigures(
+        2, 1, height_ratios=[2.1, 1.9 + 0.9 * with_filters], squeeze=False
+    ).flat
     name = f"{layer_title(unit['layer'].item())} #{int(unit['unit'])}"
     figure.suptitle(f"{name}: {unit.attrs['stimuli']}", fontweight="bold")
     bars = upper.subplots(1, 2, sharey=True)
@@ -188,7 +195,8 @@ def circuit(unit: xr.Dataset) -> Figure:
         )
         axes.axhline(0, color=INK, linewidth=0.5)
         axes.locator_params("x", integer=True)
-        total = f"{parts[parts > 0].sum():.4g} - {abs(parts[parts < 0].sum()):.4g} + bias {float(own['bias']):.3g}"
+        excitation, suppression = parts[parts > 0].sum(), abs(parts[parts < 0].sum())
+        total = f"{excitation:.4g} - {suppression:.4g} + bias {float(own['bias']):.3g}"
         axes.set(title=f"{stimulus.capitalize()}: {total} = {float(own['response']):.4g}")
         axes.set_xlabel(f"{layer_title(unit['below'].item())} channel")
     bars[0].set_ylabel("Contribution")

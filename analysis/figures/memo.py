@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _COLOURS = INK, BLUE, ORANGE
 # The memo's layout: rows are figure-ground; columns are contrast, then mirror.
-_LAYOUT = np.arange(8).reshape(4, 2).T
+_LAYOUT = 0, 2, 4, 6, 1, 3, 5, 7
 
 
 def _state(display: int) -> str:
@@ -34,7 +34,7 @@ def _shown_unit(result: xr.Dataset) -> int:
 def displays(result: xr.Dataset) -> Figure:
     tiles = result["tile"].values
     figure = style.new(2.9)
-    left, right = figure.subfigures(1, 2, width_ratios=[1, 2.1])
+    left, right = figure.subfigures(1, 2, width_ratios=[1, 2.1], squeeze=False).flat
     side = int(np.ceil(np.sqrt(len(tiles))))
     for number, axes in enumerate(left.subplots(-(-len(tiles) // side), side, squeeze=False).flat):
         if number < len(tiles):
@@ -43,7 +43,7 @@ def displays(result: xr.Dataset) -> Figure:
         axes.spines[:].set_visible(number < len(tiles))
         axes.set(xticks=[], yticks=[])
     shown = stimuli.figure_ground_displays(tiles[:1])[:]
-    for axes, display in zip(right.subplots(2, 4).flat, _LAYOUT.flat, strict=True):
+    for axes, display in zip(right.subplots(2, 4).flat, _LAYOUT, strict=True):
         style.picture(axes, shown[display], vmin=0, vmax=128)
         axes.spines[:].set_visible(True)
         axes.set_title(_state(display), fontsize=6.5)
@@ -57,7 +57,7 @@ def unit_responses(result: xr.Dataset) -> Figure:
     responses = result["response"].values[0, unit].reshape(-1, 8)
     figure, axes = style.panels(8, 4, 1.6, sharex=True, sharey=True)
     shapes = np.arange(1, len(responses) + 1)
-    for panel, display in zip(axes, _LAYOUT.flat, strict=True):
+    for panel, display in zip(axes, _LAYOUT, strict=True):
         panel.bar(shapes, responses[:, display], color=INK)
         panel.set(title=_state(display), ylim=(0, 1.05), xticks=shapes[:: len(shapes) // 9 + 1])
     for panel in axes[4:]:
@@ -86,7 +86,7 @@ def distribution(result: xr.Dataset) -> Figure:
     for panel, transform, values, published in zip(
         axes, TRANSFORMS, means.T, PUBLISHED, strict=True
     ):
-        panel.hist(values[np.isfinite(values)], np.arange(-1.05, 1.1, 0.1), color=INK)
+        panel.hist(values[np.isfinite(values)], 21, range=(-1.05, 1.05), color=INK)
         panel.axvline(published, color=RED, label=f"the memo: {published:g}")
         panel.set(title=f"{transform.capitalize()}: {values.mean():.2f} ± {values.std():.2f}")
         panel.set(xlabel="Mean rho of a set's units", ylim=(0, 1.2 * panel.get_ylim()[1]))

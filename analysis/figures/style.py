@@ -68,7 +68,7 @@ def layer_title(layer: str) -> str:
 
 
 def picture(axes: Axes, pixels: np.ndarray, **options: Any) -> None:
-    axes.imshow(pixels, **({"cmap": "gray"} | options))
+    axes.imshow(pixels, cmap=options.pop("cmap", "gray"), **options)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
 

@@ -50,10 +50,11 @@ function refresh() {
     order = { name, sign: order.name === name ? -order.sign : -1 };
     refresh();
   } }, text, name && order.name === name ? (order.sign > 0 ? " ▲" : " ▼") : ""));
+  const columns = data.measures.filter((measure) => listed.some((unit) => value(measure, unit) !== null));
   document.getElementById("units").replaceChildren(
-    el("thead", {}, el("tr", {}, heading("", "unit"), data.measures.map(({ name }) => heading(name, name)))),
+    el("thead", {}, el("tr", {}, heading("", "unit"), columns.map(({ name }) => heading(name, name)))),
     el("tbody", {}, listed.slice(0, rows).map((unit) => el("tr", {}, el("th", {}, el("a", { href: unit.link }, unit.name)),
-      data.measures.map((measure) => el("td", {}, shown(measure, value(measure, unit))))))));
+      columns.map((measure) => el("td", {}, shown(measure, value(measure, unit))))))));
   document.getElementById("count").textContent =
     `${listed.length.toLocaleString("en")} of ${units.length.toLocaleString("en")} units. Click a heading to sort.`;
   document.getElementById("more").hidden = rows >= listed.length;

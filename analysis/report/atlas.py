@@ -148,9 +148,9 @@ def write(
 ) -> dict[str, Any]:
     """Write the layers' scripts that have changed, and return the table for the page."""
     counts: dict[str, int] = {}
-    for name in "scan", "blur", "boundary", "colour":
+    for name in "blur", "boundary", "colour", "scan":
         counts |= {layer: at.sizes["neuroid"] for layer, at in _by_layer(results, name).items()}
-    order = sorted(counts, key=lambda layer: "".join(filter(str.isdecimal, layer)).zfill(9))
+    order = list(counts)  # the studies' layers lead, as they have the most measures
     measures: dict[str, dict[str, Any]] = {}
     for name, size, layer, values in _columns(results):
         kind = {"b": "flag", "f": "number", "i": "number"}.get(values.dtype.kind, "text")
@@ -172,7 +172,7 @@ def write(
             }
         )
     for stale in {*home.glob("layer-*-????????????.js")} - {
-        home / layer["script"] for layer in layers
+        home / str(layer["script"]) for layer in layers
     }:
         stale.unlink()
     study = results.get("blur")

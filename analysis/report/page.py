@@ -90,8 +90,10 @@ def _findings(results: Results) -> list[str]:
     found = []
     if photos is not None and assay is not None:
         found += [
-            f"{row['layer']}: photographs and textures agree on sharpness with rho {row['sharpness_rho']:.2f}"
-            f" and on boundaries with rho {row['boundary_rho']:.2f}. The sharp sides agree within 45 degrees"
+            f"{row['layer']}: photographs and textures agree on sharpness with rho"
+            f" {row['sharpness_rho']:.2f}"
+            f" and on boundaries with rho {row['boundary_rho']:.2f}. The sharp sides agree"
+            " within 45 degrees"
             f" for {row['sides_agree']} of {row['boundary_units']} boundary units."
             for row in sharpness.agreement(photos, assay)
         ]
@@ -138,9 +140,12 @@ def build(
     ]
     shares = [_shares(results), _shares(control) if control else {}]
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("analysis.report", "."), autoescape=True, undefined=jinja2.StrictUndefined,
-        trim_blocks=True, lstrip_blocks=True,
-    )  # fmt: skip
+        loader=jinja2.PackageLoader("analysis.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template(
         "page.html"

@@ -65,7 +65,7 @@ def _members(group: int, mask: int) -> list[int]:
 def update(
     results: Results, wanted: Mapping[str, Collection[int]] | None
 ) -> dict[str, dict[int, tuple[str, int]]]:
-    """Draw what is missing. Returns, for each layer's pictured units, the file and the place in it."""
+    """Draw what is missing. Returns each pictured unit's file, and its place in that."""
     scan, home = results.get("scan"), results.folder.path / "atlas"
     key, layers = (provenance_of(scan).key, layers_of(scan)) if scan is not None else ("", [])
     drawn: dict[tuple[int, int], int] = {}

@@ -17,10 +17,13 @@ def test_a_hundred_sets_agree_with_the_independent_trial():
     np.testing.assert_allclose(means[:, 0], 1)
     # (ours, the trial's mean, its SD, its number of sets), to three standard errors.
     for ours, mean, sd, sets in (
-        (means[:, 1], 0.41, 0.31, 100), (means[:, 2], -0.04, 0.33, 100),
-        (control[:, 0], 0.48, 0.28, 30), (control[:, 1], 0.69, 0.15, 30), (control[:, 2], 0.19, 0.29, 30),
+        (means[:, 1], 0.41, 0.31, 100),
+        (means[:, 2], -0.04, 0.33, 100),
+        (control[:, 0], 0.48, 0.28, 30),
+        (control[:, 1], 0.69, 0.15, 30),
+        (control[:, 2], 0.19, 0.29, 30),
         (memo.in_order(means), 0.83, 0.38, 100),
-    ):  # fmt: skip
+    ):
         assert abs(ours.mean() - mean) < 3 * np.sqrt(sd**2 / sets + ours.var() / 100)
 
 

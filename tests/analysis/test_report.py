@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import need, save_images
 
-LOADED = "[...document.querySelectorAll('#view-unit img')].filter(i => i.complete && i.naturalWidth).length"
+LOADED = "[...document.querySelectorAll('#view-unit img')].filter(i => i.naturalWidth).length"
 
 
 @pytest.fixture

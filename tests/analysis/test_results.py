@@ -90,7 +90,7 @@ def test_results_of_format_1_still_open(cli):
     cli("merge", "format-1")
     cli("report", "format-1")
     assert len(table("format-1/scan-top.csv")) == 12 * 2 * 3
-    assert len(list(Path("format-1/figures").glob("*.png"))) == 16
+    assert len(list(Path("format-1/figures").glob("*.png"))) == 15
 
 
 def test_the_run_with_no_command_goes_on_without_its_download(tmp_path):

@@ -84,7 +84,8 @@ def main(chosen):
             for what, seconds, limit in start(work) if name == "start" else ():
                 held.append(seconds < limit)
                 print(
-                    f"| {what} | {seconds:.2f} s | | | | {limit} s{'' if held[-1] else ', MISSED'} | |"
+                    f"| {what} | {seconds:.2f} s | | | | {limit}"
+                    f" s{'' if held[-1] else ', MISSED'} | |"
                 )
             if name == "start":
                 continue

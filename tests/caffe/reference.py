@@ -44,7 +44,8 @@ def definition(architecture):
 
     def add(name, kind, settings=""):
         lines.append(
-            f'layer {{ name: "{name}" type: "{kind}" bottom: "{names[-1]}" top: "{name}" {settings} }}'
+            f'layer {{ name: "{name}" type: "{kind}" bottom: "{names[-1]}" top: "{name}"'
+            f" {settings} }}"
         )
         names.append(name)
 

@@ -82,7 +82,8 @@ def report(comparisons):
         found += errors.values()
     passed = np.max(found) <= TOLERANCE
     print(
-        f"{'Passed' if passed else 'FAILED'}: the largest error is {np.max(found):.1e} of a layer's largest magnitude; the limit is {TOLERANCE:.0e}."
+        f"{'Passed' if passed else 'FAILED'}: the largest error is {np.max(found):.1e} of a"
+        f" layer's largest magnitude; the limit is {TOLERANCE:.0e}."
     )
     return 0 if passed else 1
 

@@ -88,8 +88,11 @@ def test_an_exported_set_reads_back_and_nothing_clips(tmp_path, bits, colour):
         (128, 128, 128),
     )
     assert table(tmp_path / "set" / "stimuli.csv")[0] == {
-        "file": "0.png", "name": "'=a", "grey_at_zero": "128", "value_at_white": "130" if colour else "128",
-    }  # fmt: skip
+        "file": "0.png",
+        "name": "'=a",
+        "grey_at_zero": "128",
+        "value_at_white": "130" if colour else "128",
+    }
     for index, expected in enumerate(few[:]):
         picture, _ = stimuli.open_images(tmp_path / "set").picture(index)
         assert picture.is_input

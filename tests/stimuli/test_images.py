@@ -19,11 +19,19 @@ BLACK_AND_WHITE = Image.fromarray(np.uint8(pixels(20, 30) > 128) * 255)
 @pytest.mark.parametrize(
     ("mode", "name", "file_format"),
     [
-        ("L", "a.png", "PNG"), ("P", "a.png", "PNG"), ("1", "a.png", "PNG"), ("LA", "a.png", "PNG"),
-        ("CMYK", "a.tif", "TIFF"), ("RGB", "a.JPEG", "PNG"), ("RGB", "a.TIFF", "TIFF"),
-        ("RGB", "a.bmp", "BMP"), ("RGB", "a.webp", "WEBP"), ("L", "a.pgm", "PPM"), ("P", "a.gif", "GIF"),
+        ("L", "a.png", "PNG"),
+        ("P", "a.png", "PNG"),
+        ("1", "a.png", "PNG"),
+        ("LA", "a.png", "PNG"),
+        ("CMYK", "a.tif", "TIFF"),
+        ("RGB", "a.JPEG", "PNG"),
+        ("RGB", "a.TIFF", "TIFF"),
+        ("RGB", "a.bmp", "BMP"),
+        ("RGB", "a.webp", "WEBP"),
+        ("L", "a.pgm", "PPM"),
+        ("P", "a.gif", "GIF"),
     ],
-)  # fmt: skip
+)
 def test_every_form_gives_the_clean_files_input(tmp_path, mode, name, file_format):
     BLACK_AND_WHITE.convert(mode).save(tmp_path / name, file_format, lossless=True)
     assert open_images(tmp_path).names == [name]

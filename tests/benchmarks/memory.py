@@ -1,0 +1,122 @@
+"""``make bench-memory``: peak memory as jobs grow, and the cost of a merge and of the atlas.
+
+``IMAGES=50000`` sizes the largest scan.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import weights
+from analysis import shards
+from analysis.results import Folder
+from tests import caffemodels
+
+from .workloads import OURS, call, jpegs, measured
+
+LIMIT = 1500  # MB
+HMAX = "import hmax, numpy; hmax.c2(numpy.broadcast_to(numpy.eye(128), ({}, 128, 128)))"
+
+
+def show(job, *command):
+    seconds, peak = measured(*command)
+    print(f"| {job} | {seconds:.1f} s | {peak:,.0f} MB |", flush=True)
+    return peak
+
+
+def spread_out(one, out, count):
+    """A finished shard of 64 images as ``count`` shards, each with winners under its own names."""
+    for index in range(count):
+        shard = shards.Shard.load(one)
+        shard.path, shard.index, shard.count = (
+            shards.path_of(out, "scan", index, count),
+            index,
+            count,
+        )
+        shard.length = shard.done * count
+        shard.arrays["image"] += shard.items.start
+        shard.arrays["response"] *= 1 + 0.1 * (index * 0.618 % 1)
+        winners = shard.notes["winners"].items()
+        shard.notes["winners"] = {
+            str(int(n) + shard.items.start): (f"{index}/{name}", digest)
+            for n, (name, digest) in winners
+        }
+        shard.save()
+
+
+def main(work):
+    file = caffemodels.write(weights.untrained(), work / "net.caffemodel", legacy=True)
+    largest = int(os.environ.get("IMAGES") or 20_000)
+    folders = {count: jpegs(work / str(count), count) for count in (64, 200, 5000, largest)}
+    call(*OURS, "scan", folders[64], "--weights", file, "--out", work / "one", "--shard", "0/1")
+    print("| job | time | peak memory |\n| --- | --- | --- |")
+    peaks = [
+        show(
+            "`blur`, all layers, with figures",
+            *OURS,
+            "blur",
+            "--weights",
+            file,
+            "--out",
+            work / "out",
+        )
+    ]
+    peaks += [
+        show(
+            "`boundary`, conv2 to conv5, with figures",
+            *OURS,
+            "boundary",
+            "--weights",
+            file,
+            "--out",
+            work / "out",
+        )
+    ]
+    for count in 200, largest, 5000:
+        scan = "scan", folders[count], "--weights", file, "--out", work / "out", "--overwrite"
+        peaks += [show(f"`scan`, {count:,} JPEGs", *OURS, *scan)]
+    peaks += [show("`report` on those three, all layers", *OURS, "report", work / "out")]
+    written = [path.stat().st_size for path in (work / "out").rglob("*") if path.is_file()]
+    print(f"| the folder then holds {len(written):,} files, {sum(written) / 1e6:,.0f} MB | | |")
+    scan = (
+        "scan",
+        folders[5000],
+        "--weights",
+        file,
+        "--out",
+        work / "core",
+        "--shard",
+        "0/2",
+        "--threads",
+        1,
+    )
+    peaks += [show("one shard of 2,500 JPEGs, on one thread", *OURS, *scan)]
+    for count in 10, 1000:
+        spread_out(
+            shards.saved(Folder(work / "one"), "scan")[0], Folder(work / f"merge {count}"), count
+        )
+        peaks += [show(f"`merge` of {count:,} shards", *OURS, "merge", work / f"merge {count}")]
+    call(sys.executable, "-c", HMAX.format(1))
+    for count in 100, 5000:
+        peaks += [show(f"`hmax.c2` of {count:,} images", sys.executable, "-c", HMAX.format(count))]
+    if caffemodels.TRAINED.exists():
+        scan = (
+            "scan",
+            caffemodels.SHARED / "photos",
+            "--layers",
+            "conv2",
+            "--weights",
+            caffemodels.TRAINED,
+        )
+        call(*OURS, *scan, "--out", work / "conv2")
+        peaks += [
+            show("`report`, trained Conv2 on 1,000 photographs", *OURS, "report", work / "conv2")
+        ]
+    return max(peaks) > LIMIT
+
+
+if __name__ == "__main__":
+    os.environ["ALEXNET_NP_OFFLINE"] = "1"
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(int(main(Path(folder))))
