@@ -328,7 +328,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     job = next((i for i, word in enumerate(argv) if word in ("scan", "record")), 0)
     # argparse would take an unknown --name="two words" for the job's name.
     spaced = [
-        w for w in argv[:job] if (m := re.match(r"--([\w-]+)=.* ", w)) and m[1] not in _SHARED
+        w for w in argv[:job] if (m := re.match(r"(?s)--([\w-]+)=.* ", w)) and m[1] not in _SHARED
     ]
     args, rest = parser.parse_known_args([word for word in argv if word not in spaced])
     args.sbatch = rest + spaced

@@ -125,17 +125,31 @@ def check_options(options: Sequence[str]) -> None:
             )
 
 
+def _log(folder: Folder, pattern: str) -> str:
+    """SLURM expands % anywhere in a log's path, even in the working folder's part of it."""
+    if "\\" in str(folder.path):
+        raise ValueError(
+            f"SLURM drops backslashes from a log's path, so --out cannot be {folder.path}"
+        )
+    return f"--output={str(home(folder)).replace('%', '%%')}/{pattern}"
+
+
 def array_batch(
-    name: str, arguments: Sequence[str], indices: Sequence[int], count: int, options: Sequence[str],
+    folder: Folder,
+    name: str,
+    arguments: Sequence[str],
+    indices: Sequence[int],
+    count: int,
+    options: Sequence[str],
     at_once: int | None,
-) -> Batch:  # fmt: skip
+) -> Batch:
     array = f"--array={shards.spans(indices)}" + (f"%{at_once}" if at_once else "")
-    own = [f"--job-name=alexnet-np-{name}", f"--output={name}-%A_%a.log", array]
+    own = [f"--job-name=alexnet-np-{name}", _log(folder, f"{name}-%A_%a.log"), array]
     return Batch([*own, *options], arguments, f'--shard "$SLURM_ARRAY_TASK_ID/{count}"')
 
 
 def merge_batch(folder: Folder, arrays: Sequence[str], options: Sequence[str]) -> Batch:
-    own = ["--job-name=alexnet-np-merge", "--output=merge-%j.log"]
+    own = ["--job-name=alexnet-np-merge", _log(folder, "merge-%j.log")]
     # afterany: with afterok, one failed task would leave the merge queued for ever.
     waits = [f"--dependency=afterany:{':'.join(arrays)}"] if arrays else []
     return Batch([*own, *options, *waits], ["merge", str(folder.path)])

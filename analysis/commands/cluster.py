@@ -167,7 +167,7 @@ def run_submit(args: Namespace) -> None:
         del given["mem"]
     options = [*(f"--{key}={value}" for key, value in given.items() if value), *args.sbatch]
     array = slurm.array_batch(
-        name, _job_arguments(args, folder, name), todo, args.shards,
+        folder, name, _job_arguments(args, folder, name), todo, args.shards,
         [f"--cpus-per-task={args.cpus}", *options], args.at_once,
     )  # fmt: skip
     arrays = sorted(set(active.values()))
