@@ -191,7 +191,8 @@ def progress(label: str, total: float, initial: float = 0, unit: str = "stimuli"
 
 def _pieces(job: Job, shard: Shard) -> Iterator[tuple[range, Any]]:
     left = shard.items[shard.done :]
-    batches = (left[part] for part in threads.chunks(len(left), job.batch))
+    size = max(1, min(job.batch, -(-len(left) // threads.available())))
+    batches = (left[start : start + size] for start in range(0, len(left), size))
     label = f"{job.name} ({job.provenance.about['weights']})"
     scale = job.stimuli_per_item
     with serial_blas(), progress(label, len(shard.items) * scale, shard.done * scale) as bar:
