@@ -64,7 +64,7 @@ class Provenance:
         """The provenance of a result from ``model``, which says where a network's weights were."""
         data = getattr(model, "model", None)
         if not isinstance(data, weights.Model):
-            return cls(settings, {"weights": type(model).__module__.split(".")[0].upper()})
+            return cls(settings, {"weights": getattr(model, "name", type(model).__name__)})
         published = data.name in weights.FILES or data.path is None
         name = files.printable(data.name)
         about = {"weights": name, "weights_source": name if published else str(data.path)}

@@ -19,6 +19,7 @@ class Model:
     s1: str = "contrast"
     border: str = "zero"
     input_size: int = 128
+    name: ClassVar[str] = "HMAX"
     layers: ClassVar[tuple[str, ...]] = "s1", "c1", "s2", "c2"
 
     def select(self, layers: str | Iterable[str] | None) -> list[str]:

@@ -14,6 +14,7 @@ import weights
 from alexnet_np.network import Network
 
 from .. import blur, boundary, circuits, claims, colour, jobs, memo, scan
+from ..reading import Results
 from ..results import Folder, in_layer, is_trained_caffenet, layers_of, weights_label
 from . import common
 from .images import print_scan
@@ -32,7 +33,7 @@ def _complete(job: jobs.Job, folder: Folder) -> xr.Dataset:
 def _draw(folder: Folder, group: str) -> None:
     from .. import catalogue
 
-    results = catalogue.Results(folder)
+    results = Results(folder)
     if group == "boundary":
         results.measure_sharpness()
     catalogue.draw(results, [group])
@@ -233,7 +234,6 @@ def run_all(args: Namespace) -> None:
             search = None
     del net, study, assay
     _memo(experiment, folder)
-    from ..catalogue import Results
     from ..report import build
 
     page = build(Results(folder))

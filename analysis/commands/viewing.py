@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .. import catalogue, circuits, files, report
-from ..catalogue import Results
 from ..figures import boundary, natural, style
 from ..patches import field_of, network_of
+from ..reading import Results
 from ..results import FORMAT_VERSION, Provenance, in_layer, layers_of, weights_label
 from . import common
 

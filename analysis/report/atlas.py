@@ -13,8 +13,8 @@ from stimuli import BLURS
 from stimuli.pasupathy import outline, rotated_shapes
 
 from .. import boundary, colour, files, sharpness
-from ..catalogue import Results
 from ..patches import field_of
+from ..reading import Results
 from ..results import in_layer, layers_of, provenance_of
 from .sheets import RANKS, Layout
 

@@ -13,7 +13,7 @@ import alexnet_np
 
 from .. import catalogue, claims, colour, files, sharpness
 from ..boundary import CLASSES
-from ..catalogue import Results
+from ..reading import Results
 from ..results import Refusal, in_layer, layers_of
 from . import atlas, sheets
 

@@ -13,9 +13,9 @@ from alexnet_np.kernels import threads
 from alexnet_np.kernels.memory import round_up
 
 from .. import files
-from ..catalogue import Results
 from ..jobs import progress
 from ..patches import GREY, field_of
+from ..reading import Results
 from ..results import in_layer, layers_of, provenance_of
 
 if TYPE_CHECKING:

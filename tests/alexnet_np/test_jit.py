@@ -40,6 +40,17 @@ def test_the_kernels_are_right_on_other_cpus(cpu, lanes):
     run(sys.executable, "-m", "pytest", "-q", *(f"tests/{name}" for name in tests), cwd=ROOT, **cpu)
 
 
+def test_shards_from_different_cpus_have_the_same_bits():
+    if not (platform.machine() == "x86_64" and "+avx2" in CPU_FEATURES):
+        pytest.skip("this CPU cannot run AVX2")
+    script = (
+        "import alexnet_np, hashlib; from tests.support import pixels;"
+        "x = alexnet_np.preprocess(pixels(300, 400, 3))[None];"
+        "print(hashlib.sha256(alexnet_np.load('untrained').forward(x)['fc8']).hexdigest())"
+    )
+    assert len({run(sys.executable, "-c", script, **cpu).split()[-1] for cpu in ({}, AVX2)}) == 1
+
+
 def test_cold_starts_at_once_on_two_cpu_types(tmp_path):
     for process in [pool(tmp_path, **cpu) for cpu in ({}, GENERIC) * 3]:
         assert SUM in finish(process)

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from analysis import boundary, circuits, sharpness
-from analysis.catalogue import Results
+from analysis.reading import Results
 from analysis.results import Folder, in_layer
 from tests.support import assert_close, save_images, table
 
