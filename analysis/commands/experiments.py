@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-import textwrap
+import gc
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -182,8 +182,20 @@ def run_boundary(args: Namespace) -> None:
         _draw(folder, "boundary")
 
 
+def _study(net: Network, folder: Folder, images: stimuli.ImageSet | None = None) -> None:
+    study, assay = _blur_job(net), boundary.BoundaryAssay(net, _fields(net))
+    search = scan.Scan(net, images, net.main_layers) if images else None
+    for job in filter(None, (study, assay, search)):  # any refusal comes before the work
+        jobs.is_done(job, folder)
+    _blur(study, folder)
+    _boundary(assay, net, folder)
+    if search:
+        common.announce(folder, search.name, jobs.run(search, folder))
+        print_scan(folder)
+
+
 def run_all(args: Namespace) -> None:
-    """Both papers, the boundary assay, the control and the report."""
+    """Both papers, the boundary assay, the control and the report, with one network at a time."""
     replaced = ["blur", "boundary", "hmax", *["scan"] * bool(args.images)]
     folder = Folder(args.out or "results", args.overwrite, replaced)
     if args.stack and not args.images:
@@ -191,50 +203,24 @@ def run_all(args: Namespace) -> None:
     images = args.images and stimuli.open_images(
         args.images, stack=args.stack, exclude=folder.own_folders()
     )
-    studies, missed = [], ""
+    experiment, missed = memo.MemoExperiment(), ""
+    jobs.is_done(experiment, folder)
     try:
-        studies.append((common.network(args), folder))
+        _study(common.network(args), folder, images)
     except weights.DownloadError as error:
         if args.weights:
             raise
         left_out = "The study on trained CaffeNet was NOT RUN" + ", nor the scan" * bool(images)
-        missed = textwrap.fill(
-            f"{left_out}: {error} (with make: make run WEIGHTS=FILE).",
-            100,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        common.log.warning("%s\nGoing on with the untrained control and HMAX.\n", missed)
-    search = (
-        scan.Scan(studies[0][0], images, studies[0][0].main_layers) if studies and images else None
-    )
+        missed = f"{left_out}: {error} (with make: make run WEIGHTS=FILE).\n"
+        common.log.warning("%sGoing on with the untrained control and HMAX.\n", missed)
     if args.weights != "untrained":
-        studies.append(
-            (
-                alexnet_np.load("untrained"),
-                Folder(folder.path / "untrained", args.overwrite, replaced),
-            )
+        gc.collect()
+        _study(
+            alexnet_np.load("untrained"),
+            Folder(folder.path / "untrained", args.overwrite, replaced),
         )
-    planned = [
-        (net, place, _blur_job(net), boundary.BoundaryAssay(net, _fields(net)))
-        for net, place in studies
-    ]
-    experiment = memo.MemoExperiment()
-    checks = [(job, place) for _, place, *own in planned for job in own]
-    for job, place in [*checks, (experiment, folder), *([(search, folder)] if search else [])]:
-        jobs.is_done(job, place)  # any refusal comes before the work
-    del studies, checks
-    while planned:  # so that one network's memory is free for the next
-        net, place, study, assay = planned.pop(0)
-        _blur(study, place)
-        _boundary(assay, net, place)
-        if search:
-            common.announce(folder, "scan", jobs.run(search, folder))
-            print_scan(folder)
-            search = None
-    del net, study, assay
+    gc.collect()
     _memo(experiment, folder)
     from ..report import build
 
-    page = build(Results(folder))
-    print(f"{missed}\n" * bool(missed) + f"Report: {page}")
+    print(f"{missed}Report: {build(Results(folder))}")
