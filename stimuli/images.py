@@ -104,10 +104,10 @@ def _pixels(image: Image.Image) -> np.ndarray:
     if image.getexif().get(0x0112, 1) != 1:  # exif_transpose would otherwise copy the image
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16") or (image.mode == "I" and file_format in ("PPM", "PNG")):
-        grey = np.asarray(image)
+        grey = np.asarray(image).astype(np.float32)
         white = 2 ** tags.get(_BITS_PER_SAMPLE, (16,))[0] - 1
         opaque = np.where(grey == image.info.get("transparency", -1), np.float32(0), 255)
-        return from_array(np.dstack([grey.astype(np.float32) * 255 / white, opaque]))
+        return from_array(np.dstack([grey * 255 / white, opaque]))
     if image.mode in ("I", "F"):
         raise ImageError(
             "its signed or 32-bit values have no fixed white: give them as a .npy stack"
