@@ -25,7 +25,7 @@ from .kernels.convolution import BLOCK, Convolution
 from .kernels.dense import Dense
 from .kernels.memory import round_up, scratch
 from .kernels.normalisation import lrn
-from .kernels.pixels import all_finite, space_to_depth
+from .kernels.pixels import space_to_depth
 from .kernels.pooling import max_pool
 from .kernels.vector import LANES
 from .kernels.winograd import LARGEST_TILE
@@ -207,8 +207,6 @@ class _Stage:
         with np.errstate(over="ignore"):
             x = np.ascontiguousarray(images, np.float32).view()
         x.flags.writeable = False  # one signature, also for a memory map
-        if not all_finite(x.reshape(-1)):
-            raise ValueError("expected finite values, but the batch holds NaN or infinity")
         height, width = self.plan.size(0)
         channels = round_up(x.shape[1] * layer.stride**2, LANES)
         out = scratch("input", (len(x), height + taps - 1, width + taps - 1, channels))
@@ -219,5 +217,6 @@ class _Stage:
             (height - 1) * layer.stride + layer.kernel,
             (width - 1) * layer.stride + layer.kernel,
         )
-        space_to_depth(x, (top, left), extent, layer.stride, out)
+        if not space_to_depth(x, (top, left), extent, layer.stride, out):
+            raise ValueError("expected finite values, but the batch holds NaN or infinity")
         return out

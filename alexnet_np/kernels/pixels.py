@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from .jit import kernel
-from .vector import LANES, copy4, load, pointer, splat, store
+from .jit import helper, kernel
+from .vector import LANES, Pointer, copy4, load, pointer, splat, store
 
 
-@kernel
-def all_finite(x: np.ndarray) -> bool:
-    """Whether a flat array is free of NaN and infinity: x - x is 0 for all else."""
-    part = len(x) // (4 * LANES) * LANES
-    total = splat(0)
-    for i in range(0, part, LANES):  # four streams keep more of memory's bandwidth busy than one
-        a, b = load(pointer(x) + i), load(pointer(x) + part + i)
-        c, d = load(pointer(x) + 2 * part + i), load(pointer(x) + 3 * part + i)
-        total = total + (((a - a) + (b - b)) + ((c - c) + (d - d)))
-    lanes = np.empty(LANES, np.float32)
-    store(pointer(lanes), total)
+@helper
+def _all_finite(x: Pointer, length: int, lanes: Pointer) -> bool:
+    """x - x is 0 for all but NaN and infinity."""
+    whole, total = length // LANES * LANES, splat(0)
+    for i in range(0, whole, LANES):
+        total = total + (load(x + i) - load(x + i))
+    store(lanes, total)
     rest = 0.0
     for i in range(LANES):
         rest += lanes[i]
-    for i in range(4 * part, len(x)):
+    for i in range(whole, length):
         rest += x[i] - x[i]
     return rest == 0
 
@@ -30,11 +26,12 @@ def all_finite(x: np.ndarray) -> bool:
 @kernel
 def space_to_depth(
     x: np.ndarray, origin: tuple[int, int], extent: tuple[int, int], stride: int, out: np.ndarray
-) -> None:
+) -> bool:
     """Turn each ``stride`` x ``stride`` square of (N, C, H, W) into channels of one cell.
 
     The squares start at ``origin``. Pixels beyond ``extent`` from there, or beyond the image,
-    count as 0.
+    count as 0. Returns False at the first image that is not finite throughout: checking it here
+    also brings it into the cache.
     """
     images, channels, height, width = x.shape
     _, rows, columns, pixel = out.shape
@@ -44,6 +41,9 @@ def space_to_depth(
     first = min(columns, max(0, -(left // 4))) if stride == 4 else 0
     last = max(first, min(columns, (right - left) // 4)) if stride == 4 else 0
     for image in range(images):
+        size, unwritten = channels * height * width, pointer(out) + image * rows * columns * pixel
+        if not _all_finite(pointer(x) + image * size, size, unwritten):
+            return False
         for i in range(rows):
             cells = pointer(out) + (image * rows + i) * columns * pixel
             for offset in range(0, columns * pixel, LANES):
@@ -62,6 +62,7 @@ def space_to_depth(
                         for dx in range(stride):
                             if 0 <= left + j * stride + dx < right:
                                 target[j * pixel + dx] = source[left + j * stride + dx]
+    return True
 
 
 #: For each output pixel along an axis: its first source pixel, and the weights from there on.
