@@ -9,7 +9,7 @@ from tests.support import assert_close, save_images, table
 
 
 class KnownUnits:
-    """Built by hand on the central 51 pixels, so that each one's class is known."""
+    """Synthetic units on the central 51 pixels, so that each one's class is known."""
 
     layers, input_size = ("known",), 227
 
