@@ -5,8 +5,9 @@ from __future__ import annotations
 from weights import LRN, Convolution, InnerProduct, Layer, MaxPool, Model, Softmax, WeightsError
 
 from . import geometry
+from .kernels.winograd import LARGEST_TILE
 
-LONGEST_FILTER = 5  # in strides
+LONGEST_FILTER = max(LARGEST_TILE)  # in strides
 
 
 def unit_counts(model: Model) -> dict[str, int]:

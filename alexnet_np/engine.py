@@ -23,7 +23,7 @@ from . import geometry
 from .kernels import threads
 from .kernels.convolution import BLOCK, Convolution
 from .kernels.dense import Dense
-from .kernels.memory import round_up, scratch
+from .kernels.memory import read_only, round_up, scratch
 from .kernels.normalisation import lrn
 from .kernels.pixels import space_to_depth
 from .kernels.pooling import max_pool
@@ -205,8 +205,7 @@ class _Stage:
         layer = self.plan.layers[0]
         assert isinstance(layer, weights.Convolution)
         with np.errstate(over="ignore"):
-            x = np.ascontiguousarray(images, np.float32).view()
-        x.flags.writeable = False  # one signature, also for a memory map
+            x = read_only(images, np.float32)
         height, width = self.plan.size(0)
         channels = round_up(x.shape[1] * layer.stride**2, LANES)
         out = scratch("input", (len(x), height + taps - 1, width + taps - 1, channels))

@@ -9,6 +9,7 @@ import numpy as np
 
 from stimuli.images import MEAN_RGB, ImageLike, Picture, as_picture
 
+from .kernels.memory import read_only
 from .kernels.pixels import Taps, resample
 
 #: - lab: plain bilinear sampling, as in the Bair lab's code. A side more than four times too long
@@ -38,8 +39,7 @@ def preprocess(image: ImageLike, *, resize: str = "lab", size: int = 227) -> np.
 
 def to_input(picture: Picture, resize: str, out: np.ndarray) -> np.ndarray:
     """``preprocess`` into a row of a batch."""
-    values = np.ascontiguousarray(picture.values).view()
-    values.flags.writeable = False  # one signature for each type
+    values = read_only(picture.values)
     down, across = (_taps(length, out.shape[-1], resize) for length in values.shape[:2])
     resample(values, down, across, out)
     if not picture.is_input:

@@ -15,7 +15,7 @@ import numpy as np
 
 import stimuli
 from stimuli import StimulusSet
-from stimuli.textures import Condition
+from stimuli.textures import BLUR_SHARES, DIRECTIONS, OFFSET_SHARES, OPTIONS, TEXTURES, Condition
 
 from .blur import TIE
 from .jobs import Experiment
@@ -141,10 +141,10 @@ class BoundaryAssay(Experiment):
         model: Model,
         fields: Mapping[str, int],
         *,
-        directions: int = 16,
-        blurs: Sequence[float] = (0.04, 0.08),
-        offsets: Sequence[float] = (-0.125, 0.0, 0.125),
-        textures: int = 96,
+        directions: int = DIRECTIONS,
+        blurs: Sequence[float] = BLUR_SHARES,
+        offsets: Sequence[float] = OFFSET_SHARES,
+        textures: int = TEXTURES,
         seed: int = 0,
     ) -> None:
         if textures < 8 or textures % 4:
@@ -204,9 +204,7 @@ class BoundaryAssay(Experiment):
 
 
 def stimulus_sets(provenance: Provenance) -> dict[str, StimulusSet]:
-    options = {
-        n: provenance.settings[n] for n in ("directions", "blurs", "offsets", "textures", "seed")
-    }
+    options = {n: provenance.settings[n] for n in OPTIONS}
     fields = provenance.settings["fields"]
     return {layer: stimuli.boundary_set(field, **options) for layer, field in fields.items()}
 

@@ -225,8 +225,15 @@ class Folder:
     ) -> None:
         """Write one of a result's tables, unless it is here: the user may have added to it."""
         if not (self.path / table).exists():
-            stamp = {"weights": result.attrs["weights"], "format_version": FORMAT_VERSION}
-            files.write_table(self.path / table, (block | stamp for block in blocks(result)))
+            write_table(self.path / table, result, blocks)
+
+
+def write_table(
+    path: Path, result: xr.Dataset, blocks: Callable[[xr.Dataset], Iterable[dict]]
+) -> None:
+    """A table of a result, each row stamped with its weights and the format's version."""
+    stamp = {"weights": result.attrs["weights"], "format_version": FORMAT_VERSION}
+    files.write_table(path, (block | stamp for block in blocks(result)))
 
 
 def refusal(cause: str) -> Refusal:

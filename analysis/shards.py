@@ -19,8 +19,6 @@ import numpy as np
 from . import files
 from .results import FORMAT_VERSION, Folder, Provenance, Refusal, check_format
 
-MOST_SHARDS = 100_000
-
 
 @dataclass
 class Shard:

@@ -12,6 +12,9 @@ import numpy as np
 from .sets import FRAME, StimulusSet
 
 CONTRAST = 50.0  # the SD of every texture
+#: The keyword arguments of ``boundary_set``, and the default sweep.
+OPTIONS = "directions", "blurs", "offsets", "textures", "seed"
+DIRECTIONS, BLUR_SHARES, OFFSET_SHARES, TEXTURES = 16, (0.04, 0.08), (-0.125, 0.0, 0.125), 96
 _EDGE_RATIO = 3  # of the SDs on the two sides of a contrast edge
 _CANVAS = 256
 
@@ -50,10 +53,10 @@ def conditions(
 def boundary_set(
     field: int = 51,
     *,
-    directions: int = 16,
-    blurs: Sequence[float] = (0.04, 0.08),
-    offsets: Sequence[float] = (-0.125, 0.0, 0.125),
-    textures: int = 96,
+    directions: int = DIRECTIONS,
+    blurs: Sequence[float] = BLUR_SHARES,
+    offsets: Sequence[float] = OFFSET_SHARES,
+    textures: int = TEXTURES,
     seed: int = 0,
 ) -> StimulusSet:
     """Every condition on every texture, for a receptive field of ``field`` pixels at the centre.

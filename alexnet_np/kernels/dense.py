@@ -10,7 +10,7 @@ import numpy as np
 
 from . import threads
 from .jit import kernel
-from .memory import aligned, round_up, scratch
+from .memory import aligned, read_only, round_up, scratch
 from .product import PACE, ROWS, WIDTH, sparse_tile
 from .vector import LANES, load, pointer, store
 
@@ -28,8 +28,7 @@ class Dense:
         self.bias[:outputs] = bias
         # An odd number of panels wide, so that the rows do not share cache sets.
         self.matrix = aligned((cells * pixel, (self.channels // WIDTH | 1) * WIDTH))
-        source = np.ascontiguousarray(weights, np.float32).view()
-        source.flags.writeable = False  # one signature, wherever the weights came from
+        source = read_only(weights, np.float32)
         parts = threads.split(weights.shape[1], threads.available())
         threads.each(lambda part: _pack(source, (part.start, part.stop), self.matrix), parts)
 

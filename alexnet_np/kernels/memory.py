@@ -23,6 +23,13 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)
 
 
+def read_only(array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
+    """A C-ordered view that cannot be written, so a kernel compiles once wherever it came from."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
 def scratch(purpose: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
     """An aligned array with stale contents, valid until this thread asks for ``purpose`` again.
 

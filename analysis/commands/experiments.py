@@ -12,6 +12,7 @@ import alexnet_np
 import stimuli
 import weights
 from alexnet_np.network import Network
+from stimuli import textures
 
 from .. import blur, boundary, circuits, claims, colour, jobs, memo, scan
 from ..reading import Results
@@ -174,9 +175,7 @@ def _boundary(job: boundary.BoundaryAssay, net: Network, folder: Folder) -> None
 
 def run_boundary(args: Namespace) -> None:
     net, folder = common.network(args), common.out_folder(args)
-    options = {
-        name: getattr(args, name) for name in ("directions", "blurs", "offsets", "textures", "seed")
-    }
+    options = {name: getattr(args, name) for name in textures.OPTIONS}
     _boundary(boundary.BoundaryAssay(net, _fields(net, args.layers), **options), net, folder)
     if not args.no_figures:
         _draw(folder, "boundary")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 import stimuli
+from stimuli import textures
 
 from .. import colour
 
@@ -18,9 +19,7 @@ def run_export(args: Namespace) -> None:
         }
         chosen = stimuli.shape_set(args.size, args.blurs or stimuli.BLURS, **colours)
     elif args.set == "boundary":
-        options = {
-            n: getattr(args, n) for n in ("directions", "blurs", "offsets", "textures", "seed")
-        }
+        options = {n: getattr(args, n) for n in textures.OPTIONS}
         chosen = stimuli.boundary_set(args.field, **options)
     else:
         tiles = (

@@ -7,11 +7,11 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .. import catalogue, circuits, files, report
+from .. import catalogue, circuits, report
 from ..figures import boundary, natural, style
 from ..patches import field_of, network_of
 from ..reading import Results
-from ..results import FORMAT_VERSION, Provenance, in_layer, layers_of, weights_label
+from ..results import Provenance, in_layer, layers_of, weights_label, write_table
 from . import common
 
 if TYPE_CHECKING:
@@ -94,10 +94,7 @@ def run_circuit(args: Namespace) -> None:
         ).isel(neuroid=0)
         stimuli = next(key for key, value in sources.items() if value == name)
         stem = results.folder.path / "figures" / f"{_stem('circuit', layer, unit)}-{stimuli}"
-        stamp = {"weights": circuit.attrs["weights"], "format_version": FORMAT_VERSION}
-        files.write_table(
-            stem.with_suffix(".csv"), (block | stamp for block in circuits.table(circuit))
-        )
+        write_table(stem.with_suffix(".csv"), circuit, circuits.table)
         with style.styled():
             print(style.save(boundary.circuit(circuit), stem, weights_label(found)))
         print(stem.with_suffix(".csv"))
