@@ -10,16 +10,15 @@ from numpy.typing import ArrayLike
 
 from alexnet_np.kernels import threads
 from alexnet_np.kernels.memory import round_up, scratch
-from alexnet_np.kernels.product import WIDTH
 
-from . import kernels
+from . import pooling, simple
 from .filters import BANDS, SIZES
+from .simple import TALL, WIDE
 
 SMALLEST, MOST_PIXELS = 13, 4096 * 4096
 S1_FORMS, BORDERS = ("contrast", "standard"), ("zero", "edge")
 _BY_SIZE = np.arange(len(SIZES))
 _BY_BAND = np.repeat(range(len(BANDS)), [len(band.sizes) for band in BANDS])
-_STRIP_FLOATS = 100_000  # of S1 at a time, so that it is pooled while still in the cache
 
 
 def s1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> np.ndarray:
@@ -28,9 +27,14 @@ def s1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> np.n
     out = np.empty((len(batch), len(SIZES), 4, *batch.shape[1:]), np.float32)
 
     def run(n: int) -> None:
-        for first, strip in _s1_strips(_pad(batch[n], border), s1, range(batch.shape[1]), _BY_SIZE):
-            maps = strip[..., : batch.shape[2]].transpose(1, 2, 0, 3)
-            out[n, :, :, first : first + len(strip)] = maps
+        padded = _pad(batch[n], border)
+
+        def keep(left: int) -> None:
+            for top, tile in _s1_tiles(padded, s1, left, _BY_SIZE):
+                maps = out[n, :, :, top : top + TALL, left : left + WIDE]
+                maps[...] = tile[..., : maps.shape[-1]].swapaxes(1, 2)
+
+        threads.each(keep, range(0, batch.shape[2], WIDE))
 
     threads.each(run, range(len(batch)))
     return out
@@ -82,7 +86,7 @@ def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.n
     def keep(n: int, bands: list[np.ndarray]) -> None:
         distances = np.full(256, np.inf)
         for band in bands:
-            kernels.nearest(band, distances)
+            pooling.nearest(band, distances)
         out[n] = np.exp(-distances / 2)
 
     _each_c1(batch, s1, border, keep)
@@ -109,11 +113,11 @@ def _pad(image: np.ndarray, border: str) -> np.ndarray:
     largest = max(float(image.max()), -float(image.min()))
     if not math.isfinite(largest):
         raise ValueError("expected finite values, but an image holds NaN or infinity")
-    (height, width), margin = image.shape, kernels.MARGIN
-    padded = scratch("hmax image", (height + 2 * margin, round_up(width, WIDTH) + kernels.SLACK))
+    (height, width), margin = image.shape, simple.MARGIN
+    padded = scratch("hmax image", (height + 2 * margin, round_up(width, WIDE) + simple.SLACK))
     padded[...] = 0
     # A power of two brings any image into float32's range, and changes no result.
-    scale = 2.0 ** min(1000, kernels.PEAK - math.frexp(largest)[1])
+    scale = 2.0 ** min(1000, simple.PEAK - math.frexp(largest)[1])
     inside = padded[margin:-margin, margin : margin + width]
     np.multiply(image, np.float64(scale), out=inside, casting="unsafe")
     if border == "edge":
@@ -123,19 +127,16 @@ def _pad(image: np.ndarray, border: str) -> np.ndarray:
     return padded
 
 
-def _s1_strips(
-    padded: np.ndarray, form: str, rows: range, slots: np.ndarray
+def _s1_tiles(
+    padded: np.ndarray, form: str, left: int, slots: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray]]:
-    shape = int(slots[-1]) + 1, 4, padded.shape[1] - kernels.SLACK
-    sums = scratch("hmax sums", ((2 * kernels.ORBITS + 4) * WIDTH + len(SIZES) * shape[2],))
-    work = scratch("hmax columns", (2 * kernels.MARGIN, padded.shape[1]), np.float64)
-    height = max(1, _STRIP_FLOATS // math.prod(shape))
-    for first in rows[::height]:
-        strip = scratch("hmax strip", (min(height, rows.stop - first), *shape))
-        kernels.s1_rows(
-            padded, first, form == "contrast", kernels.folded_filters(), sums, work, slots, strip
-        )
-        yield first, strip
+    """Down one strip of the image: each tile's first row, and its maps."""
+    height, filters = len(padded) - 2 * simple.MARGIN, simple.packed_filters()
+    work = scratch("hmax", (simple.WORK,)), scratch("hmax wide", (simple.WORK_WIDE,), np.float64)
+    for top in range(0, height, TALL):
+        tile = scratch("hmax tile", (int(slots[-1]) + 1, min(TALL, height - top), 4, WIDE))
+        simple.s1_tile(padded, (top, left), form == "contrast", filters, work, slots, tile)
+        yield top, tile
 
 
 def _c1_shapes(height: int, width: int) -> list[tuple[int, int, int]]:
@@ -151,25 +152,19 @@ def _each_c1(
     def run(n: int) -> None:
         padded = _pad(batch[n], border)
         tall = [
-            scratch(f"hmax band {band}", (rows, 4, round_up(width, WIDTH)))
+            scratch(f"hmax band {band}", (rows, 4, round_up(width, WIDE)))
             for band, (_, rows, _) in enumerate(shapes)
         ]
-        for maps in tall:
-            maps[...] = 0
 
-        def pool(rows: range) -> None:
-            for first, strip in _s1_strips(padded, form, rows, _BY_BAND):
+        def pool(left: int) -> None:
+            for top, tile in _s1_tiles(padded, form, left, _BY_BAND):
                 for band, maps in enumerate(tall):
-                    kernels.pool_rows(strip, first, band, maps)
+                    pooling.pool_rows(tile, (top, left), band, maps)
 
-        # A lone image is shared out by rows. Neighbours meet in a C1 window, so they take turns.
-        count = threads.available()
-        parts = threads.split(height, 1 if count == 1 else max(1, min(4 * count, height // 16)))
-        for turn in parts[::2], parts[1::2]:
-            threads.each(pool, [range(height)[part] for part in turn])
+        threads.each(pool, range(0, width, WIDE))  # which shares out a lone image
         bands = [scratch(f"hmax c1 {band}", shape) for band, shape in enumerate(shapes)]
         for band, maps in enumerate(bands):
-            kernels.pool_columns(tall[band], width, band, maps)
+            pooling.pool_columns(tall[band], width, band, maps)
         keep(n, bands)
 
     threads.each(run, range(len(batch)))

@@ -49,10 +49,12 @@ def _emit_tile(
 
 
 @intrinsic
-def _dense_tile(
+def dense_tile(
     _: Any, rows: Any, vectors: Any, depth: Any, a: Any, stride: Any, b: Any, c: Any, ahead: Any,
     pace: Any,
 ) -> Any:  # fmt: skip
+    """One tile of ``multiply``. Step k also fetches the line at ``ahead + k * pace``."""
+
     def emit(e: Emitter, *args: Any) -> None:
         rows, vectors, depth, a, stride, b, c, ahead, pace = args
         shapes = [(r, v) for v in PANEL_VECTORS for r in range(1, SUMS // v + 1)]
@@ -83,7 +85,7 @@ def multiply(
     height, taller = divmod(rows, tiles)
     for tile in range(tiles):
         count = height + (tile < taller)
-        _dense_tile(count, vectors, depth, a, stride, b, c, ahead, pace)
+        dense_tile(count, vectors, depth, a, stride, b, c, ahead, pace)
         a, c, ahead = a + count * stride, c + count * width, ahead + depth * pace
 
 

@@ -43,7 +43,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 class Emitter:
-    """Writes vector instructions, for the intrinsics below and for the two code generators."""
+    """Writes vector instructions, for the intrinsics below and for the code generators."""
 
     def __init__(self, builder: Any) -> None:
         self.builder = builder
@@ -75,6 +75,19 @@ class Emitter:
         signature = ir.FunctionType(vector, [vector] * len(args))
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.builder.call(function, args)
+
+    def weighted_sum(self, coefficients: Sequence[Any], values: Sequence[Any]) -> Any:
+        """With constant coefficients, of which 0, 1 and -1 cost no product."""
+        terms = [(c, value) for c, value in zip(coefficients, values, strict=False) if c]
+        (first, total), *others = sorted(terms, key=lambda term: term[0] != 1)
+        if first != 1:
+            total = self.builder.fmul(total, self.splat(float(first)))
+        for coefficient, value in others:
+            if abs(coefficient) == 1:
+                total = (self.builder.fadd if coefficient > 0 else self.builder.fsub)(total, value)
+            else:
+                total = self.call("fmuladd", self.splat(float(coefficient)), value, total)
+        return total
 
     def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(">", a, b), then, otherwise)
@@ -195,6 +208,15 @@ def copy4(_: Any, target: Any, source: Any) -> Any:
 @intrinsic
 def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return a(a, a, a, a), emitting(Emitter.where_greater)
+
+
+@intrinsic
+def any_greater(_: Any, a: Any, b: Any) -> Any:
+    def emit(e: Emitter, a: Any, b: Any) -> Any:
+        mask = e.builder.bitcast(e.builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
+        return e.builder.icmp_unsigned("!=", mask, mask.type(0))
+
+    return types.boolean(a, a), emitting(emit)
 
 
 def _unary(name: str) -> Any:

@@ -56,14 +56,7 @@ def _output_rows(points: int, outputs: int) -> list[Row]:
 
 def _combine(e: Emitter, row: Row, values: list[Any]) -> Any:
     scale, coefficients = row
-    terms = [(c, value) for c, value in zip(coefficients, values, strict=False) if c]
-    terms.sort(key=lambda term: term[0] != 1)  # every row has a 1, which starts the sum for free
-    total = terms[0][1]
-    for coefficient, value in terms[1:]:
-        if abs(coefficient) == 1:
-            total = (e.builder.fadd if coefficient > 0 else e.builder.fsub)(total, value)
-        else:
-            total = e.call("fmuladd", e.splat(float(coefficient)), value, total)
+    total = e.weighted_sum(coefficients, values)
     return total if scale == 1 else e.builder.fmul(total, e.splat(float(scale)))
 
 

@@ -1,0 +1,260 @@
+"""numba kernels for S1, one tile of the image at a time.
+
+A tile's columns go through a Hartley transform, which leaves each filter a short sum along the row.
+The transform's rounding follows the contrast of the whole tile, but S1 divides by that of a patch.
+So a patch that is much fainter than its tile is filtered directly instead.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+
+import numpy as np
+
+from alexnet_np.kernels.jit import helper, kernel
+from alexnet_np.kernels.product import ROWS, WIDTH, dense_tile
+from alexnet_np.kernels.vector import (
+    LANES,
+    Pointer,
+    absolute,
+    any_greater,
+    load,
+    load_wide,
+    maximum,
+    pointer,
+    splat,
+    splat_wide,
+    sqrt,
+    store,
+    store_narrow,
+    where_greater,
+)
+
+from .filters import SIZES, s1_filters
+from .hartley import hartley
+
+MARGIN = SIZES[-1] // 2
+#: Columns of padding in all: both margins, rounded up to whole vectors.
+SLACK = 32
+_POINTS = 96  # of the transform
+#: A tile of S1. Frequencies k and -k lie side by side, and make one row of the matrix product.
+TALL, WIDE = _POINTS - 2 * MARGIN, WIDTH // 2
+#: Images are scaled to below 2 ** PEAK, so that float32 can hold the energy of any patch.
+PEAK = 50
+_FLAT = 1e-13  # a patch whose variance is below this share of its energy holds only rounding
+_TINY = 1e-36
+#: A patch is faint if its RMS is below this share of its tile's. Above it, S1 errs by under 5e-6.
+_FAINT = 1 / 24
+
+_COUNT, _TAPS, _HALF = len(SIZES), SIZES[-1], LANES // 2
+_SPAN, _FREQUENCIES = WIDE + SLACK, _POINTS // 2 + 1
+_GROUP = ROWS // 2  # sizes in one register tile
+_PLANE = 4 * _COUNT * WIDTH + 16  # one line more, so that the frequencies do not share cache sets
+_PARTS = {
+    "window": _POINTS * _SPAN,
+    "spectrum": _FREQUENCIES * 2 * _SPAN,
+    "sums": _TAPS * WIDTH,
+    "filtered": _FREQUENCIES * _PLANE,
+    "products": 4 * TALL * LANES,
+    "spreads": _COUNT * TALL * WIDE,
+}
+_STARTS = tuple(np.cumsum([0, *_PARTS.values()]).tolist())
+#: The floats and the doubles that ``s1_tile`` works in.
+WORK, WORK_WIDE = _STARTS[-1], 2 * _POINTS * LANES
+
+_forward = hartley(
+    range(0, _POINTS * _SPAN, _SPAN),
+    {(2 * k + (sign < 0)) * _SPAN: sign * k for k in range(_FREQUENCIES) for sign in (1, -1)},
+)
+_inverse = hartley(
+    [min(k, _POINTS - k) * _PLANE + (k >= _FREQUENCIES) * WIDE for k in range(_POINTS)],
+    {y * LANES: MARGIN + y for y in range(TALL)},
+)
+
+
+@functools.cache
+def packed_filters() -> tuple[np.ndarray, np.ndarray]:
+    """The filters' taps (size, row, column, orientation), and their weights for ``_filter``.
+
+    The weights are (frequency, orientation % 2, size, orientation // 2, column). Every filter is
+    point-symmetric, so columns 1 to 14 say all: their sine transforms come first, in reverse.
+    """
+    bank = np.array([np.pad(s1_filters(n), [(0, 0), *[(MARGIN - n // 2,) * 2] * 2]) for n in SIZES])
+    angles = 2 * math.pi / _POINTS * np.outer(range(_FREQUENCIES), range(-MARGIN, MARGIN + 1))
+    sines, cosines = (np.einsum("kr,sorc->ksoc", f(angles), bank) for f in (np.sin, np.cos))
+    weights = np.concatenate([sines[..., :MARGIN:-1], cosines[..., MARGIN:]], axis=-1) / _POINTS
+    return (
+        np.ascontiguousarray(bank.transpose(0, 2, 3, 1), np.float32),
+        np.stack([weights[:, :, 0::2], weights[:, :, 1::2]], axis=1).astype(np.float32, order="C"),
+    )
+
+
+@helper
+def _cut(padded: np.ndarray, top: int, left: int, window: Pointer) -> None:
+    for y in range(_POINTS):
+        row = pointer(padded) + min(top + y, len(padded) - 1) * padded.shape[1] + left
+        for x in range(0, _SPAN, LANES):
+            store(window + y * _SPAN + x, load(row + x))
+
+
+@helper
+def _centre(window: Pointer, columns: Pointer) -> float:
+    """Take out the mean, which no filter sees. Returns the mean square of the strongest column."""
+    for x in range(0, _SPAN, LANES):
+        total = splat(0)
+        for y in range(_POINTS):
+            total = total + (load(window + y * _SPAN + x) - splat(window[0]))
+        store(columns + x, total)
+    excess = strongest = 0.0
+    for x in range(_SPAN):
+        excess += columns[x]
+    mean = splat(window[0] + excess / (_POINTS * _SPAN))
+    for x in range(0, _SPAN, LANES):
+        energy = splat(0)
+        for y in range(_POINTS):
+            value = load(window + y * _SPAN + x) - mean
+            store(window + y * _SPAN + x, value)
+            energy = energy + value * value
+        store(columns + x, energy)
+    for x in range(_SPAN):
+        strongest = max(strongest, columns[x])
+    return strongest / _POINTS
+
+
+@helper
+def _spreads(window: Pointer, rows: int, centred: bool, lines: Pointer, spreads: Pointer) -> None:
+    """n^2 ||p||^2 or n^2 ||p - mean||^2 for each size, and infinity for a flat patch.
+
+    The sums are in float64 and never take in a pixel beyond the patch, as a running sum would. Rows
+    go in runs of n, so that a patch is the end of one run and the start of the next.
+    """
+    ends, nothing, endless = lines + _POINTS * LANES, splat_wide(0), splat_wide(np.inf)
+    for x in range(0, WIDE, _HALF):
+        for y in range(rows + 2 * MARGIN):
+            pixel = load_wide(window + y * _SPAN + MARGIN + x)
+            store(lines + y * LANES, pixel)
+            store(lines + y * LANES + _HALF, pixel * pixel)
+        for ring in range(1, MARGIN + 1):
+            for y in range(rows + 2 * MARGIN):
+                at, line = window + y * _SPAN + MARGIN + x, lines + y * LANES
+                a, b = load_wide(at + ring), load_wide(at + -ring)
+                store(line, load(line) + (a + b))
+                store(line + _HALF, load(line + _HALF) + (a * a + b * b))
+            size = 2 * ring + 1
+            if size < SIZES[0]:
+                continue
+            count, target = splat_wide(size**2), spreads + (size - SIZES[0]) // 2 * TALL * WIDE + x
+            for first in range(0, rows, size):
+                run, total, energy = lines + (MARGIN - ring + first) * LANES, nothing, nothing
+                for y in range(size - 1, -1, -1):
+                    line, end = run + y * LANES, ends + y * LANES
+                    total, energy = total + load(line), energy + load(line + _HALF)
+                    store(end, total)
+                    store(end + _HALF, energy)
+                total, energy = nothing, nothing
+                for y in range(min(size, rows - first)):
+                    line, end = run + (size + y - 1) * LANES, ends + y * LANES
+                    if y:
+                        total, energy = total + load(line), energy + load(line + _HALF)
+                    # Both times the count, which keeps the difference exact for whole numbers.
+                    whole, summed = count * (energy + load(end + _HALF)), total + load(end)
+                    spread = whole - summed * summed
+                    least = splat_wide(_FLAT) * whole + splat_wide(_TINY)
+                    store_narrow(
+                        target + (first + y) * WIDE,
+                        where_greater(spread, least, spread if centred else whole, endless),
+                    )
+
+
+@helper
+def _filter(spectrum: Pointer, weights: Pointer, sums: Pointer, filtered: Pointer) -> None:
+    """All 48 filters at frequencies k and -k.
+
+    The sums and differences of opposite columns are laid out so that a smaller filter reads a part
+    of the middle. Orientations 0 and 2 are even along both axes, and need no differences.
+    """
+    for x in range(0, WIDE, LANES):
+        plus, middle = spectrum + MARGIN + x, sums + MARGIN * WIDTH + x
+        minus = plus + _SPAN
+        store(middle, load(plus))
+        store(middle + WIDE, load(minus))
+        for ring in range(1, MARGIN + 1):
+            a, b = load(plus + ring), load(plus + -ring)
+            c, d = load(minus + ring), load(minus + -ring)
+            store(middle + ring * WIDTH, a + b)
+            store(middle + ring * WIDTH + WIDE, c + d)
+            store(middle + -ring * WIDTH, d - c)
+            store(middle + -ring * WIDTH + WIDE, a - b)
+    for oblique in range(2):
+        for index in range(0, _COUNT, _GROUP):
+            ring, row = SIZES[index + _GROUP - 1] // 2, 2 * (oblique * _COUNT + index)
+            first = MARGIN - oblique * ring
+            dense_tile(
+                ROWS, WIDTH // LANES, MARGIN + ring + 1 - first, weights + row * _TAPS + first,
+                _TAPS, sums + first * WIDTH, filtered + row * WIDTH, sums, 0,
+            )  # fmt: skip
+
+
+@helper
+def _direct(centre: Pointer, pitch: int, half: int, taps: Pointer, products: Pointer) -> None:
+    """One size's four filters by their definition.
+
+    A filter sums to 0, so the centre pixel can be taken from all the others. That keeps a faint
+    edge on a bright field exact in float32.
+    """
+    own = load(centre)
+    for orientation in range(4):
+        store(products + orientation * TALL * LANES, splat(0))
+    for row in range(half + 1):  # a sum for each row, since one long sum would round more
+        a = b = c = d = splat(0)
+        for column in range(-half if row else 1, half + 1):
+            offset, tap = row * pitch + column, taps + 4 * (row * _TAPS + column)
+            pair = (load(centre + offset) - own) + (load(centre + -offset) - own)
+            a, b = a + splat(tap[0]) * pair, b + splat(tap[1]) * pair
+            c, d = c + splat(tap[2]) * pair, d + splat(tap[3]) * pair
+        for orientation, part in enumerate((a, b, c, d)):
+            total = products + orientation * TALL * LANES
+            store(total, load(total) + part)
+
+
+@kernel
+def s1_tile(
+    padded: np.ndarray, corner: tuple[int, int], centred: bool,
+    filters: tuple[np.ndarray, np.ndarray], work: tuple[np.ndarray, np.ndarray],
+    slots: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    """S1 from ``corner`` on, into (maps, rows, 4, WIDE), with at most TALL rows.
+
+    ``slots`` gives each size's map. Neighbours that share a map leave their maximum there.
+    """
+    (top, left), (taps, weights), rows, pitch = corner, filters, out.shape[1], padded.shape[1]
+    window = pointer(work[0])
+    spectrum, sums, filtered = window + _STARTS[1], window + _STARTS[2], window + _STARTS[3]
+    products, spreads = window + _STARTS[4], window + _STARTS[5]
+    _cut(padded, top, left, window)
+    _spreads(window, rows, centred, pointer(work[1]), spreads)
+    power = _centre(window, sums)
+    for x in range(0, _SPAN, LANES):
+        _forward(window + x, spectrum + x)
+    for k in range(_FREQUENCIES):
+        own = pointer(weights) + k * 4 * _COUNT * _TAPS
+        _filter(spectrum + 2 * k * _SPAN, own, sums, filtered + k * _PLANE)
+    for index in range(_COUNT):
+        size, shared = SIZES[index], index > 0 and slots[index] == slots[index - 1]
+        faint = splat(size**4 * _FAINT**2 * power)
+        middle = pointer(taps) + 4 * ((index * _TAPS + MARGIN) * _TAPS + MARGIN)
+        for x in range(0, WIDE, LANES):
+            for orientation in range(4):
+                row = 2 * (orientation % 2 * _COUNT + index) + orientation // 2
+                _inverse(filtered + row * WIDTH + x, products + orientation * TALL * LANES)
+            for y in range(rows):
+                spread = load(spreads + (index * TALL + y) * WIDE + x)
+                if any_greater(faint, spread):
+                    centre = pointer(padded) + (top + y + MARGIN) * pitch + left + MARGIN + x
+                    _direct(centre, pitch, size // 2, middle, products + y * LANES)
+                gain = splat(size) / sqrt(spread)
+                for orientation in range(4):
+                    s1 = absolute(load(products + (orientation * TALL + y) * LANES)) * gain
+                    target = pointer(out) + ((slots[index] * rows + y) * 4 + orientation) * WIDE + x
+                    store(target, maximum(s1, load(target)) if shared else s1)
