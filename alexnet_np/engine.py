@@ -21,12 +21,13 @@ from weights import Layer
 
 from . import geometry
 from .kernels import threads
-from .kernels.convolution import BLOCK, Convolution
+from .kernels.convolution import Convolution
 from .kernels.dense import Dense
 from .kernels.memory import read_only, round_up, scratch
 from .kernels.normalisation import lrn
 from .kernels.pixels import space_to_depth
 from .kernels.pooling import max_pool
+from .kernels.tiling import BLOCK
 from .kernels.vector import LANES
 from .kernels.winograd import LARGEST_TILE
 
@@ -146,6 +147,9 @@ class _Stage:
             self.last_written, self.floor = index, -math.inf
 
     def run(self, x: np.ndarray, floor: float, out: np.ndarray, start: int, visit: Visit) -> None:
+        # Stimuli often share their background, so each thread keeps its last input and answer.
+        last = threading.local()
+
         def run_part(part: slice) -> None:
             images = slice(start + part.start, start + part.stop)
             maps, least = x[part], floor
@@ -155,9 +159,9 @@ class _Stage:
                     least = 0.0
                 else:
                     shape = len(maps), *self.plan.size(index), self.weighted.channels
-                    last = index == self.last_written
-                    target = out[part] if last else scratch(f"layer {index}", shape)
-                    self._compute(index, maps, least, target)
+                    final = index == self.last_written
+                    target = out[part] if final else scratch(f"layer {index}", shape)
+                    self._compute(index, maps, least, target, last)
                     maps, least = target, -math.inf
                 visit(layer.name, images, maps, least)
 
@@ -175,7 +179,9 @@ class _Stage:
             return [slice(0, images)]
         return threads.chunks(images, most)
 
-    def _compute(self, index: int, x: np.ndarray, floor: float, out: np.ndarray) -> None:
+    def _compute(
+        self, index: int, x: np.ndarray, floor: float, out: np.ndarray, last: threading.local
+    ) -> None:
         layer = self.plan.layers[index]
         if isinstance(layer, weights.MaxPool):
             windows = *self.plan.offsets(index), layer.kernel, layer.stride
@@ -188,10 +194,14 @@ class _Stage:
             self._softmax(index, np.maximum(x, floor), out)
         elif isinstance(self.weighted, Dense):
             self.weighted(x, floor, out)
-        elif index == 0:
-            self.weighted(self._folded_input(x, self.weighted.taps), floor, 0, 0, out)
         else:
-            self.weighted(x, floor, *self.plan.offsets(index), out)
+            turn, before, answer = getattr(last, "part", (0, None, out[:0]))
+            if index == 0:
+                x = self._folded_input(x, self.weighted.taps, f"input {turn}")
+            in_place = answer.shape == out.shape and np.may_share_memory(answer, out)
+            top, left = self.plan.offsets(index) if index else (0, 0)
+            self.weighted(x, floor, top, left, out, before if in_place else None)
+            last.part = 1 - turn, x, out
 
     def _softmax(self, index: int, x: np.ndarray, out: np.ndarray) -> None:
         scorer = self.plan.layers[self.indices[0]]
@@ -201,14 +211,14 @@ class _Stage:
         out[...] = 0
         out[..., : len(scorer.weights)] = odds / odds.sum(axis=-1, keepdims=True)
 
-    def _folded_input(self, images: np.ndarray, taps: int) -> np.ndarray:
+    def _folded_input(self, images: np.ndarray, taps: int, purpose: str) -> np.ndarray:
         layer = self.plan.layers[0]
         assert isinstance(layer, weights.Convolution)
         with np.errstate(over="ignore"):
             x = read_only(images, np.float32)
         height, width = self.plan.size(0)
         channels = round_up(x.shape[1] * layer.stride**2, LANES)
-        out = scratch("input", (len(x), height + taps - 1, width + taps - 1, channels))
+        out = scratch(purpose, (len(x), height + taps - 1, width + taps - 1, channels))
         top, left = self.plan.offsets(0)
         if x.shape[2:] != self.plan.size(-1):
             top, left = top + self.plan.rows[0].start, left + self.plan.columns[0].start

@@ -6,21 +6,18 @@ filters, one panel of output channels at a time, and transform the products back
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 
 import numpy as np
 
-from . import threads
+from . import threads, tiling
 from .jit import helper, kernel
 from .memory import aligned, round_up, scratch
 from .product import PANEL_VECTORS, WIDTH, multiply
 from .vector import LANES, Pointer, pointer
 from .winograd import LARGEST_TILE, MOST_POINTS, evaluation, from_points, to_points
 
-#: Tiles that share one pass over the filters, which are too large to stay in the cache.
-BLOCK = 144
 _CHEAP_FILTERS = 1 << 20  # bytes
 _SLICE = 64  # channels transformed at a time, so that a half-transformed tile stays in L1
 _HALFWAY = MOST_POINTS * MOST_POINTS * _SLICE
@@ -48,25 +45,34 @@ class Convolution:
         largest = LARGEST_TILE[self.taps]
         return math.ceil(height / largest) * math.ceil(width / largest)
 
-    def __call__(self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray) -> None:
-        """Fill ``out``, whose first cell reads ``x`` from (top, left). Beyond ``x`` lie zeros."""
+    def __call__(
+        self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
+        before: np.ndarray | None = None,
+    ) -> None:  # fmt: skip
+        """Fill ``out``, whose first cell reads ``x`` from (top, left). Beyond ``x`` lie zeros.
+
+        If ``out`` holds the answer for the input ``before``, only the tiles that differ are redone.
+        """
         count = threads.available()
         # Each thread takes its own tiles where it can afford to read all the filters.
         fewest = count if self.filters.nbytes < _CHEAP_FILTERS else 1
-        tiles, bounds, spans = _tiling(*out.shape[:3], self.taps, fewest)
+        tiles, bounds = tiling.blocks(*out.shape[:3], self.taps, fewest)
         panels, points, _, depth, width = self.filters.shape
-        most = -(-len(tiles) // len(spans))
+        most = -(-len(tiles) // (len(bounds) - 1))
         size = 2 * _HALFWAY + points**2 * (most * (round_up(depth, LANES) + width) + 64)
+        if before is not None:
+            tiles, bounds = tiles.copy(), bounds.copy()
+            tiling.keep_changed(x, before, (top, left, self.taps), tiles, bounds)
 
         def run(part: tuple[slice, slice]) -> None:
             blocks, chosen = part
             _convolve(
                 x, np.float32(floor), (top, left, self.taps, self.groups), self.filters, self.bias,
-                tiles, bounds[blocks.start : blocks.stop + 1], spans[blocks],
-                (chosen.start, chosen.stop), scratch("winograd", (size,)), out,
+                tiles, bounds[blocks.start : blocks.stop + 1], (chosen.start, chosen.stop),
+                scratch("winograd", (size,)), out,
             )  # fmt: skip
 
-        by_blocks = threads.split(len(spans), count)
+        by_blocks = threads.split(len(bounds) - 1, count)
         by_panels = threads.split(panels, count // len(by_blocks))
         threads.each(run, list(itertools.product(by_blocks, by_panels)))
 
@@ -77,33 +83,6 @@ def _ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
     whole = np.zeros((outputs, groups, *weights.shape[1:]), np.float32)
     whole[np.arange(outputs), np.arange(outputs) // (outputs // groups)] = weights
     return whole.reshape(outputs, groups * depth, *weights.shape[2:])
-
-
-@functools.lru_cache(maxsize=256)
-def _tiling(
-    images: int, height: int, width: int, taps: int, fewest: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Tiles as (image, row, column, height, width), each block's bounds, and its rows per point.
-
-    A shorter or narrower tile lacks the last point on that axis. Within a block the order is
-    tall-narrow, tall-wide, short-wide, short-narrow, so each point's tiles lie side by side.
-    """
-    largest = LARGEST_TILE[taps]
-    rows, columns = (threads.split(n, math.ceil(n / largest)) for n in (height, width))
-    one = [(0, r.start, c.start, r.stop - r.start, c.stop - c.start) for r in rows for c in columns]
-    tiles = np.tile(one, (images, 1))
-    tiles[:, 0] = np.arange(images).repeat(len(one))
-    tall, wide = (tiles[:, 3:] == tiles[:, 3:].max(axis=0)).T
-    kind = np.where(tall, wide, 3 - wide)
-    blocks = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / BLOCK)))
-    spans = np.empty((len(blocks), largest + taps - 1, largest + taps - 1, 2), np.int64)
-    point = np.arange(largest + taps - 1)
-    for span, members in zip(spans, blocks, strict=True):
-        tiles[members] = tiles[members][np.argsort(kind[members], kind="stable")]
-        down, across = (tiles[members, 3:] + taps - 1).T
-        has = (point[:, None, None] < down) & (point[:, None] < across)
-        span[..., 0], span[..., 1] = has.argmax(axis=-1), has.sum(axis=-1)
-    return tiles, np.array([0, *(members.stop for members in blocks)]), spans
 
 
 @kernel
@@ -145,18 +124,18 @@ def _weigh(factors: Pointer, count: int, rows: Pointer, width: int, total: Point
 @kernel
 def _convolve(
     x: np.ndarray, floor: float, geometry: tuple[int, int, int, int], filters: np.ndarray,
-    bias: np.ndarray, tiles: np.ndarray, bounds: np.ndarray, spans: np.ndarray,
-    chosen: tuple[int, int], work: np.ndarray, out: np.ndarray,
+    bias: np.ndarray, tiles: np.ndarray, bounds: np.ndarray, chosen: tuple[int, int],
+    work: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     top, left, taps, groups = geometry
     panels, points, _, depth, width = filters.shape
     _, height, breadth, pixel = x.shape
-    _, out_height, out_breadth, out_pixel = out.shape
+    _, _, out_breadth, out_pixel = out.shape
     stride = -(-depth // LANES) * LANES
     zeros, halfway = pointer(work), pointer(work) + _HALFWAY
     for i in range(_SLICE):
         zeros[i] = 0
-    for block in range(len(spans)):
+    for block in range(len(bounds) - 1):
         first, count = bounds[block], bounds[block + 1] - bounds[block]
         # An odd number of cache lines apart, so that the points do not share cache sets.
         in_plane, out_plane = (
@@ -169,22 +148,23 @@ def _convolve(
             if panel == chosen[0] or panel % (panels // groups) == 0:
                 group = pointer(x) + panel // (panels // groups) * depth
                 for t in range(count):
-                    image, row, column = (
-                        tiles[first + t, 0],
-                        tiles[first + t, 1],
-                        tiles[first + t, 2],
-                    )
-                    down, across = tiles[first + t, 3] + taps - 1, tiles[first + t, 4] + taps - 1
-                    row, column = row + top, column + left
+                    tile, following = first + t, min(first + t + 1, len(tiles) - 1)
+                    row, column = tiles[tile, 1] + top, tiles[tile, 2] + left
+                    down, across = tiles[tile, 3] + taps - 1, tiles[tile, 4] + taps - 1
                     start, stop = max(0, -column), min(across, breadth - column)
-                    corner = group + ((image * height + row) * breadth + column + start) * pixel
+                    corner = (
+                        group
+                        + tiling.offset(x, tiles, tile)
+                        + (top * breadth + left + start) * pixel
+                    )
+                    ahead = tiling.offset(x, tiles, following) - tiling.offset(x, tiles, tile)
                     for c in range(0, stride, _SLICE):
                         channels = min(_SLICE, stride - c)
                         to_points(
                             (down, down, stop - start, channels),
                             (corner + c, breadth * pixel, pixel),
                             (halfway + start * _SLICE, across * _SLICE, _SLICE),
-                            (-row, height - row, zeros), floor, None,
+                            (-row, height - row, zeros), (floor, ahead), None,
                         )  # fmt: skip
                         to_points(
                             (across, across, down, channels),
@@ -194,7 +174,9 @@ def _convolve(
                         )  # fmt: skip
             for point in range(points * points):
                 a, b = divmod(point, points)
-                skipped, rows = spans[block, a, b, 0], spans[block, a, b, 1]
+                skipped, rows = tiling.span(
+                    tiles[first : first + count], a - taps + 1, b - taps + 1
+                )
                 if rows:
                     weights = pointer(filters) + (panel * points * points + point) * depth * width
                     multiply(
@@ -203,11 +185,9 @@ def _convolve(
                         weights + depth * width,
                     )  # fmt: skip
             for t in range(count):
-                image, row, column = tiles[first + t, 0], tiles[first + t, 1], tiles[first + t, 2]
                 tall, wide = tiles[first + t, 3], tiles[first + t, 4]
                 down, across = tall + taps - 1, wide + taps - 1
-                cell = (image * out_height + row) * out_breadth + column
-                corner = pointer(out) + cell * out_pixel
+                corner = pointer(out) + tiling.offset(out, tiles, first + t)
                 from_points(
                     (across, wide, down, width),
                     (products + t * width, out_plane, points * out_plane),

@@ -9,13 +9,17 @@ from __future__ import annotations
 import numpy as np
 
 from . import threads
-from .jit import kernel
+from .jit import helper, kernel
 from .memory import aligned, read_only, round_up, scratch
 from .product import PACE, ROWS, WIDTH, sparse_tile
-from .vector import LANES, load, pointer, store
+from .vector import LANES, Pointer, load, pointer, store
 
 _DEPTH = 4096 // WIDTH  # inputs in a block: its weights stay in L1 while every tile uses them
+_FEW_IMAGES, _STREAMS = 2, 8
 _STRIP = 2048  # outputs at a time: their sums stay in L2, and a skipped row spans whole pages
+
+#: ``values``, ``live``, ``wanted`` and ``starts``, as ``_compact`` fills them.
+Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 class Dense:
@@ -43,7 +47,7 @@ class Dense:
 
         def run(part: slice) -> None:
             sums = scratch("dense sums", (part.stop - part.start, images, WIDTH))
-            _multiply(values, live, wanted, starts, self.matrix, self.bias, part.start, sums, out)
+            _multiply((values, live, wanted, starts), self.matrix, self.bias, part.start, sums, out)
 
         threads.each(run, threads.chunks(self.channels // WIDTH, _STRIP // WIDTH))
 
@@ -109,34 +113,56 @@ def _compact(
     wanted[listed] = 0
 
 
-@kernel
-def _multiply(
-    values: np.ndarray, live: np.ndarray, wanted: np.ndarray, starts: np.ndarray,
-    matrix: np.ndarray, bias: np.ndarray, first_panel: int, sums: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
-    panels, images, _ = sums.shape
-    blocks, tiles, left = len(starts), starts.shape[1] - 3, first_panel * WIDTH
-    for row in range(panels * images):
-        source = pointer(bias) + left + row // images * WIDTH
-        for lane in range(0, WIDTH, LANES):
-            store(pointer(sums) + row * WIDTH + lane, load(source + lane))
+@helper
+def _add_streamed(lists: Lists, matrix: Pointer, sums: np.ndarray) -> None:
+    """For few images, which wait for memory. The CPU best fetches a few whole rows by itself."""
+    (values, live, _, starts), (panels, images, _) = lists, sums.shape
+    total = starts[len(starts) - 1, 1]
+    for start in range(0, total, _STREAMS):
+        for panel in range(panels):
+            sparse_tile(
+                images, min(_STREAMS, total - start), pointer(values) + start * ROWS,
+                pointer(live) + start, matrix + panel * WIDTH,
+                pointer(sums) + panel * images * WIDTH, None,
+            )  # fmt: skip
+
+
+@helper
+def _add_blocks(lists: Lists, matrix: Pointer, sums: np.ndarray) -> None:
+    (values, live, wanted, starts), (panels, images, _) = lists, sums.shape
+    blocks, tiles = len(starts), starts.shape[1] - 3
     for block in range(blocks):
         steps = max(1, starts[block, tiles] - starts[block, 0])
         for panel in range(panels):
             # The rows needed next are fetched at an even pace through all of this panel's steps.
             coming = block if panel + 1 < panels else min(block + 1, blocks - 1)
-            ahead = pointer(matrix) + left + (panel + 1) % panels * WIDTH
-            first = starts[coming, tiles + 1]
+            ahead, first = matrix + (panel + 1) % panels * WIDTH, starts[coming, tiles + 1]
             pace = (starts[coming, tiles + 2] - first) * PACE // steps
             for tile in range(tiles):
                 start, top = starts[block, tile], images * tile // tiles
+                fetched = first + (start - starts[block, 0]) * pace // PACE
                 sparse_tile(
                     images * (tile + 1) // tiles - top, starts[block, tile + 1] - start,
-                    pointer(values) + start * ROWS, pointer(live) + start,
-                    pointer(matrix) + left + panel * WIDTH,
-                    pointer(sums) + (panel * images + top) * WIDTH, ahead,
-                    pointer(wanted) + first + (start - starts[block, 0]) * pace // PACE, pace,
+                    pointer(values) + start * ROWS, pointer(live) + start, matrix + panel * WIDTH,
+                    pointer(sums) + (panel * images + top) * WIDTH,
+                    (ahead, pointer(wanted) + fetched, pace),
                 )  # fmt: skip
+
+
+@kernel
+def _multiply(
+    lists: Lists, matrix: np.ndarray, bias: np.ndarray, first_panel: int, sums: np.ndarray,
+    out: np.ndarray,
+) -> None:  # fmt: skip
+    (panels, images, _), left = sums.shape, first_panel * WIDTH
+    for row in range(panels * images):
+        source = pointer(bias) + left + row // images * WIDTH
+        for lane in range(0, WIDTH, LANES):
+            store(pointer(sums) + row * WIDTH + lane, load(source + lane))
+    if images <= _FEW_IMAGES:
+        _add_streamed(lists, pointer(matrix) + left, sums)
+    else:
+        _add_blocks(lists, pointer(matrix) + left, sums)
     for row in range(panels * images):
         target = pointer(out) + row % images * len(bias) + left + row // images * WIDTH
         for lane in range(0, WIDTH, LANES):

@@ -91,26 +91,29 @@ def multiply(
 
 @intrinsic
 def sparse_tile(
-    _: Any, rows: Any, depth: Any, a: Any, live: Any, b: Any, c: Any, ahead: Any, wanted: Any,
-    pace: Any,
-) -> Any:  # fmt: skip
+    _: Any, rows: Any, depth: Any, a: Any, live: Any, b: Any, c: Any, coming: Any
+) -> Any:
     """C (rows x WIDTH) += A' B[live], where A' is ``depth`` x ROWS and ``live`` lists offsets.
 
-    Step k also fetches the row of ``ahead`` at offset ``wanted[k * pace / PACE]``.
+    ``coming`` is None or (ahead, wanted, pace). Step k then also fetches the row of ``ahead`` at
+    offset ``wanted[k * pace / PACE]``.
     """
+    fetches = coming != types.none
 
     def emit(e: Emitter, *args: Any) -> None:
-        rows, depth, a, live, b, c, ahead, wanted, pace = args
+        rows, depth, a, live, b, c, coming = args
 
         def step(k: Any) -> Any:
-            turn = e.builder.udiv(e.times(k, pace), e.index(PACE))
-            coming = e.at(ahead, e.builder.load(e.at(wanted, turn)))
-            for line in range(0, WIDTH, _LINE):
-                e.prefetch(e.at(coming, line))
+            if fetches:
+                ahead, wanted, pace = cgutils.unpack_tuple(e.builder, coming)
+                turn = e.builder.udiv(e.times(k, pace), e.index(PACE))
+                row = e.at(ahead, e.builder.load(e.at(wanted, turn)))
+                for line in range(0, WIDTH, _LINE):
+                    e.prefetch(e.at(row, line))
             column = e.at(a, e.times(k, ROWS))
             return lambda r: e.at(column, r), e.at(b, e.builder.load(e.at(live, k)))
 
         for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
             _emit_tile(e, height, WIDTH // LANES, depth, step, c, accumulate=True)
 
-    return types.void(_intp, _intp, a, live, b, c, ahead, wanted, _intp), emitting(emit)
+    return types.void(_intp, _intp, a, live, b, c, coming), emitting(emit)

@@ -13,9 +13,10 @@ import itertools
 import math
 import operator
 import os
+import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -68,13 +69,23 @@ def available() -> int:
     return 1 if getattr(_thread, "in_task", False) else _chosen or allocation()
 
 
-@functools.lru_cache(maxsize=2)
-def _pool(count: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count, "alexnet-np", setattr, (_thread, "in_task", True))
+@functools.cache
+def _helpers(count: int) -> queue.SimpleQueue[Callable[[], None]]:
+    """Calls for ``count`` threads that wait for them. Futures would cost a lone image 5% more."""
+    calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+
+    def serve() -> None:
+        _thread.in_task = True
+        while True:
+            calls.get()()
+
+    for _ in range(count):
+        threading.Thread(target=serve, name="alexnet-np", daemon=True).start()
+    return calls
 
 
-if hasattr(os, "register_at_fork"):  # a forked child has the pools but not their threads
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+if hasattr(os, "register_at_fork"):  # a forked child has the queues but not their threads
+    os.register_at_fork(after_in_child=_helpers.cache_clear)
     os.register_at_fork(after_in_child=allocation.cache_clear)
 
 
@@ -97,29 +108,38 @@ def each(task: Callable[[Item], object], items: Sequence[Item]) -> None:
         for item in items:
             task(item)
         return
-    queue = collections.deque(items)
+    left = collections.deque(items)
+    errors: list[BaseException] = []
 
-    def drain() -> None:
+    def work(turn: threading.Lock) -> None:
+        if not turn.acquire(blocking=False):  # too late: the caller has finished
+            return
         try:
             while True:
                 try:
-                    item = queue.popleft()
+                    item = left.popleft()
                 except IndexError:
                     return
                 task(item)
+        except BaseException as error:
+            left.clear()  # so that the others stop too
+            errors.append(error)
         finally:
-            queue.clear()  # after an error, the others stop too
+            turn.release()
 
-    helpers = [_pool(count).submit(drain) for _ in range(min(count, len(items)) - 1)]
-    _thread.in_task = True
+    own, *others = [threading.Lock() for _ in range(min(count, len(items)))]
     try:
-        drain()
+        _thread.in_task = True
+        for turn in others:
+            _helpers(count - 1).put(functools.partial(work, turn))
+        work(own)
     finally:
         _thread.in_task = False
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
+        left.clear()
+        for turn in others:
+            turn.acquire()
+    if errors:
+        raise errors[0]
 
 
 def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -128,7 +148,8 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
     if count == 1:
         yield from map(task, items)
         return
-    futures = (_pool(count).submit(task, item) for item in items)
+    pool = ThreadPoolExecutor(count, "alexnet-np", setattr, (_thread, "in_task", True))
+    futures = (pool.submit(task, item) for item in items)
     pending: collections.deque[Future[Result]] = collections.deque()
     try:
         pending.extend(itertools.islice(futures, count + 1))
@@ -137,4 +158,4 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
             pending.extend(itertools.islice(futures, 1))
             yield result
     finally:
-        wait([future for future in pending if not future.cancel()])
+        pool.shutdown(cancel_futures=True)

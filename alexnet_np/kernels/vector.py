@@ -210,13 +210,15 @@ def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return a(a, a, a, a), emitting(Emitter.where_greater)
 
 
-@intrinsic
-def any_greater(_: Any, a: Any, b: Any) -> Any:
+def _any_lane(comparison: str) -> Any:
+    """Whether a comparison holds in any lane. It holds for NaN."""
+
     def emit(e: Emitter, a: Any, b: Any) -> Any:
-        mask = e.builder.bitcast(e.builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
+        lanes = e.builder.fcmp_unordered(comparison, a, b)
+        mask = e.builder.bitcast(lanes, ir.IntType(a.type.count))
         return e.builder.icmp_unsigned("!=", mask, mask.type(0))
 
-    return types.boolean(a, a), emitting(emit)
+    return intrinsic(lambda _, a, b: (types.boolean(a, a), emitting(emit)))
 
 
 def _unary(name: str) -> Any:
@@ -228,5 +230,6 @@ def _binary(body: Callable[..., Any]) -> Any:
 
 
 sqrt, absolute = _unary("sqrt"), _unary("fabs")
+any_greater, any_unequal = _any_lane(">"), _any_lane("!=")
 maximum = _binary(lambda e, a, b: e.where_greater(a, b, a, b))
 minimum = _binary(lambda e, a, b: e.where_greater(b, a, a, b))

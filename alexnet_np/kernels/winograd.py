@@ -68,15 +68,16 @@ def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
     - shape: (inputs, outputs, lines, channels). The first two choose the matrix.
     - source, target: (pointer, stride along the transformed axis, stride between lines).
     - padding: None, or (first, last, zeros). Inputs outside first..last-1 are read from zeros.
-    - floor: None, or a value that the inputs are raised to.
+    - maps: None or, where the source is a layer's maps, (floor, ahead). The inputs are raised to
+      ``floor``, and those of the next tile, which lie ``ahead`` floats on, are fetched.
     - bias: None, or a pointer to a value for each channel, added to the outputs.
     """
 
     @intrinsic
     def transform(
-        _: Any, shape: Any, source: Any, target: Any, padding: Any, floor: Any, bias: Any
+        _: Any, shape: Any, source: Any, target: Any, padding: Any, maps: Any, bias: Any
     ) -> Any:
-        padded, rectified, biased = (arg != types.none for arg in (padding, floor, bias))
+        padded, from_maps, biased = (arg != types.none for arg in (padding, maps, bias))
 
         def emit(e: Emitter, *args: Any) -> None:
             builder = e.builder
@@ -103,8 +104,11 @@ def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
                     with e.loop(builder.udiv(channels, e.index(LANES))) as vector:
                         channel = e.times(vector, LANES)
                         values = [e.load(e.at(address, channel)) for address in sources]
-                        if rectified:
-                            least = e.splat(args[4])
+                        if from_maps:
+                            floor, ahead = unpack(args[4])
+                            for address in sources:
+                                e.prefetch(e.at(e.at(address, channel), ahead))
+                            least = e.splat(floor)
                             values = [e.where_greater(v, least, v, least) for v in values]
                         offset = e.load(e.at(args[5], channel)) if biased else None
                         for row, address in zip(matrices[n, m], targets, strict=True):
@@ -112,7 +116,7 @@ def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
                             total = builder.fadd(total, offset) if biased else total
                             e.store(e.at(address, channel), total)
 
-        return types.void(shape, source, target, padding, floor, bias), emitting(emit)
+        return types.void(shape, source, target, padding, maps, bias), emitting(emit)
 
     return transform
 

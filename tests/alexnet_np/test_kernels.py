@@ -1,11 +1,13 @@
 """Random chains of layers, through the kernels and through tests/naive.py."""
 
+from unittest import mock
+
 import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import alexnet_np
-from alexnet_np import geometry
+from alexnet_np import engine, geometry
 from tests import naive
 from tests.support import assert_close, noise, parameters
 from weights import LRN, Convolution, InnerProduct, MaxPool, Model, ReLU
@@ -85,6 +87,20 @@ def test_an_image_has_the_same_bits_in_any_batch_and_on_any_threads(case, count)
         for company in batch, batch[-1:]:
             for layer, values in respond(company, net.layers).items():
                 assert values[-1].tobytes() == alone[layer][0].tobytes()
+
+
+@given(networks(), st.integers(1, 3), st.integers(0, 1000))
+def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count, seed):
+    net, batch = case
+    rng = np.random.default_rng(seed)
+    batch = batch[[0] * 8]
+    for image in batch[::2]:  # one pixel changes, and the next image changes it back
+        image[*rng.integers(image.shape)] += 50
+    alexnet_np.set_threads(count)
+    alone = [net.forward(image[None], net.layers) for image in batch]
+    with mock.patch.multiple(engine, _PART_FLOATS=0, BLOCK=0, _FEWEST_ROWS=0):  # as for large maps
+        for layer, maps in net.forward(batch, net.layers).items():
+            assert maps.tobytes() == np.concatenate([one[layer] for one in alone]).tobytes()
 
 
 @given(networks())

@@ -39,10 +39,12 @@ import os, sys, threading
 from alexnet_np.kernels import threads
 if os.environ.get("QUOTA"):
     threads.cgroup_quota = lambda: 1.5
+started, start = [], threading.Thread.start
+threading.Thread.start = lambda thread: (started.append(thread), start(thread))[1]
 from analysis.cli import main
 assert main(sys.argv[1:]) == 0
 import threadpoolctl
-pools = [t for t in threading.enumerate() if t.name.startswith("alexnet")]
+pools = [t for t in started if t.name.startswith("alexnet")]
 print("threads", 1 + len(pools), max(p["num_threads"] for p in threadpoolctl.threadpool_info()))
 """
 
@@ -71,6 +73,13 @@ def test_an_error_in_any_thread_reaches_the_caller():
         threads.each(lambda n: 1 / (n - 17), range(40))
     with pytest.raises(ZeroDivisionError):
         list(threads.stream(lambda n: 1 / (n - 17), range(40)))
+
+
+def test_each_uses_every_thread_and_returns_only_when_all_are_done():
+    alexnet_np.set_threads(3)
+    meeting, done = threading.Barrier(3, timeout=30), []
+    threads.each(lambda n: done.append(meeting.wait() * 0 + n), range(9))
+    assert sorted(done) == list(range(9))
 
 
 def test_only_the_outermost_call_spreads_out():
