@@ -34,13 +34,15 @@ TABLES = {
 }
 #: The figures that show each result, as patterns within ``figures/``.
 FIGURES = {
-    "blur": ("blur-figure-[13457].*", "blur-figure-[26]ab*", "colour.*", "unit-*", "circuit-*"),
+    "blur": ("blur-figure-[13457].*", "blur-figure-[26]ab*", "colour.*", "unit-*"),
     "colour": ("colour.*",),
     "hmax": ("hmax-*",),
-    "scan": ("blur-figure-2def.*", "blur-figure-6cd.*", "blur-figure-7.*", "unit-*", "circuit-*"),
-    "boundary": ("boundary-*", "circuit-*"),
+    "scan": ("blur-figure-2def.*", "blur-figure-6cd.*", "blur-figure-7.*", "unit-*"),
+    "boundary": ("boundary-*",),
     "sharpness": ("boundary-photographs.*",),
 }
+#: The stimuli that a circuit takes from each result. They end the names of its figure and table.
+CIRCUIT_STIMULI = {"boundary": "boundary", "blur": "shapes", "scan": "photos"}
 #: Results that are worked out from another, and go when it is replaced.
 DERIVED = {"scan": ("sharpness",), "boundary": ("circuits",)}
 
@@ -212,10 +214,13 @@ class Folder:
         """Just before a result is replaced, so that nothing made from the old one outlives it."""
         for table in TABLES[name]:
             (self.path / table).unlink(missing_ok=True)
-        for pattern in FIGURES.get(name, ()) if self.file(name).exists() else ():
-            for figure in (self.path / "figures").glob(pattern):
-                if figure.suffix in (".png", ".pdf"):
-                    figure.unlink()
+        made: dict[str, tuple[str, ...]] = dict.fromkeys(FIGURES.get(name, ()), (".png", ".pdf"))
+        if name in CIRCUIT_STIMULI:
+            made[f"circuit-*-{CIRCUIT_STIMULI[name]}.*"] = ".png", ".pdf", ".csv"
+        for pattern, suffixes in made.items() if self.file(name).exists() else ():
+            for path in (self.path / "figures").glob(pattern):
+                if path.suffix in suffixes:
+                    path.unlink()
         for derived in DERIVED.get(name, ()):
             self.drop_derived(derived)
             self.file(derived).unlink(missing_ok=True)

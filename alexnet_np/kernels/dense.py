@@ -10,12 +10,12 @@ import numpy as np
 
 from . import threads
 from .jit import helper, kernel
-from .memory import aligned, read_only, round_up, scratch
+from .memory import STREAMS, aligned, read_only, round_up, scratch
 from .product import PACE, ROWS, WIDTH, sparse_tile
 from .vector import LANES, Pointer, load, pointer, store
 
 _DEPTH = 4096 // WIDTH  # inputs in a block: its weights stay in L1 while every tile uses them
-_FEW_IMAGES, _STREAMS = 2, 8
+_FEW_IMAGES = 2
 _STRIP = 2048  # outputs at a time: their sums stay in L2, and a skipped row spans whole pages
 
 #: ``values``, ``live``, ``wanted`` and ``starts``, as ``_compact`` fills them.
@@ -115,13 +115,13 @@ def _compact(
 
 @helper
 def _add_streamed(lists: Lists, matrix: Pointer, sums: np.ndarray) -> None:
-    """For few images, which wait for memory. The CPU best fetches a few whole rows by itself."""
+    """For few images, which wait for memory: a few whole rows of the weights at a time."""
     (values, live, _, starts), (panels, images, _) = lists, sums.shape
     total = starts[len(starts) - 1, 1]
-    for start in range(0, total, _STREAMS):
+    for start in range(0, total, STREAMS):
         for panel in range(panels):
             sparse_tile(
-                images, min(_STREAMS, total - start), pointer(values) + start * ROWS,
+                images, min(STREAMS, total - start), pointer(values) + start * ROWS,
                 pointer(live) + start, matrix + panel * WIDTH,
                 pointer(sums) + panel * images * WIDTH, None,
             )  # fmt: skip

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 CACHE_LINE = 64
+#: A core reads main memory fastest from about this many places in turn, left to its own prefetcher.
+STREAMS = 8
 _KEPT_BYTES = 64 << 20  # one huge image should not pin its buffers for good
 _thread = threading.local()
 

@@ -5,15 +5,23 @@ from __future__ import annotations
 import numpy as np
 
 from .jit import helper, kernel
+from .memory import STREAMS
 from .vector import LANES, Pointer, copy4, load, pointer, splat, store
+
+_RUN = 64  # floats from one stream at a time
 
 
 @helper
 def _all_finite(x: Pointer, length: int, lanes: Pointer) -> bool:
     """x - x is 0 for all but NaN and infinity."""
-    whole, total = length // LANES * LANES, splat(0)
-    for i in range(0, whole, LANES):
-        total = total + (load(x + i) - load(x + i))
+    share, total = length // (STREAMS * _RUN) * _RUN, splat(0)
+    whole = share * STREAMS
+    for i in range(0, share, _RUN):
+        for stream in range(STREAMS):
+            run, part = x + stream * share + i, splat(0)
+            for lane in range(0, _RUN, LANES):
+                part = part + (load(run + lane) - load(run + lane))
+            total = total + part
     store(lanes, total)
     rest = 0.0
     for i in range(LANES):

@@ -11,7 +11,7 @@ from .. import catalogue, circuits, report
 from ..figures import boundary, natural, style
 from ..patches import field_of, network_of
 from ..reading import Results
-from ..results import Provenance, in_layer, layers_of, weights_label, write_table
+from ..results import CIRCUIT_STIMULI, Provenance, in_layer, layers_of, weights_label, write_table
 from . import common
 
 if TYPE_CHECKING:
@@ -77,8 +77,7 @@ def run_show(args: Namespace) -> None:
 
 def run_circuit(args: Namespace) -> None:
     results = _results(args)
-    sources = {"boundary": "boundary", "shapes": "blur", "photos": "scan"}
-    names = [sources[args.stimuli]] if args.stimuli else list(sources.values())
+    names = [name for name, stimuli in CIRCUIT_STIMULI.items() if args.stimuli in (None, stimuli)]
     units = [_holding(results, text, names) for text in args.units]
     net = network_of(next(iter(units[0][2].values())), args.weights)
     for layer, unit, held in units:
@@ -92,7 +91,7 @@ def run_circuit(args: Namespace) -> None:
         circuit = circuits.with_provenance(
             circuits.measure(net, probe), net, Provenance.of(net)
         ).isel(neuroid=0)
-        stimuli = next(key for key, value in sources.items() if value == name)
+        stimuli = CIRCUIT_STIMULI[name]
         stem = results.folder.path / "figures" / f"{_stem('circuit', layer, unit)}-{stimuli}"
         write_table(stem.with_suffix(".csv"), circuit, circuits.table)
         with style.styled():

@@ -3,6 +3,7 @@
 from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -101,6 +102,14 @@ def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count,
     with mock.patch.multiple(engine, _PART_FLOATS=0, BLOCK=0, _FEWEST_ROWS=0):  # as for large maps
         for layer, maps in net.forward(batch, net.layers).items():
             assert maps.tobytes() == np.concatenate([one[layer] for one in alone]).tobytes()
+
+
+@given(networks(), st.sampled_from([np.nan, np.inf, -np.inf]), st.floats(0, 1))
+def test_a_bad_value_is_found_anywhere_in_a_batch(case, value, place):
+    net, batch = case
+    batch.flat[round(place * (batch.size - 1))] = value
+    with pytest.raises(ValueError, match="NaN or infinity"):
+        net.record(batch, "first")
 
 
 @given(networks())

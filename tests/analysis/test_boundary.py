@@ -117,6 +117,21 @@ def test_the_parts_sum_to_the_response(cli, small, small_file, tmp_path):
         )
 
 
+def test_a_circuit_goes_with_the_result_that_it_came_from(cli, small_file, tmp_path):
+    scan = "scan", save_images(tmp_path / "in", 3), "--weights", small_file
+    cli(*scan)
+    cli("blur", "--size", 31, "--layers", "conv2", "--no-figures", "--weights", small_file)
+    for stimuli in "shapes", "photos":
+        cli("circuit", "results", "conv2:5", "--stimuli", stimuli)
+    figures = Folder("results").path / "figures"
+    (figures / "unit-notes.csv").write_text("the user's own")
+    cli(*scan, "--top", 2, "--overwrite")
+    assert {path.name for path in figures.iterdir()} == {
+        "unit-notes.csv",
+        *(f"circuit-conv2-5-shapes.{suffix}" for suffix in ("csv", "pdf", "png")),
+    }
+
+
 def test_the_spatial_frequency_of_a_grating():
     grating = np.cos(2 * np.pi * 0.25 * np.arange(11)) * np.ones((1, 3, 11, 1))
     assert circuits.spatial_frequencies(grating) == pytest.approx([0.25], abs=0.02)

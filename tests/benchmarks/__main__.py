@@ -37,6 +37,8 @@ AVX2 = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
+# Otherwise NumPy's temporaries are fresh pages each time, which can triple its time.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 
 def speed(seconds, count):
@@ -94,7 +96,7 @@ def main(chosen):
                     "tests.benchmarks.rows",
                     name,
                     work,
-                    **(AVX2 if name == "avx2" else {}),
+                    **{"avx2": AVX2, "c2": KEEP_MEMORY}.get(name, {}),
                 )
             for job, ours, peer, theirs, bar, count, others in map(
                 json.loads, done.stdout.splitlines()

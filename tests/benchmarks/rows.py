@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import alexnet_np
 import hmax
@@ -143,29 +144,34 @@ def deconv(work):
 
 
 def c2(work):
-    for shape in (32, 128, 128), (1, 751, 1001):
-        images = np.random.default_rng(0).integers(256, size=shape).astype(np.float32)
-        for form in "contrast", "standard":
-            job = f"HMAX C2, {form} S1, {shape[1]} x {shape[2]}, one core"
-            fair, rough = (
-                peers.fft_hmax(shape[1:], form == "contrast", exact) for exact in (True, False)
-            )
-            others = {"NumPy, FFTs": fair, "float32 FFTs, running sums": rough}
-            agree(
-                [hmax.c2(faint := np.full(shape, 65534.0)[:1] + images[:1] // 128, form)],
-                [fair(faint)],
-                1e-5,
-            )
-            others = {name: lambda peer=peer, x=images: [peer(x)] for name, peer in others.items()}
-            seconds = race(
-                lambda x=images, form=form: [hmax.c2(x, form)],
-                others,
-                6 if shape[0] > 1 else 3,
-                2,
-                1e-5,
-            )
-            rough_seconds = seconds.pop("float32 FFTs, running sums")
-            row(job, seconds, 5, shape[0], {"float32 FFTs and running sums": rough_seconds})
+    files = sorted((work / "jpegs").iterdir())[:32]
+
+    def photographs(count, height, width):
+        return [Image.open(f).convert("L").resize((width, height)) for f in files[:count]]
+
+    y, x = np.mgrid[-64:64, -64:64]
+    gabors = [np.exp(-(x**2 + y**2) / (2 * sd**2)) * np.cos(x / 2) for sd in range(16, 24)]
+    for what, images, forms, bar in (
+        ("photographs", photographs(32, 128, 128), hmax.stages.S1_FORMS, 5),
+        ("photographs", photographs(2, 751, 1001), hmax.stages.S1_FORMS, 5),
+        ("Gabors with faint tails", gabors, ["contrast"], None),
+    ):
+        for form in forms:
+            c2_row(what, np.array(images, np.float32), form, bar)
+
+
+def c2_row(what, images, form, bar):
+    count, *shape = images.shape
+    fair, rough = (peers.fft_hmax(shape, form == "contrast", exact) for exact in (True, False))
+    faint = 65534.0 + (images[:1] > images[0].mean())
+    agree([hmax.c2(faint, form)], [fair(faint)], 1e-5)
+    agree([hmax.c2(images, form)], [fair(images)], 1e-5)
+    runs = {"ours": functools.partial(hmax.c2, s1=form), "NumPy, FFTs": fair, "rough": rough}
+    runs = {name: functools.partial(run, images) for name, run in runs.items()}
+    seconds = in_turns(runs, 6 if count > 2 else 2, 2)
+    unjudged = {"float32 FFTs and running sums": seconds.pop("rough")}
+    job = f"HMAX C2, {form} S1, {what} of {shape[0]} x {shape[1]}, one core"
+    row(job, seconds, bar, count, unjudged)
 
 
 def _command(work, *arguments):
@@ -216,7 +222,7 @@ def blur(work):
         _command(work, "blur", "--no-figures"),
         lambda: call(*SCRIPT, "blur", graph, answer),
     )
-    seconds = in_turns({"ours": ours, "SciPy, OpenVINO": theirs}, 2)
+    seconds = in_turns({"ours": ours, "SciPy, OpenVINO": theirs}, 3)
     agree(Folder(work / "out").open("blur")["maximum"].values, np.load(answer))
     row("`blur` command, no figures", seconds, 4, 5068)
 
