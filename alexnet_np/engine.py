@@ -196,7 +196,7 @@ class _Stage:
             self.weighted(x, floor, out)
         else:
             turn, before, answer = getattr(last, "part", (0, None, out[:0]))
-            if index == 0:
+            if index == 0:  # two buffers take turns, so that the last input survives
                 x = self._folded_input(x, self.weighted.taps, f"input {turn}")
             in_place = answer.shape == out.shape and np.may_share_memory(answer, out)
             top, left = self.plan.offsets(index) if index else (0, 0)

@@ -38,17 +38,18 @@ MARGIN = SIZES[-1] // 2
 #: Columns of padding in all: both margins, rounded up to whole vectors.
 SLACK = 32
 _POINTS = 96  # of the transform
-#: A tile of S1. Frequencies k and -k lie side by side, and make one row of the matrix product.
-TALL, WIDE = _POINTS - 2 * MARGIN, WIDTH // 2
+#: A tile of S1. It is the same on every CPU, so that the rounding is too.
+TALL, WIDE = _POINTS - 2 * MARGIN, 32
 #: Images are scaled to below 2 ** PEAK, so that float32 can hold the energy of any patch.
 PEAK = 50
 _FLAT = 1e-13  # a patch whose variance is below this share of its energy holds only rounding
 _TINY = 1e-36
 #: A patch is faint if its RMS is below this share of its tile's. Above it, S1 errs by under 5e-6.
-_FAINT = 1 / 24
+_FAINT = 1 / 16
 
 _COUNT, _TAPS, _HALF = len(SIZES), SIZES[-1], LANES // 2
 _SPAN, _FREQUENCIES = WIDE + SLACK, _POINTS // 2 + 1
+_STRIP = WIDTH // 2  # columns in the matrix product, where frequencies k and -k lie side by side
 _GROUP = ROWS // 2  # sizes in one register tile
 _PLANE = 4 * _COUNT * WIDTH + 16  # one line more, so that the frequencies do not share cache sets
 _PARTS = {
@@ -68,7 +69,7 @@ _forward = hartley(
     {(2 * k + (sign < 0)) * _SPAN: sign * k for k in range(_FREQUENCIES) for sign in (1, -1)},
 )
 _inverse = hartley(
-    [min(k, _POINTS - k) * _PLANE + (k >= _FREQUENCIES) * WIDE for k in range(_POINTS)],
+    [min(k, _POINTS - k) * _PLANE + (k >= _FREQUENCIES) * _STRIP for k in range(_POINTS)],
     {y * LANES: MARGIN + y for y in range(TALL)},
 )
 
@@ -174,18 +175,18 @@ def _filter(spectrum: Pointer, weights: Pointer, sums: Pointer, filtered: Pointe
     The sums and differences of opposite columns are laid out so that a smaller filter reads a part
     of the middle. Orientations 0 and 2 are even along both axes, and need no differences.
     """
-    for x in range(0, WIDE, LANES):
+    for x in range(0, _STRIP, LANES):
         plus, middle = spectrum + MARGIN + x, sums + MARGIN * WIDTH + x
         minus = plus + _SPAN
         store(middle, load(plus))
-        store(middle + WIDE, load(minus))
+        store(middle + _STRIP, load(minus))
         for ring in range(1, MARGIN + 1):
             a, b = load(plus + ring), load(plus + -ring)
             c, d = load(minus + ring), load(minus + -ring)
             store(middle + ring * WIDTH, a + b)
-            store(middle + ring * WIDTH + WIDE, c + d)
+            store(middle + ring * WIDTH + _STRIP, c + d)
             store(middle + -ring * WIDTH, d - c)
-            store(middle + -ring * WIDTH + WIDE, a - b)
+            store(middle + -ring * WIDTH + _STRIP, a - b)
     for oblique in range(2):
         for index in range(0, _COUNT, _GROUP):
             ring, row = SIZES[index + _GROUP - 1] // 2, 2 * (oblique * _COUNT + index)
@@ -197,7 +198,7 @@ def _filter(spectrum: Pointer, weights: Pointer, sums: Pointer, filtered: Pointe
 
 
 @helper
-def _direct(centre: Pointer, pitch: int, half: int, taps: Pointer, products: Pointer) -> None:
+def _direct(centre: Pointer, pitch: int, half: int, taps: Pointer, totals: Pointer) -> None:
     """One size's four filters by their definition.
 
     A filter sums to 0, so the centre pixel can be taken from all the others. That keeps a faint
@@ -205,7 +206,7 @@ def _direct(centre: Pointer, pitch: int, half: int, taps: Pointer, products: Poi
     """
     own = load(centre)
     for orientation in range(4):
-        store(products + orientation * TALL * LANES, splat(0))
+        store(totals + orientation * LANES, splat(0))
     for row in range(half + 1):  # a sum for each row, since one long sum would round more
         a = b = c = d = splat(0)
         for column in range(-half if row else 1, half + 1):
@@ -214,8 +215,7 @@ def _direct(centre: Pointer, pitch: int, half: int, taps: Pointer, products: Poi
             a, b = a + splat(tap[0]) * pair, b + splat(tap[1]) * pair
             c, d = c + splat(tap[2]) * pair, d + splat(tap[3]) * pair
         for orientation, part in enumerate((a, b, c, d)):
-            total = products + orientation * TALL * LANES
-            store(total, load(total) + part)
+            store(totals + orientation * LANES, load(totals + orientation * LANES) + part)
 
 
 @kernel
@@ -237,24 +237,27 @@ def s1_tile(
     power = _centre(window, sums)
     for x in range(0, _SPAN, LANES):
         _forward(window + x, spectrum + x)
-    for k in range(_FREQUENCIES):
-        own = pointer(weights) + k * 4 * _COUNT * _TAPS
-        _filter(spectrum + 2 * k * _SPAN, own, sums, filtered + k * _PLANE)
-    for index in range(_COUNT):
-        size, shared = SIZES[index], index > 0 and slots[index] == slots[index - 1]
-        faint = splat(size**4 * _FAINT**2 * power)
-        middle = pointer(taps) + 4 * ((index * _TAPS + MARGIN) * _TAPS + MARGIN)
-        for x in range(0, WIDE, LANES):
+    for x in range(0, WIDE, LANES):
+        if x % _STRIP == 0:
+            for k in range(_FREQUENCIES):
+                own = pointer(weights) + k * 4 * _COUNT * _TAPS
+                _filter(spectrum + 2 * k * _SPAN + x, own, sums, filtered + k * _PLANE)
+        for index in range(_COUNT):
+            size, shared = SIZES[index], index > 0 and slots[index] == slots[index - 1]
+            least = splat(size**4 * _FAINT**2 * power)
+            middle = pointer(taps) + 4 * ((index * _TAPS + MARGIN) * _TAPS + MARGIN)
             for orientation in range(4):
                 row = 2 * (orientation % 2 * _COUNT + index) + orientation // 2
-                _inverse(filtered + row * WIDTH + x, products + orientation * TALL * LANES)
+                _inverse(filtered + row * WIDTH + x % _STRIP, products + orientation * TALL * LANES)
             for y in range(rows):
                 spread = load(spreads + (index * TALL + y) * WIDE + x)
-                if any_greater(faint, spread):
+                if any_greater(least, spread):
                     centre = pointer(padded) + (top + y + MARGIN) * pitch + left + MARGIN + x
-                    _direct(centre, pitch, size // 2, middle, products + y * LANES)
+                    _direct(centre, pitch, size // 2, middle, sums)
                 gain = splat(size) / sqrt(spread)
                 for orientation in range(4):
-                    s1 = absolute(load(products + (orientation * TALL + y) * LANES)) * gain
+                    direct = load(sums + orientation * LANES)
+                    transformed = load(products + (orientation * TALL + y) * LANES)
+                    s1 = absolute(where_greater(least, spread, direct, transformed)) * gain
                     target = pointer(out) + ((slots[index] * rows + y) * 4 + orientation) * WIDE + x
                     store(target, maximum(s1, load(target)) if shared else s1)

@@ -137,6 +137,7 @@ def _convolve(
         zeros[i] = 0
     for block in range(len(bounds) - 1):
         first, count = bounds[block], bounds[block + 1] - bounds[block]
+        members = tiles[first : first + count]
         # An odd number of cache lines apart, so that the points do not share cache sets.
         in_plane, out_plane = (
             (-(-count * stride // 16) | 1) * 16,
@@ -152,12 +153,9 @@ def _convolve(
                     row, column = tiles[tile, 1] + top, tiles[tile, 2] + left
                     down, across = tiles[tile, 3] + taps - 1, tiles[tile, 4] + taps - 1
                     start, stop = max(0, -column), min(across, breadth - column)
-                    corner = (
-                        group
-                        + tiling.offset(x, tiles, tile)
-                        + (top * breadth + left + start) * pixel
-                    )
-                    ahead = tiling.offset(x, tiles, following) - tiling.offset(x, tiles, tile)
+                    here = tiling.offset(x, tiles, tile)
+                    corner = group + here + (top * breadth + left + start) * pixel
+                    ahead = tiling.offset(x, tiles, following) - here
                     for c in range(0, stride, _SLICE):
                         channels = min(_SLICE, stride - c)
                         to_points(
@@ -174,9 +172,7 @@ def _convolve(
                         )  # fmt: skip
             for point in range(points * points):
                 a, b = divmod(point, points)
-                skipped, rows = tiling.span(
-                    tiles[first : first + count], a - taps + 1, b - taps + 1
-                )
+                skipped, rows = tiling.span(members, a - taps + 1, b - taps + 1)
                 if rows:
                     weights = pointer(filters) + (panel * points * points + point) * depth * width
                     multiply(

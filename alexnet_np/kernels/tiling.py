@@ -70,6 +70,7 @@ def keep_changed(
 
 @helper
 def offset(maps: np.ndarray, tiles: np.ndarray, tile: int) -> int:
+    """Where a tile's first cell lies in ``maps``, in floats."""
     _, height, breadth, pixel = maps.shape
     return ((tiles[tile, 0] * height + tiles[tile, 1]) * breadth + tiles[tile, 2]) * pixel
 

@@ -44,9 +44,11 @@ def test_shards_from_different_cpus_have_the_same_bits():
     if not (platform.machine() == "x86_64" and "+avx2" in CPU_FEATURES):
         pytest.skip("this CPU cannot run AVX2")
     script = (
-        "import alexnet_np, hashlib; from tests.support import pixels;"
+        "import alexnet_np, hashlib, hmax; from tests.support import pixels;"
         "x = alexnet_np.preprocess(pixels(300, 400, 3))[None];"
-        "print(hashlib.sha256(alexnet_np.load('untrained').forward(x)['fc8']).hexdigest())"
+        "scores = alexnet_np.load('untrained').forward(x)['fc8'];"
+        "s1 = hmax.s1(x[:, 0, :90, :90] * [0.9**n for n in range(90)]);"  # fades, so both ways run
+        "print(hashlib.sha256(scores.tobytes() + s1.tobytes()).hexdigest())"
     )
     assert len({run(sys.executable, "-c", script, **cpu).split()[-1] for cpu in ({}, AVX2)}) == 1
 
