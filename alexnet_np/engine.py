@@ -35,7 +35,7 @@ from .kernels.winograd import LARGEST_TILE
 #: the floor still to be applied. It runs on any thread, and the maps last only until it returns.
 Visit = Callable[[str, slice, np.ndarray, float], None]
 
-_SLAB_PIXELS = 64 * 227 * 227  # of input, for each thread
+_SLAB_PIXELS = 96 * 227 * 227  # of input, for each thread
 _PART_FLOATS = 300_000  # of a stage's largest map
 _DENSE_ROWS = 256
 _FEWEST_ROWS = 48  # for each thread; with fewer, it pays more to share out the weights

@@ -89,7 +89,8 @@ def shape_set(
     labels = {"size": sizes, "blur": grid["blur"], "shape": shape, "rotation": rotation}
 
     def draw(indices: np.ndarray) -> np.ndarray:
-        images = np.zeros((len(indices), FRAME, FRAME), np.float32)
+        # In a worker thread, np.zeros would miss the huge pages and fault on every small one.
+        images = np.full((len(indices), FRAME, FRAME), 0, np.float32)
         with serial_blas():
             for image, i in zip(images, indices, strict=True):
                 corner, inside = _silhouette(int(grid["index"][i]), int(size))
