@@ -74,11 +74,11 @@ def test_one_grey_level_on_a_bright_field(field, step):
 
 
 @settings(max_examples=10)
-@given(st.floats(-12, 0), st.floats(0, np.pi), st.booleans(), st.integers(0, 1000))
+@given(st.floats(-12, -4), st.floats(0, np.pi), st.booleans(), st.integers(0, 1000))
 def test_faint_texture_beside_strong_stripes(exponent, frequency, contrast, seed):
     """Across the edges of tiles, and on both sides of the switch to direct filtering."""
     y, x = np.mgrid[:75, :50]
-    texture = 10**exponent * np.random.default_rng(seed).random(y.shape)
+    texture = 10 ** (exponent * y / 75) * np.random.default_rng(seed).random(y.shape)
     image = np.where(x > 35, np.cos(frequency * y), texture).astype(np.float32)
     form, s1 = "contrast" if contrast else "standard", naive_s1(image, contrast)
     close(hmax.s1(image[None], s1=form)[0], s1)
