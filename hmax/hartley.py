@@ -1,7 +1,6 @@
 """The fast Hartley transform down a column of vectors, written out as straight-line code.
 
-H[k] = sum of x[t] (cos + sin)(2 pi k t / n) is real, and is its own inverse but for a factor of n
-(Bracewell, Proc. IEEE 1984).
+H[k] = sum of x[t] (cos + sin)(2 pi k t / n) is real, and is its own inverse but for a factor of n.
 """
 
 from __future__ import annotations

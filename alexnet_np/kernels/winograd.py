@@ -7,11 +7,13 @@ transformed filters serve tiles of every size, and a map is covered exactly: 13 
 
 from __future__ import annotations
 
+import functools
 import math
 from fractions import Fraction
 from typing import Any
 
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .vector import LANES, Emitter, emitting
@@ -81,9 +83,7 @@ def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
 
         def emit(e: Emitter, *args: Any) -> None:
             builder = e.builder
-
-            def unpack(value: Any) -> list[Any]:
-                return [builder.extract_value(value, i) for i in range(len(value.type.elements))]
+            unpack = functools.partial(cgutils.unpack_tuple, builder)
 
             def addresses(view: Any, count: int, line: Any) -> list[Any]:
                 start, stride, line_stride = unpack(view)

@@ -165,11 +165,13 @@ def c2_row(what, images, form, bar):
     fair, rough = (peers.fft_hmax(shape, form == "contrast", exact) for exact in (True, False))
     faint = 65534.0 + (images[:1] > images[0].mean())
     agree([hmax.c2(faint, form)], [fair(faint)], 1e-5)
-    agree([hmax.c2(images, form)], [fair(images)], 1e-5)
-    runs = {"ours": functools.partial(hmax.c2, s1=form), "NumPy, FFTs": fair, "rough": rough}
-    runs = {name: functools.partial(run, images) for name, run in runs.items()}
-    seconds = in_turns(runs, 6 if count > 2 else 2, 2)
-    unjudged = {"float32 FFTs and running sums": seconds.pop("rough")}
+    noise = np.random.default_rng(0).integers(256, size=(1, *shape))  # it has no faint edge to lose
+    agree([hmax.c2(noise, form)], [rough(noise)], 1e-5)
+    turns = 6 if count > 2 else 3
+    seconds = race(
+        lambda: [hmax.c2(images, form)], {"NumPy, FFTs": lambda: [fair(images)]}, turns, 2, 1e-5
+    )
+    unjudged = in_turns({"float32 FFTs and running sums": lambda: rough(images)}, turns, 2)
     job = f"HMAX C2, {form} S1, {what} of {shape[0]} x {shape[1]}, one core"
     row(job, seconds, bar, count, unjudged)
 
