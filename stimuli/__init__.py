@@ -1,15 +1,16 @@
 """Pictures with labels, generated or read from files. Nothing here knows a model."""
 
 from .displays import figure_ground_displays, random_tiles, read_silhouettes
+from .errors import ImageError, StimulusError
 from .export import export
-from .images import ImageError, read_image
+from .images import read_image
 from .pasupathy import BLURS, shape_set, shapes
 from .sets import StimulusSet
 from .sources import ImageSet, open_images
 from .textures import boundary_set
 
 __all__ = [
-    "BLURS", "ImageError", "ImageSet", "StimulusSet", "boundary_set", "export",
+    "BLURS", "ImageError", "ImageSet", "StimulusError", "StimulusSet", "boundary_set", "export",
     "figure_ground_displays", "open_images", "random_tiles", "read_image", "read_silhouettes",
     "shape_set", "shapes",
 ]  # fmt: skip

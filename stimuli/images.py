@@ -9,6 +9,8 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from .errors import ImageError
+
 #: The mean of ImageNet's training images, which stands behind transparent pixels.
 MEAN_RGB = 122.67891, 116.66877, 104.00699
 MOST_PIXELS = 64_000_000
@@ -36,10 +38,6 @@ SUFFIXES = frozenset(
 )
 _FORMATS = "JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF"
 _BITS_PER_SAMPLE = 258  # a TIFF tag
-
-
-class ImageError(ValueError):
-    """An image that cannot be used. The message names the cause."""
 
 
 class Picture(NamedTuple):
