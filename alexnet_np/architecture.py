@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from weights import LRN, Convolution, InnerProduct, Layer, MaxPool, Model, Softmax, WeightsError
+from weights import LRN, Convolution, Graph, InnerProduct, Layer, MaxPool, Softmax, WeightsError
 
 from . import geometry
 from .kernels.winograd import LARGEST_TILE
@@ -10,7 +10,7 @@ from .kernels.winograd import LARGEST_TILE
 LONGEST_FILTER = max(LARGEST_TILE)  # in strides
 
 
-def unit_counts(model: Model) -> dict[str, int]:
+def unit_counts(model: Graph) -> dict[str, int]:
     """The channels of each layer, in order. Raises WeightsError for what cannot be run."""
     counts: dict[str, int] = {}
     channels, side = 3, model.input_size

@@ -57,7 +57,7 @@ class Network:
         input_size: the side of the images that the network was trained on.
     """
 
-    def __init__(self, model: weights.Model) -> None:
+    def __init__(self, model: weights.Graph) -> None:
         self.model = model
         self.units = architecture.unit_counts(model)
         self.layers = tuple(self.units)

@@ -75,7 +75,7 @@ class MemoExperiment(Experiment):
     ) -> None:
         # Zero padding would draw a box around a contrast-reversed display.
         self.models = (
-            {f"{form} S1": hmax.Model(form, "edge") for form in ("contrast", "standard")}
+            {f"{form} S1": hmax.HMAX(form, "edge") for form in ("contrast", "standard")}
             if model is None
             else {layer: model}
         )
@@ -90,7 +90,7 @@ class MemoExperiment(Experiment):
             else hashlib.sha256(self.tiles.tobytes()).hexdigest()[:16]
         )
         self.provenance = Provenance.of(
-            model or hmax.Model(), layer=layer, sets=self.length, afferents=afferents, sigma=sigma,
+            model or hmax.HMAX(), layer=layer, sets=self.length, afferents=afferents, sigma=sigma,
             shapes=shapes,
         )  # fmt: skip
 

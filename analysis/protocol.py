@@ -9,7 +9,7 @@ import numpy as np
 
 
 class Model(Protocol):
-    """``alexnet_np.Network`` and ``hmax.Model`` both fit. So does any class with these three."""
+    """``alexnet_np.Network`` and ``hmax.HMAX`` both fit. So does any class with these three."""
 
     @property
     def layers(self) -> Sequence[str]: ...

@@ -53,7 +53,7 @@ class Recording(ImageJob):
 
     def __init__(
         self,
-        model: Network | hmax.Model,
+        model: Network | hmax.HMAX,
         images: ImageSet,
         layers: Sequence[str],
         maps: bool = False,

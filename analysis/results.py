@@ -65,7 +65,7 @@ class Provenance:
     def of(cls, model: object, **settings: Any) -> Provenance:
         """The provenance of a result from ``model``, which says where a network's weights were."""
         data = getattr(model, "model", None)
-        if not isinstance(data, weights.Model):
+        if not isinstance(data, weights.Graph):
             return cls(settings, {"weights": getattr(model, "name", type(model).__name__)})
         published = data.name in weights.FILES or data.path is None
         name = files.printable(data.name)

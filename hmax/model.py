@@ -13,7 +13,7 @@ from . import stages
 
 
 @dataclass(frozen=True)
-class Model:
+class HMAX:
     """``s1`` and ``border`` are as in ``hmax.c2``. ``input_size`` is the memo's; any size works."""
 
     s1: str = "contrast"

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from weights import LRN, Convolution, InnerProduct, MaxPool, Model, ReLU, Softmax
+from weights import LRN, Convolution, Graph, InnerProduct, MaxPool, ReLU, Softmax
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = sys.executable, "-m", "alexnet_np.run"
@@ -49,7 +49,7 @@ def small_model(seed=0):
         InnerProduct("fc8", *parameters(rng, 7, 20)),
         Softmax("prob"),
     )
-    return Model(layers, "small")
+    return Graph(layers, "small")
 
 
 def noise(*shape, seed=0):

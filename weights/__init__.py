@@ -11,19 +11,33 @@ from .download import FILES, DownloadError, class_names, fetch
 from .model import (
     LRN,
     Convolution,
+    Graph,
     InnerProduct,
     Layer,
     MaxPool,
-    Model,
     ReLU,
     Softmax,
     WeightsError,
 )
 
 __all__ = [
-    "FILES", "LRN", "TRAINED_CAFFENET", "Convolution", "DownloadError", "InnerProduct", "Layer",
-    "MaxPool", "Model", "ReLU", "Softmax", "WeightsError", "class_names", "fetch", "load",
-    "read_caffemodel", "untrained",
+    "FILES",
+    "LRN",
+    "TRAINED_CAFFENET",
+    "Convolution",
+    "DownloadError",
+    "Graph",
+    "InnerProduct",
+    "Layer",
+    "MaxPool",
+    "ReLU",
+    "Softmax",
+    "WeightsError",
+    "class_names",
+    "fetch",
+    "load",
+    "read_caffemodel",
+    "untrained",
 ]  # fmt: skip
 
 #: Hashes of the files that hold the blur paper's network: the whole, and its conv1 and conv2.
@@ -33,7 +47,7 @@ TRAINED_CAFFENET = (
 )
 
 
-def load(source: str | os.PathLike[str]) -> Model:
+def load(source: str | os.PathLike[str]) -> Graph:
     """ "caffenet", "alexnet", "untrained", or the path of a ``.caffemodel``."""
     if source == "untrained":
         return untrained()

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import model
-from .model import Layer, Model, WeightsError
+from .model import Graph, Layer, WeightsError
 from .schema import LEGACY_TYPES, net_message
 
 _LARGEST_FILE = 2**31 - 1  # protobuf's own limit
@@ -33,7 +33,7 @@ _IMPOSTORS = {
 _TRANSPARENT = {"Dropout", "Split", "Flatten"}
 
 
-def read_caffemodel(path: str | os.PathLike[str]) -> Model:
+def read_caffemodel(path: str | os.PathLike[str]) -> Graph:
     """Read the layers of a file, in its order. Anything we do not implement is refused by name."""
     path = Path(path).expanduser()
     try:
@@ -43,7 +43,7 @@ def read_caffemodel(path: str | os.PathLike[str]) -> Model:
         raise WeightsError(f"cannot read the weights {path}: {error.strerror}") from error
     except WeightsError as error:
         raise WeightsError(f"{path} {error}") from None
-    return Model(layers, path.name, path.resolve(), sha256)
+    return Graph(layers, path.name, path.resolve(), sha256)
 
 
 def _parse(path: Path) -> tuple[Any, str]:

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from .model import LRN, Convolution, InnerProduct, Layer, MaxPool, Model, ReLU, Softmax
+from .model import LRN, Convolution, Graph, InnerProduct, Layer, MaxPool, ReLU, Softmax
 
 
-def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Model:
+def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Graph:
     """A whole "caffenet" (pool, then normalise) or "alexnet" (normalise, then pool).
 
     Weights are uniform with variance 2 / fan-in (He et al., ICCV 2015), which keeps every layer
@@ -40,4 +40,4 @@ def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Model:
         InnerProduct("fc7", *draw(4096, 4096)), ReLU("relu7"),
         InnerProduct("fc8", *draw(1000, 4096)), Softmax("prob"),
     )  # fmt: skip
-    return Model(layers, "untrained")
+    return Graph(layers, "untrained")

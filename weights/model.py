@@ -66,7 +66,7 @@ Layer = Convolution | InnerProduct | MaxPool | LRN | ReLU | Softmax
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Graph:
     """Layers in order, and where they came from. ``path`` is None for weights made in memory."""
 
     layers: tuple[Layer, ...]

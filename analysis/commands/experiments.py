@@ -133,7 +133,7 @@ def run_hmax(args: Namespace) -> None:
         import hmax
 
         common.refuse_options(args, ["weights"], "to HMAX: add --model alexnet")
-        model, (layer,) = None, hmax.Model().select((args.layer or "c2").lower())
+        model, (layer,) = None, hmax.HMAX().select((args.layer or "c2").lower())
     else:
         model = common.network(args)
         if not args.layer:

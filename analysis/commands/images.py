@@ -30,7 +30,7 @@ def image_job(command: str, args: Namespace, images: ImageSet) -> ImageJob:
         common.refuse_options(
             args, ["weights", "resize"], "to HMAX, which takes images as they are"
         )
-        model = hmax.Model(args.s1 or "contrast", args.border or "zero")
+        model = hmax.HMAX(args.s1 or "contrast", args.border or "zero")
         layers = common.chosen_layers(model, args.layers, ["c2"])  # type: ignore[arg-type]
         return recording.Recording(model, images, layers, args.maps)
     if command == "record":

@@ -11,7 +11,7 @@ import alexnet_np
 from alexnet_np import engine, geometry
 from tests import naive
 from tests.support import assert_close, noise, parameters
-from weights import LRN, Convolution, InnerProduct, MaxPool, Model, ReLU
+from weights import LRN, Convolution, Graph, InnerProduct, MaxPool, ReLU
 
 
 @st.composite
@@ -57,7 +57,7 @@ def networks(draw, dense=False):
         layers += [InnerProduct("fc6", *parameters(rng, 130, channels * side**2)), ReLU("relu6")]
         layers += [InnerProduct("fc7", *parameters(rng, 9, 130))]
     batch = noise(draw(st.integers(1, 15 if dense else 4)), 3, height, width, seed=rng)
-    return alexnet_np.Network(Model(tuple(layers), "random", input_size=height)), batch
+    return alexnet_np.Network(Graph(tuple(layers), "random", input_size=height)), batch
 
 
 any_network = st.one_of(networks(), networks(dense=True))

@@ -8,7 +8,7 @@ import alexnet_np
 import stimuli
 from tests import naive
 from tests.support import assert_close, noise, small_model
-from weights import LRN, Convolution, Model
+from weights import LRN, Convolution, Graph
 
 
 def test_matches_the_real_networks_activations(trained, shared):
@@ -35,7 +35,7 @@ def test_receptive_fields_are_the_published_ones(untrained):
 
 def test_lrn_of_five_equal_channels():
     constant = Convolution("conv1", np.zeros((5, 3, 1, 1), np.float32), np.full(5, 100, np.float32))
-    net = alexnet_np.Network(Model((constant, LRN("norm1")), "constant"))
+    net = alexnet_np.Network(Graph((constant, LRN("norm1")), "constant"))
     found = net.record(np.zeros((1, 5, 5)), "norm1")["norm1"][0]
     np.testing.assert_allclose(found[[0, 2, 4]], [70.29, 59.46, 70.29], atol=0.005)
 

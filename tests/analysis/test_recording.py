@@ -8,7 +8,7 @@ import hmax
 import stimuli
 from tests import caffemodels
 from tests.support import assert_close, noise, pixels, save_images
-from weights import Convolution, Model
+from weights import Convolution, Graph
 
 
 def test_responses_open_in_plain_xarray_labelled_on_both_axes(cli, small, small_file, tmp_path):
@@ -57,7 +57,7 @@ def test_whole_maps_in_shards(cli, small, small_file):
 
 def test_a_fine_grating_is_not_aliased(cli):
     copy = Convolution("conv1", np.float32([0, 1, 0]).reshape(1, 3, 1, 1), np.zeros(1, np.float32))
-    caffemodels.write(Model((copy,), "copy"), "copy.caffemodel")
+    caffemodels.write(Graph((copy,), "copy"), "copy.caffemodel")
     grating = np.uint8(128 + 100 * np.sin(2 * np.pi * 200 * np.arange(1024) / 1024))
     Image.fromarray(np.tile(grating, (1024, 1))).save("grating.png")
     for rule, low, high in ([], 0, 3), (["--resize", "bilinear"], 50, 80):

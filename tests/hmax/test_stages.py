@@ -109,7 +109,7 @@ def test_bad_input_says_what_was_expected(images, options, words):
 
 
 def test_record_gives_the_centre_of_every_stage():
-    images, model = pixels(2, 31, 40), hmax.Model()
+    images, model = pixels(2, 31, 40), hmax.HMAX()
     found = model.record(images, model.layers)
     assert {name: r.shape[1] for name, r in found.items()} == {
         "s1": 48,

@@ -19,7 +19,7 @@ def load(tmp_path, content):
 @pytest.mark.parametrize("legacy", [True, False])
 def test_layers_and_their_order_come_from_the_file(tmp_path, legacy):
     conv, relu, pool, norm, *rest = small_model().layers
-    written = weights.Model((conv, relu, norm, pool, *rest), "normalises first")
+    written = weights.Graph((conv, relu, norm, pool, *rest), "normalises first")
     model = load(tmp_path, caffemodels.message(written, legacy)).model
     assert model.sha256 == hashlib.sha256(model.path.read_bytes()).hexdigest()
     for ours, theirs in zip(model.layers, written.layers, strict=True):
@@ -92,7 +92,7 @@ def test_what_we_do_not_implement_is_refused_by_name(tmp_path, layer, change, wo
 
 def test_a_fine_tuned_model_may_rename_its_last_layer(tmp_path):
     *layers, fc8, _ = small_model().layers
-    tuned = weights.Model((*layers, dataclasses.replace(fc8, name="fc8_flickr")), "tuned")
+    tuned = weights.Graph((*layers, dataclasses.replace(fc8, name="fc8_flickr")), "tuned")
     assert load(tmp_path, caffemodels.message(tuned)).main_layers[-1] == "fc8_flickr"
 
 
