@@ -13,8 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from . import model
-from .model import Graph, Layer, WeightsError
+from .errors import WeightsError
+from .graph import BUILT_IN, CAFFE_INPUT_SIZE, Graph, Origin
+from .layers import LRN, Convolution, InnerProduct, Layer, MaxPool, ReLU, Softmax
+from .parameters import all_finite, seal
 from .schema import LEGACY_TYPES, net_message
 
 _LARGEST_FILE = 2**31 - 1  # protobuf's own limit
@@ -34,8 +36,19 @@ _TRANSPARENT = {"Dropout", "Split", "Flatten"}
 
 
 def read_caffemodel(path: str | os.PathLike[str]) -> Graph:
-    """Read the layers of a file, in its order. Anything we do not implement is refused by name."""
-    path = Path(path).expanduser()
+    """Read the layers of a ``.caffemodel``, in the file's order.
+
+    Args:
+        path: a file in the legacy or the current format, deployed or a training snapshot.
+
+    Returns:
+        The network, named after the file and with the file's SHA-256. It no longer needs the file.
+
+    Raises:
+        WeightsError: if the file is something else, or has a layer or a setting that is not
+            implemented. The message names it.
+    """
+    path = Path(os.path.expanduser(path))
     try:
         net, sha256 = _parse(path)
         layers = tuple(_chain(net))
@@ -43,15 +56,18 @@ def read_caffemodel(path: str | os.PathLike[str]) -> Graph:
         raise WeightsError(f"cannot read the weights {path}: {error.strerror}") from error
     except WeightsError as error:
         raise WeightsError(f"{path} {error}") from None
-    return Graph(layers, path.name, path.resolve(), sha256)
+    place = path.resolve()
+    name = str(place) if path.name in BUILT_IN else path.name
+    return Origin(layers, CAFFE_INPUT_SIZE, name, str(place), place, sha256).graph()
 
 
 def _parse(path: Path) -> tuple[Any, str]:
     from google.protobuf.message import DecodeError
 
-    if path.stat().st_size > _LARGEST_FILE:
+    before = path.stat()
+    if before.st_size > _LARGEST_FILE:
         raise WeightsError("is larger than 2 GiB, the limit of a .caffemodel")
-    content = np.memmap(path, mode="r").data if path.stat().st_size else memoryview(b"")
+    content = np.memmap(path, mode="r").data if before.st_size else memoryview(b"")
     for pattern, cause in _IMPOSTORS.items():
         if re.match(pattern, bytes(content[:4096])):
             raise WeightsError(cause)
@@ -61,6 +77,9 @@ def _parse(path: Path) -> tuple[Any, str]:
             net = net_message().FromString(content)
         except DecodeError:
             raise WeightsError("is cut off, damaged, or not a .caffemodel") from None
+    after = path.stat()
+    if (after.st_mtime_ns, after.st_size) != (before.st_mtime_ns, before.st_size):
+        raise WeightsError("changed while it was being read")  # so the hash may be of other bytes
     return net, digest.result().hexdigest()
 
 
@@ -70,6 +89,8 @@ def _chain(net: Any) -> Iterator[Layer]:
     last = None
     for entry in net.layer or net.layers:
         kind = entry.type
+        if isinstance(entry.name, bytes) or isinstance(kind, bytes):  # protobuf found no UTF-8
+            raise WeightsError("is damaged: a layer's name or type is not text")
         if isinstance(kind, int):
             if entry.HasField("v0"):
                 raise WeightsError("is in Caffe's V0 format: run upgrade_net_proto_binary on it")
@@ -78,9 +99,9 @@ def _chain(net: Any) -> Iterator[Layer]:
         if kind in _TRANSPARENT:
             current.update(entry.top if follows else ())
         elif kind == "SoftmaxWithLoss":  # a training snapshot's stand-in for the softmax
-            if follows and isinstance(last, model.InnerProduct):
-                yield (last := model.Softmax("prob"))
-        elif kind == "Softmax" and isinstance(last, model.Softmax):
+            if follows and isinstance(last, InnerProduct):
+                yield (last := Softmax("prob"))
+        elif kind == "Softmax" and isinstance(last, Softmax):
             continue
         elif not kind.endswith(("Data", "Loss")) and kind not in ("Input", "Accuracy", "Silence"):
             try:
@@ -102,10 +123,10 @@ def _layer(kind: str, entry: Any) -> Layer:
         kernel = _square(settings, "kernel", 0)
         weights, bias = _parameters(entry, settings, kernel, kernel)
         stride, pad = _square(settings, "stride", 1), _square(settings, "pad", 0)
-        return model.Convolution(entry.name, weights, bias, stride, pad, settings.group or 1)
+        return Convolution(entry.name, weights, bias, stride, pad, settings.group or 1)
     if kind == "InnerProduct":
         _require(entry.inner_product, axis=1, transpose=False)
-        return model.InnerProduct(entry.name, *_parameters(entry, entry.inner_product))
+        return InnerProduct(entry.name, *_parameters(entry, entry.inner_product))
     if kind == "Pooling":
         settings = entry.pooling
         if settings.pool:
@@ -113,19 +134,21 @@ def _layer(kind: str, entry: Any) -> Layer:
             raise WeightsError(f"pool: {method}, and only MAX is implemented")
         _require(settings, global_pooling=False, round_mode=0)
         sizes = (_square(settings, *field) for field in (("kernel", 0), ("stride", 1), ("pad", 0)))
-        return model.MaxPool(entry.name, *sizes)
+        return MaxPool(entry.name, *sizes)
     if kind == "LRN":
         if entry.lrn.norm_region:
             raise WeightsError("norm_region: WITHIN_CHANNEL, which is not implemented")
         given = {field.name: value for field, value in entry.lrn.ListFields()}
         constants = given.get("alpha", 1.0), given.get("beta", 0.75), given.get("k", 1.0)
-        return model.LRN(entry.name, given.get("local_size", 5), *constants)
+        if not given.get("local_size", 5) or not np.isfinite(constants).all():
+            raise WeightsError("a local_size of 0, or a constant that is not finite")
+        return LRN(entry.name, given.get("local_size", 5), *constants)
     if kind == "ReLU":
         _require(entry.relu, negative_slope=0)
-        return model.ReLU(entry.name)
+        return ReLU(entry.name)
     if kind == "Softmax":
         _require(entry.softmax, axis=1)
-        return model.Softmax(entry.name)
+        return Softmax(entry.name)
     raise WeightsError(f"the type {kind}, which is not implemented")
 
 
@@ -159,7 +182,7 @@ def _parameters(entry: Any, settings: Any, *kernel: int) -> tuple[np.ndarray, np
     weights, bias = blobs
     if not outputs or bias.size != outputs or weights.size % (outputs * math.prod(kernel)):
         raise WeightsError(f"parameters that do not fit num_output: {outputs}")
-    return weights.reshape(outputs, -1, *kernel), bias
+    return seal(weights.reshape(outputs, -1, *kernel)), seal(bias)
 
 
 def _values(blob: Any) -> np.ndarray:
@@ -168,7 +191,8 @@ def _values(blob: Any) -> np.ndarray:
     content = b"".join(blob.double_data or blob.data)
     if len(content) != math.prod(shape) * dtype.itemsize:
         raise WeightsError(f"a blob whose values do not fill its shape {tuple(shape)}")
-    values = np.frombuffer(content, dtype).astype(np.float32, copy=False)
-    if values.size and not np.isfinite([values.min(), values.max()]).all():
+    with np.errstate(over="ignore"):
+        values = np.frombuffer(content, dtype).astype(np.float32, copy=False)
+    if not all_finite(values):
         raise WeightsError("NaN or infinite parameters: its training diverged")
     return values

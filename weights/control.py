@@ -3,27 +3,41 @@
 from __future__ import annotations
 
 import math
+import numbers
 
 import numpy as np
 
-from .model import LRN, Convolution, Graph, InnerProduct, Layer, MaxPool, ReLU, Softmax
+from .errors import WeightsError
+from .graph import CAFFE_INPUT_SIZE, Graph, Origin
+from .layers import LRN, Convolution, InnerProduct, Layer, MaxPool, ReLU, Softmax
+from .parameters import seal
 
 
 def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Graph:
-    """A whole "caffenet" (pool, then normalise) or "alexnet" (normalise, then pool).
+    """A whole network with seeded random weights.
 
     Weights are uniform with variance 2 / fan-in (He et al., ICCV 2015), which keeps every layer
     active, and biases are 0. They come from PCG64's raw bits, which NumPy promises never to change.
+
+    Args:
+        architecture: "caffenet" (pool, then normalise) or "alexnet" (normalise, then pool).
+        seed: a whole number from 0.
+
+    Returns:
+        With the defaults, the control that ``load("untrained")`` gives. Any other says its
+        architecture and seed in its name, and has no source.
     """
     if architecture not in ("caffenet", "alexnet"):
-        raise ValueError(f"expected 'caffenet' or 'alexnet', got {architecture!r}")
+        raise WeightsError(f"expected 'caffenet' or 'alexnet', got {architecture!r}")
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise WeightsError(f"expected a seed that is a whole number from 0, got {seed!r}")
     bits = np.random.PCG64(seed)
 
     def draw(*shape: int) -> tuple[np.ndarray, np.ndarray]:
         values = bits.random_raw(math.prod(shape) // 4).view("<i2").astype(np.float32)
         values += 0.5
         values *= np.float32(math.sqrt(6 / math.prod(shape[1:])) / 2**15)
-        return values.reshape(shape), np.zeros(shape[0], np.float32)
+        return seal(values.reshape(shape)), np.zeros(shape[0], np.float32)
 
     def shrink(n: int) -> list[Layer]:
         pool, norm = MaxPool(f"pool{n}"), LRN(f"norm{n}")
@@ -40,4 +54,6 @@ def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Graph:
         InnerProduct("fc7", *draw(4096, 4096)), ReLU("relu7"),
         InnerProduct("fc8", *draw(1000, 4096)), Softmax("prob"),
     )  # fmt: skip
-    return Graph(layers, "untrained")
+    if (architecture, seed) == ("caffenet", 0):
+        return Origin(layers, CAFFE_INPUT_SIZE, "untrained", source="untrained").graph()
+    return Graph(layers, f"untrained {architecture}, seed {seed}")

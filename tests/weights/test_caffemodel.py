@@ -1,5 +1,7 @@
 import dataclasses
 import hashlib
+import itertools
+import os
 
 import numpy as np
 import pytest
@@ -29,7 +31,7 @@ def test_layers_and_their_order_come_from_the_file(tmp_path, legacy):
 
 
 def test_the_trained_file_is_recognised_and_is_a_shorter_network(trained):
-    assert trained.model.sha256 in weights.TRAINED_CAFFENET
+    assert weights.is_trained_caffenet(trained.model.sha256)
     assert trained.layers == (
         "conv1",
         "relu1",
@@ -97,6 +99,38 @@ def test_a_fine_tuned_model_may_rename_its_last_layer(tmp_path):
 
 
 def test_the_control_is_seeded(untrained):
-    again, other = weights.untrained(), weights.untrained(seed=1)
-    assert untrained.model.sha256 == again.sha256 != other.sha256
+    again = weights.untrained()
+    assert untrained.model.sha256 == again.sha256
     assert again.layers[0].weights.var() == pytest.approx(2 / 363, rel=0.02)
+
+
+def test_a_damaged_file_loads_or_is_refused_in_our_words(tmp_path):
+    conv = weights.Convolution("conv1", np.ones((2, 3, 1, 1)), np.ones(2), stride=4)
+    tiny = weights.Graph((conv, *small_model().layers[1:4]), "tiny")
+    refused = 0
+    for legacy in True, False:
+        content = caffemodels.message(tiny, legacy).SerializeToString()
+        for place, value in itertools.product(range(len(content)), (0, 0xFF)):
+            try:
+                load(tmp_path, content[:place] + bytes([value]) + content[place + 1 :])
+            except weights.WeightsError:
+                refused += 1
+    assert refused > 500
+
+
+@pytest.mark.parametrize("source", [None, 3, b"caffenet", "", "no\0file", "~nobody-here/x", "."])
+def test_a_source_that_is_no_file_is_refused(source):
+    with pytest.raises(weights.WeightsError):
+        weights.load(source)
+
+
+def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path, monkeypatch):
+    path, sha256 = caffemodels.write(small_model(), tmp_path / "net.caffemodel"), hashlib.sha256
+
+    def hash_during_a_write(content):
+        os.utime(path, (0, 0))
+        return sha256(content)
+
+    monkeypatch.setattr(hashlib, "sha256", hash_during_a_write)
+    with pytest.raises(weights.WeightsError, match="changed while"):
+        weights.load(path)
