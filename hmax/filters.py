@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+import numbers
 from typing import NamedTuple
 
 import numpy as np
+
+from alexnet_np.kernels.errors import InputError
 
 SIZES = tuple(range(7, 30, 2))
 
@@ -30,11 +33,15 @@ def s1_filters(size: int) -> np.ndarray:
     As in the original, each comes from the one before by a bilinear turn of 45 degrees. The turns
     add blur, so the bank is not mirror-symmetric.
 
+    Args:
+        size: the side in pixels, one of SIZES: 7, 9, ... 29.
+
     >>> s1_filters(7)[:, 3, 3].round(4)
     array([-0.4743, -0.3879, -0.4255, -0.4373])
     """
-    if size not in SIZES:
-        raise ValueError(f"expected a size in {SIZES}, got {size}")
+    if not isinstance(size, numbers.Real) or size not in SIZES:
+        raise InputError(f"expected a size in {SIZES}, got {size!r}")
+    size = int(size)
     half, sigma = math.ceil(size * math.sqrt(2)) // 2, size / 4
     r, c = np.mgrid[-half : half + 1, -half : half + 1]
     kernel = (r**2 / sigma**2 - 1) * np.exp(-(r**2 + c**2) / (2 * sigma**2))

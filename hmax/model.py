@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import numbers
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import stages
+from alexnet_np.kernels.arguments import layer_names
+from alexnet_np.kernels.errors import InputError
+
+from . import centre, stages
 
 
 @dataclass(frozen=True)
 class HMAX:
-    """``s1`` and ``border`` are as in ``hmax.c2``. ``input_size`` is the memo's; any size works."""
+    """HMAX with its options chosen, behind the network's ``forward`` and ``record``.
+
+    Attributes:
+        s1: "contrast" or "standard", as in ``hmax.c2``.
+        border: "zero" or "edge", as in ``hmax.c2``.
+        input_size: the side of the frames that experiments show it. The default is the memo's;
+            the model itself takes any size.
+
+    >>> HMAX(border="edge")
+    HMAX(s1='contrast', border='edge', input_size=128)
+    """
 
     s1: str = "contrast"
     border: str = "zero"
@@ -22,20 +36,36 @@ class HMAX:
     name: ClassVar[str] = "HMAX"
     layers: ClassVar[tuple[str, ...]] = "s1", "c1", "s2", "c2"
 
+    def __post_init__(self) -> None:
+        stages.check_options(self.s1, self.border)
+        if not isinstance(self.input_size, numbers.Integral) or self.input_size < stages.SMALLEST:
+            raise InputError(
+                f"expected an input size of {stages.SMALLEST} or more, got {self.input_size!r}"
+            )
+
     def select(self, layers: str | Iterable[str] | None) -> list[str]:
-        """Check layer names, and drop repeats. The default is C2."""
-        names = [layers] if isinstance(layers, str) else list(dict.fromkeys(layers or ["c2"]))
-        for name in names:
-            if name not in self.layers:
-                raise ValueError(f"HMAX has no layer {name!r}; it has {', '.join(self.layers)}")
-        return names
+        """Check layer names.
+
+        Args:
+            layers: one of "s1", "c1", "s2" and "c2", several, or None for C2.
+
+        Returns:
+            The names in the order given, without repeats.
+        """
+        return layer_names("c2" if layers is None else layers, self.layers, self.name)
 
     def forward(
         self, batch: ArrayLike, layers: str | Iterable[str] | None = None
     ) -> dict[str, np.ndarray]:
-        """Whole maps (N, units, rows, columns), and (N, 256) for C2.
+        """The whole maps of some stages.
 
-        S1's 48 units go by size, then orientation. C1 and S2 come as ``c1_band0`` and so on.
+        Args:
+            batch: grey images, (N, H, W) or (N, 1, H, W), integer or float.
+            layers: as in ``select``.
+
+        Returns:
+            float32 (N, units, rows, columns), and (N, 256) for C2. S1's 48 units go by size, then
+            orientation. C1 and S2 come by band, as ``c1_band0`` and so on.
         """
         found: dict[str, np.ndarray] = {}
         for name in self.select(layers):
@@ -49,18 +79,27 @@ class HMAX:
     def record(
         self, batch: ArrayLike, layers: str | Iterable[str] | None = None
     ) -> dict[str, np.ndarray]:
-        """The unit at the centre of each map: (N, units), with C1's and S2's bands side by side."""
-        images, found = np.asarray(batch), {}
-        for name in self.select(layers):
-            # One image at a time where there are maps, so that memory does not grow with the batch.
-            parts = [images] if name == "c2" or images.ndim != 3 else images[:, None]
-            found[name] = np.concatenate(
-                [np.hstack([*map(_centre, self.forward(part, name).values())]) for part in parts]
-            )
-        return found
+        """The units at the centre (index n // 2) of each of ``forward``'s maps, bit for bit.
+
+        Below C2, only the middle of each image is filtered.
+
+        Args:
+            batch: grey images, (N, H, W) or (N, 1, H, W), integer or float.
+            layers: as in ``select``.
+
+        Returns:
+            For each layer, float32 (N, units), with C1's and S2's bands side by side.
+
+        >>> {k: v.shape for k, v in HMAX().record(np.eye(32)[None], HMAX.layers).items()}
+        {'s1': (1, 48), 'c1': (1, 16), 's2': (1, 1024), 'c2': (1, 256)}
+        """
+        names, images = self.select(layers), stages.check(batch, self.s1, self.border)
+        return {name: _CENTRE_UNITS[name](images, self.s1, border=self.border) for name in names}
 
 
-def _centre(maps: np.ndarray) -> np.ndarray:
-    if 0 in maps.shape[2:]:  # the image is too small for this band to have an S2 unit
-        return np.full(maps.shape[:2], np.nan, np.float32)
-    return maps[:, :, maps.shape[2] // 2, maps.shape[3] // 2] if maps.ndim == 4 else maps
+_CENTRE_UNITS: dict[str, Callable[..., np.ndarray]] = {
+    "s1": centre.s1,
+    "c1": centre.c1,
+    "s2": centre.s2,
+    "c2": stages.c2,
+}

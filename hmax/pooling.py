@@ -15,12 +15,12 @@ _POSITIONS = 512  # of S2 at a time, so that their 16 sums stay in L1
 
 
 @kernel
-def pool_rows(tile: np.ndarray, corner: tuple[int, int], band: int, tall: np.ndarray) -> None:
+def pool_rows(tile: np.ndarray, top: int, left: int, band: int, tall: np.ndarray) -> None:
     """Fill ``tall`` (C1 rows, 4, width) with the maximum of a band's map over its windows' rows.
 
-    The tiles above this one must have come first.
+    ``tile`` is S1 from (top, left) on. The tiles above it must have come first.
     """
-    (top, left), rows, width = corner, tile.shape[1], tall.shape[2]
+    rows, width = tile.shape[1], tall.shape[2]
     window, stride = _WINDOWS[band], _STRIDES[band]
     for i in range(max(0, (top - window) // stride + 1), (top + rows - 1) // stride + 1):
         start = i * stride - top

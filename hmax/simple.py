@@ -220,20 +220,26 @@ def _direct(centre: Pointer, pitch: int, half: int, taps: Pointer, totals: Point
 
 @kernel
 def s1_tile(
-    padded: np.ndarray, corner: tuple[int, int], centred: bool,
-    filters: tuple[np.ndarray, np.ndarray], work: tuple[np.ndarray, np.ndarray],
-    slots: np.ndarray, out: np.ndarray,
+    padded: np.ndarray, top: int, left: int, centred: bool, taps: np.ndarray, weights: np.ndarray,
+    work: np.ndarray, work_wide: np.ndarray, slots: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """S1 from ``corner`` on, into (maps, rows, 4, WIDE), with at most TALL rows.
+    """One tile of S1.
 
-    ``slots`` gives each size's map. Neighbours that share a map leave their maximum there.
+    Args:
+        padded: the image, with MARGIN rows above and below, and SLACK columns around it.
+        top, left: the tile's first pixel in the image.
+        centred: whether a patch's mean is left out of its norm.
+        taps, weights: from ``packed_filters``.
+        work, work_wide: room for WORK floats and WORK_WIDE doubles.
+        slots: each size's map. Neighbours that share a map leave their maximum there.
+        out: (maps, rows, 4, WIDE), with at most TALL rows.
     """
-    (top, left), (taps, weights), rows, pitch = corner, filters, out.shape[1], padded.shape[1]
-    window = pointer(work[0])
+    rows, pitch = out.shape[1], padded.shape[1]
+    window = pointer(work)
     spectrum, sums, filtered = window + _STARTS[1], window + _STARTS[2], window + _STARTS[3]
     products, spreads = window + _STARTS[4], window + _STARTS[5]
     _cut(padded, top, left, window)
-    _spreads(window, rows, centred, pointer(work[1]), spreads)
+    _spreads(window, rows, centred, pointer(work_wide), spreads)
     power = _centre(window, sums)
     for x in range(0, _SPAN, LANES):
         _forward(window + x, spectrum + x)

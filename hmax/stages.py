@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from alexnet_np.kernels import threads
+from alexnet_np.kernels.arguments import as_array
+from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import round_up, scratch
 
 from . import pooling, simple
@@ -17,32 +19,38 @@ from .simple import TALL, WIDE
 
 SMALLEST, MOST_PIXELS = 13, 4096 * 4096
 S1_FORMS, BORDERS = ("contrast", "standard"), ("zero", "edge")
-_BY_SIZE = np.arange(len(SIZES))
-_BY_BAND = np.repeat(range(len(BANDS)), [len(band.sizes) for band in BANDS])
+#: For each filter size, the map that takes its S1: its own, or the maximum over its band.
+BY_SIZE = np.arange(len(SIZES))
+BY_BAND = np.repeat(range(len(BANDS)), [len(band.sizes) for band in BANDS])
 
 
 def s1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> np.ndarray:
-    """Simple cells: (N, 12 sizes, 4 orientations, H, W). The arguments are those of ``c2``."""
-    batch = _check(images, s1, border)
+    """Simple cells: each filter's rectified response, divided by the norm of its patch.
+
+    Args:
+        images, s1, border: as in ``c2``.
+
+    Returns:
+        float32 (N, 12 sizes, 4 orientations, H, W), from 0 to 1.
+    """
+    batch = check(images, s1, border)
     out = np.empty((len(batch), len(SIZES), 4, *batch.shape[1:]), np.float32)
-
-    def run(n: int) -> None:
-        padded = _pad(batch[n], border)
-
-        def keep(left: int) -> None:
-            for top, tile in _s1_tiles(padded, s1, left, _BY_SIZE):
-                maps = out[n, :, :, top : top + TALL, left : left + WIDE]
-                maps[...] = tile[..., : maps.shape[-1]].swapaxes(1, 2)
-
-        threads.each(keep, range(0, batch.shape[2], WIDE))
-
-    threads.each(run, range(len(batch)))
+    threads.each(
+        lambda n: s1_window(batch[n], s1, border, BY_SIZE, 0, 0, out[n]), range(len(batch))
+    )
     return out
 
 
 def c1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> list[np.ndarray]:
-    """Complex cells: for each of the 4 bands, (N, 4, ceil(H / stride), ceil(W / stride))."""
-    batch = _check(images, s1, border)
+    """Complex cells: the maximum of S1 over a band's sizes and a window of positions.
+
+    Args:
+        images, s1, border: as in ``c2``.
+
+    Returns:
+        For each of the 4 BANDS, float32 (N, 4 orientations, ceil(H / stride), ceil(W / stride)).
+    """
+    batch = check(images, s1, border)
     out = [np.empty((len(batch), *shape), np.float32) for shape in _c1_shapes(*batch.shape[1:])]
 
     def keep(n: int, bands: list[np.ndarray]) -> None:
@@ -54,33 +62,45 @@ def c1(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> list
 
 
 def s2(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> list[np.ndarray]:
-    """Composite features: for each band, (N, 256, rows - 2, columns - 2) of its C1 map.
+    """Composite features: a Gaussian of four C1 units on the corners of a square.
 
     Feature 64a + 16b + 4c + d looks for orientation a at the bottom right, b at the bottom left,
     c at the top right and d at the top left.
+
+    Args:
+        images, s1, border: as in ``c2``.
+
+    Returns:
+        For each of the 4 BANDS, float32 (N, 256, rows - 2, columns - 2) of its C1 map.
     """
-    out = []
-    for band in c1(images, s1=s1, border=border):
-        match = np.exp(-((band - 1) ** 2) / 2)
-        corners = match[..., 2:, 2:], match[..., 2:, :-2], match[..., :-2, 2:], match[..., :-2, :-2]
-        maps = np.einsum("naij,nbij,ncij,ndij->nabcdij", *corners)
-        out.append(maps.reshape(len(band), 256, *maps.shape[-2:]))
-    return out
+    return [s2_of_band(band) for band in c1(images, s1=s1, border=border)]
+
+
+def s2_of_band(band: np.ndarray) -> np.ndarray:
+    """S2 from one band of C1, (N, 4, rows, columns)."""
+    match = np.exp(-((band - 1) ** 2) / 2)
+    corners = match[..., 2:, 2:], match[..., 2:, :-2], match[..., :-2, 2:], match[..., :-2, :-2]
+    maps = np.einsum("naij,nbij,ncij,ndij->nabcdij", *corners)
+    return maps.reshape(len(band), 256, *maps.shape[-2:])
 
 
 def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.ndarray:
-    """Each S2 feature's maximum over all positions and bands: (N, 256) float32.
+    """Each S2 feature's maximum over all positions and bands.
 
     Args:
-        images: (N, H, W), integer or float, at least 13 x 13. Their scale does not matter.
+        images: grey, (N, H, W) or (N, 1, H, W), integer or float, at least 13 x 13. Their scale
+            does not matter, so no finite image overflows.
         s1: "contrast" is |f . p| / ||p - mean(p)||, as in AI Memo 2001-034. "standard" is
             |f . p| / ||p||, as in the 1999 model.
         border: "zero" pads with 0, as the original does. "edge" repeats the outermost pixels.
 
+    Returns:
+        float32 (N, 256), with the features in the order of ``s2``.
+
     >>> c2(np.zeros((1, 32, 32)))[0, :2]  # exp(-2)
     array([0.13533528, 0.13533528], dtype=float32)
     """
-    batch = _check(images, s1, border)
+    batch = check(images, s1, border)
     out = np.empty((len(batch), 256), np.float32)
 
     def keep(n: int, bands: list[np.ndarray]) -> None:
@@ -93,16 +113,24 @@ def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.n
     return out
 
 
-def _check(images: ArrayLike, form: str, border: str) -> np.ndarray:
+def check_options(form: str, border: str) -> None:
+    """Refuse an unknown form of S1, or an unknown border."""
     for name, value, choices in ("s1", form, S1_FORMS), ("border", border, BORDERS):
-        if value not in choices:
-            raise ValueError(f"expected {name} to be {' or '.join(choices)}, got {value!r}")
-    batch = np.asarray(images)
+        if not isinstance(value, str) or value not in choices:
+            raise InputError(f"expected {name} to be {' or '.join(choices)}, got {value!r}")
+
+
+def check(images: ArrayLike, form: str, border: str) -> np.ndarray:
+    """The images as (N, H, W), if they and the options can be used."""
+    check_options(form, border)
+    batch = as_array(images, "the images")
+    if batch.ndim == 4 and batch.shape[1] == 1:
+        batch = batch[:, 0]
     if batch.ndim != 3 or batch.dtype.kind not in "buif":
-        raise ValueError(f"expected real grey images (N, H, W), got {batch.dtype} {batch.shape}")
+        raise InputError(f"expected real grey images (N, H, W), got {batch.dtype} {batch.shape}")
     height, width = batch.shape[1:]
     if min(height, width) < SMALLEST or height * width > MOST_PIXELS:
-        raise ValueError(
+        raise InputError(
             f"expected images (N, H, W) of at least {SMALLEST} x {SMALLEST} and at most"
             f" {MOST_PIXELS:,} pixels, got {height} x {width}"
         )
@@ -112,7 +140,7 @@ def _check(images: ArrayLike, form: str, border: str) -> np.ndarray:
 def _pad(image: np.ndarray, border: str) -> np.ndarray:
     largest = max(float(image.max()), -float(image.min()))
     if not math.isfinite(largest):
-        raise ValueError("expected finite values, but an image holds NaN or infinity")
+        raise InputError("expected finite values, but an image holds NaN or infinity")
     (height, width), margin = image.shape, simple.MARGIN
     padded = scratch("hmax image", (height + 2 * margin, round_up(width, WIDE) + simple.SLACK))
     padded[...] = 0
@@ -127,15 +155,42 @@ def _pad(image: np.ndarray, border: str) -> np.ndarray:
     return padded
 
 
+def s1_window(
+    image: np.ndarray, form: str, border: str, slots: np.ndarray, top: int, left: int,
+    out: np.ndarray,
+) -> None:  # fmt: skip
+    """Fill ``out`` (maps, 4, rows, columns) with one image's S1 from (top, left) on.
+
+    ``slots`` is BY_SIZE or BY_BAND. The tiles lie where they do for the whole image, so a window
+    has the whole map's bits.
+    """
+    padded, bottom, right = _pad(image, border), top + out.shape[2], left + out.shape[3]
+
+    def keep(x: int) -> None:
+        for y, tile in _s1_tiles(padded, form, x, slots, range(top // TALL * TALL, bottom, TALL)):
+            row, column = max(y, top), max(x, left)
+            target = out[:, :, row - top : y + TALL - top, column - left : x + WIDE - left]
+            source = tile.swapaxes(1, 2)[:, :, row - y :, column - x :]
+            target[...] = source[:, :, : target.shape[2], : target.shape[3]]
+
+    threads.each(keep, range(left // WIDE * WIDE, right, WIDE))
+
+
 def _s1_tiles(
-    padded: np.ndarray, form: str, left: int, slots: np.ndarray
+    padded: np.ndarray, form: str, left: int, slots: np.ndarray, tops: range
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Down one strip of the image: each tile's first row, and its maps."""
-    height, filters = len(padded) - 2 * simple.MARGIN, simple.packed_filters()
-    work = scratch("hmax", (simple.WORK,)), scratch("hmax wide", (simple.WORK_WIDE,), np.float64)
-    for top in range(0, height, TALL):
+    height = len(padded) - 2 * simple.MARGIN
+    taps, weights = simple.packed_filters()
+    work, wide = (
+        scratch("hmax", (simple.WORK,)),
+        scratch("hmax wide", (simple.WORK_WIDE,), np.float64),
+    )
+    for top in tops:
         tile = scratch("hmax tile", (int(slots[-1]) + 1, min(TALL, height - top), 4, WIDE))
-        simple.s1_tile(padded, (top, left), form == "contrast", filters, work, slots, tile)
+        simple.s1_tile(
+            padded, top, left, form == "contrast", taps, weights, work, wide, slots, tile
+        )
         yield top, tile
 
 
@@ -157,9 +212,9 @@ def _each_c1(
         ]
 
         def pool(left: int) -> None:
-            for top, tile in _s1_tiles(padded, form, left, _BY_BAND):
+            for top, tile in _s1_tiles(padded, form, left, BY_BAND, range(0, height, TALL)):
                 for band, maps in enumerate(tall):
-                    pooling.pool_rows(tile, (top, left), band, maps)
+                    pooling.pool_rows(tile, top, left, band, maps)
 
         threads.each(pool, range(0, width, WIDE))  # which shares out a lone image
         bands = [scratch(f"hmax c1 {band}", shape) for band, shape in enumerate(shapes)]

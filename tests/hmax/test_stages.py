@@ -1,5 +1,6 @@
 """reference.npz holds outputs of the Poggio lab's C code; see docs/verification.md."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -100,11 +101,13 @@ def test_the_same_bits_in_any_batch_and_on_any_threads():
         (np.zeros((1, 12, 40)), {}, "at least 13 x 13"),
         (np.zeros((40, 40)), {}, r"\(N, H, W\)"),
         (np.full((1, 20, 20), np.nan), {}, "NaN"),
+        (np.zeros((1, 3, 20, 20)), {}, "grey"),
+        ([np.zeros((20, 20)), np.zeros((20, 21))], {}, "shapes differ"),
         (np.zeros((1, 20, 20)), {"s1": "gabor"}, "contrast or standard"),
     ],
 )
 def test_bad_input_says_what_was_expected(images, options, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(alexnet_np.InputError, match=words):
         hmax.c2(images, **options)
 
 
@@ -118,6 +121,79 @@ def test_record_gives_the_centre_of_every_stage():
         "c2": 256,
     }
     close(found["s1"][1], naive_s1(images[1], True)[:, :, 15, 20].ravel())
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from([13, 14, 25, 128, 135, 136, 137, 150]),  # 136 has its centre on a tile's edge
+    st.integers(13, 140),
+    st.sampled_from(["contrast", "standard"]),
+    st.sampled_from(["zero", "edge"]),
+)
+def test_record_has_the_bits_of_the_centre_of_forward(height, width, form, border):
+    images, model = pixels(2, height, width) * np.logspace(0, -5, width), hmax.HMAX(form, border)
+    for layer, found in model.record(images, ["s1", "c1", "s2"]).items():
+        maps = model.forward(images, layer).values()
+        centres = [band[:, :, band.shape[2] // 2, band.shape[3] // 2] for band in maps]
+        np.testing.assert_array_equal(found, np.hstack(centres), strict=True)
+
+
+def test_the_centre_of_a_large_photograph_needs_no_maps():
+    photograph, model = pixels(1, 3000, 4000), hmax.HMAX()
+    # Its centre is this crop's in every band: the margins are multiples of all four strides.
+    expected = model.record(photograph[:, 1440:1560, 1920:2080], ["s1", "c1", "s2"])
+    alexnet_np.set_threads(1)
+    tracemalloc.start()
+    found = model.record(photograph, expected)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2 * 4 * photograph.size  # S1 has 48 maps of floats
+    for layer in expected:
+        close(found[layer], expected[layer])
+
+
+def test_a_channel_axis_and_an_empty_batch():
+    images, model = pixels(3, 20, 30), hmax.HMAX()
+    for respond in model.forward, model.record:
+        with_axis, empty = respond(images[:, None], model.layers), respond(images[:0], model.layers)
+        for name, found in respond(images, model.layers).items():
+            np.testing.assert_array_equal(with_axis[name], found, strict=True)
+            assert empty[name].shape == (0, *found.shape[1:])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "exponent"), [(np.float32, 121), (np.float64, 1017), (np.float64, -1030)]
+)
+@pytest.mark.parametrize("form", ["contrast", "standard"])
+def test_no_finite_image_overflows(dtype, exponent, form):
+    images, model = (pixels(1, 40, 50) - 127.5).astype(dtype), hmax.HMAX(form)
+    images[:, 20:] = np.where(images[:, 20:] > 0, 127.5, -127.5)  # the most energy there can be
+    extreme = model.forward(np.ldexp(images, exponent), model.layers)
+    for name, expected in model.forward(images, model.layers).items():
+        close(extreme[name], expected)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: hmax.HMAX("gabor"),
+        lambda: hmax.HMAX(input_size=5),
+        lambda: hmax.HMAX().select("v4"),
+        lambda: hmax.HMAX().select(2),
+        lambda: hmax.HMAX().record(np.full((1, 20, 20), np.inf), "c1"),
+        lambda: hmax.HMAX().record(np.zeros((20, 20)), "s1"),
+        lambda: hmax.s1_filters(8),
+        lambda: hmax.ViewTunedUnit([1, np.nan], afferents=1),
+        lambda: hmax.ViewTunedUnit(["a", "b"], afferents=1),
+        lambda: hmax.ViewTunedUnit([1, 2], afferents=1.5),
+        lambda: hmax.ViewTunedUnit([1, 2], afferents=1, sigma=None),
+        lambda: hmax.ViewTunedUnit([1, 2], afferents=2)([1, np.nan]),
+        lambda: hmax.ViewTunedUnit([1, 2], afferents=2).distance([1, 1e200]),
+    ],
+)
+def test_other_bad_arguments_are_refused_in_our_words(call):
+    with pytest.raises(alexnet_np.InputError):
+        call()
 
 
 def test_a_view_tuned_unit_is_a_gaussian_on_its_strongest_afferents():
