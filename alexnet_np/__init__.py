@@ -1,32 +1,23 @@
 """Caffe's AlexNet in NumPy and numba: show it stimuli, record its units, ask what drives them."""
 
-from __future__ import annotations
+import lazy_loader
 
-import importlib
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .kernels.threads import set_threads
-    from .network import Network, load
-    from .preprocessing import preprocess
+from .shadowing import require_ours
 
 __version__ = "0.1.0"
-__all__ = ["Network", "load", "preprocess", "set_threads"]
 
-# Imported on first use: `run.py` must mend the path first, and `--help` must not wait for numba.
-_HOMES = {
-    "Network": "network",
-    "load": "network",
-    "preprocess": "preprocessing",
-    "set_threads": "kernels.threads",
+# The names in `__init__.pyi` are imported on first use: `run.py` must mend the path first, and
+# `--help` must not wait for numba.
+_import, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+_PACKAGES_NEEDED = {
+    "ERRORS": ["stimuli", "weights"],
+    "Network": ["weights"],
+    "load": ["weights"],
+    "preprocess": ["stimuli"],
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+def __getattr__(name: str) -> object:
+    require_ours(*_PACKAGES_NEEDED.get(name, []))
+    return _import(name)

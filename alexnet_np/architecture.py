@@ -47,6 +47,8 @@ def _problem(layer: Layer, channels: int, side: int, below: tuple[Layer, ...]) -
         return f"has stride: {layer.stride}, above its kernel size, which is not implemented"
     if isinstance(layer, LRN) and layer.size % 2 == 0:
         return f"has local_size: {layer.size}, which must be odd"
+    if isinstance(layer, LRN) and (layer.k <= 0 or layer.alpha < 0):
+        return f"has k: {layer.k:g} and alpha: {layer.alpha:g}, so its divisor can reach 0"
     if isinstance(layer, InnerProduct) and layer.weights.shape[1] != channels * side**2:
         given = f"{channels} x {side} x {side}"
         return f"expects {layer.weights.shape[1]} inputs and gets {given}: this is another network"

@@ -17,13 +17,14 @@ import numpy as np
 import weights
 
 from . import geometry
-from .engine import Engine, Plan, fold
+from .engine import Engine, fold, overflow_error
 from .kernels import threads
 from .kernels.convolution import Convolution
 from .kernels.dense import Dense
 from .kernels.memory import round_up, scratch
 from .kernels.pooling import unpool
 from .kernels.vector import LANES
+from .plan import Plan
 
 _GROUP_PIXELS = 16 * 227 * 227
 
@@ -57,10 +58,11 @@ def deconv(
 
     def run(group: list[tuple[int, Plan]]) -> None:
         plan, numbers = group[0][1], [number for number, _ in group]
-        crops = scratch("crops", (len(group), images.shape[1], *plan.size(-1)))
+        crops = scratch("crops", (len(group), images.shape[1], *plan.image.size))
         for crop, (number, own) in zip(crops, group, strict=True):
-            top, left = own.rows[0].start, own.columns[0].start
-            crop[...] = images[number, :, top:, left:][:, : crop.shape[1], : crop.shape[2]]
+            (top, left), (height, width) = own.image.corner, own.image.size
+            with np.errstate(over="ignore"):  # the engine refuses the infinity
+                crop[...] = images[number, :, top : top + height, left : left + width]
         pictures = _down(engine, plan, *_up(engine, plan, crops, units[numbers]))
         _, (rows, columns) = field.overlap(positions[numbers[0]], images.shape[2:])
         inside = patches[:, :, rows.start :, columns.start :]
@@ -77,19 +79,17 @@ def _up(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The forward pass: the starting signal, and what each pooling layer chose from."""
     layers = plan.layers
-    kept = {
-        layer.name: scratch(
-            f"pooled {i}", (len(crops), *plan.size(i), round_up(engine.units[layer.name], LANES))
-        )
-        for i, layer in enumerate(layers)
-        if layer is layers[-1] or isinstance(layers[i + 1], weights.MaxPool)
-    }
+    kept = {}
+    for i, layer in enumerate(layers):
+        if i + 1 == len(layers) or isinstance(layers[i + 1], weights.MaxPool):
+            channels = round_up(engine.units[layer.name], LANES)
+            kept[layer.name] = scratch(f"pooled {i}", (len(crops), *plan.writes[i].size, channels))
 
     def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
         if name in kept:
             np.maximum(maps[..., : kept[name].shape[-1]], np.float32(floor), out=kept[name][part])
 
-    engine.run(crops, plan, keep)
+    engine.run(crops, plan, keep, cropped=True)
     responses, chosen = kept[layers[-1].name], (np.arange(len(crops)), 0, 0, units)
     signal = np.zeros_like(responses)
     signal[chosen] = responses[chosen]
@@ -101,21 +101,23 @@ def _down(
 ) -> np.ndarray:
     floor, count = -math.inf, len(signal)
     for index, layer in reversed(list(enumerate(plan.layers))):
-        size, below = plan.size(index - 1), plan.layers[index - 1].name
+        size, below = plan.reads[index].size, plan.layers[index - 1].name
         if isinstance(layer, weights.ReLU):
             floor = 0.0
             continue
         if isinstance(layer, weights.MaxPool):
             out = scratch(f"down {index}", kept[below].shape)
             out[...] = 0
-            windows = *plan.offsets(index), layer.kernel, layer.stride
-            unpool(signal, np.float32(floor), kept[below], windows, out)
+            top, left = plan.offsets(index)
+            finite = unpool(
+                signal, np.float32(floor), kept[below], top, left, layer.kernel, layer.stride, out
+            )
         elif isinstance(layer, weights.InnerProduct):
             channels = engine.units[below]
             pack = functools.partial(_transposed_dense, layer, signal.shape[-1])
             dense = engine.packed(layer, f"transposed {signal.shape[-1]}", pack)
             flat = np.empty((count, 1, 1, dense.channels), np.float32)
-            dense(signal, floor, flat)
+            finite = dense(signal, floor, flat)
             maps = flat[..., : layer.weights.shape[1]].reshape(count, channels, *size)
             out = np.zeros((count, *size, round_up(channels, LANES)), np.float32)
             out[..., :channels] = maps.transpose(0, 2, 3, 1)
@@ -123,11 +125,14 @@ def _down(
             back = engine.packed(layer, "transposed", functools.partial(_transposed, layer))
             top, left = plan.offsets(index)
             if index == 0:  # cells of the folded image, which start where the filters do
-                top, left, size = 0, 0, tuple(n + back.taps - 1 for n in plan.size(0))
+                rows, columns = plan.writes[0].size
+                top, left, size = 0, 0, (rows + back.taps - 1, columns + back.taps - 1)
             out = scratch(f"down {index}", (count, *size, back.channels))
-            back(signal, floor, 1 - back.taps - top, 1 - back.taps - left, out)
+            finite = back(signal, floor, 1 - back.taps - top, 1 - back.taps - left, out)
         else:
             continue
+        if not finite:
+            raise overflow_error(f"deconv through {layer.name}")
         signal, floor = out, -math.inf
     return _depth_to_space(signal, plan)
 
@@ -152,5 +157,5 @@ def _depth_to_space(cells: np.ndarray, plan: Plan) -> np.ndarray:
     runs = cells[..., : 3 * stride**2].view(f"V{4 * stride}")
     squares = runs.reshape(count, rows, columns, 3, stride).transpose(0, 3, 1, 4, 2)
     image = np.ascontiguousarray(squares).reshape(count, 3, rows * stride, columns).view(np.float32)
-    (top, left), (height, width) = plan.offsets(0), plan.size(-1)
+    (top, left), (height, width) = plan.offsets(0), plan.image.size
     return image[:, :, -top : height - top, -left : width - left]

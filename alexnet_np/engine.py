@@ -7,10 +7,11 @@ parts for the threads, the kernels share out the work of a single part instead.
 
 from __future__ import annotations
 
+import collections
 import math
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,10 +20,10 @@ import numpy as np
 import weights
 from weights import Layer
 
-from . import geometry
 from .kernels import threads
 from .kernels.convolution import Convolution
 from .kernels.dense import Dense
+from .kernels.errors import InputError
 from .kernels.memory import read_only, round_up, scratch
 from .kernels.normalisation import lrn
 from .kernels.pixels import space_to_depth
@@ -30,6 +31,7 @@ from .kernels.pooling import max_pool
 from .kernels.tiling import BLOCK
 from .kernels.vector import LANES
 from .kernels.winograd import LARGEST_TILE
+from .plan import Plan
 
 #: Called with a layer's name, some images of the batch, their maps (N, H, W, padded channels) and
 #: the floor still to be applied. It runs on any thread, and the maps last only until it returns.
@@ -47,26 +49,11 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The layers to run, and along each axis the window of the input and of each layer's map."""
-
-    layers: Sequence[Layer]
-    rows: tuple[range, ...]
-    columns: tuple[range, ...]
-
-    def size(self, index: int) -> tuple[int, int]:
-        """The size of the window computed for a layer; -1 is the input."""
-        return len(self.rows[index + 1]), len(self.columns[index + 1])
-
-    def offsets(self, index: int) -> tuple[int, int]:
-        """Where a layer starts to read, within the window of the layer below."""
-        layer = self.layers[index]
-        assert isinstance(layer, weights.Convolution | weights.MaxPool)
-        return (
-            geometry.offset(layer, *self.rows[index : index + 2]),
-            geometry.offset(layer, *self.columns[index : index + 2]),
-        )
+def overflow_error(what: str) -> InputError:
+    return InputError(
+        f"{what} overflowed float32: the input or the weights are far too large (an image's"
+        " values lie within about +/-255)"
+    )
 
 
 def fold(filters: np.ndarray, stride: int) -> np.ndarray:
@@ -92,32 +79,33 @@ class Engine:
                     self._packed[layer.name, use] = pack()
         return self._packed[layer.name, use]
 
-    def run(self, batch: np.ndarray, plan: Plan, visit: Visit) -> None:
+    def run(self, batch: np.ndarray, plan: Plan, visit: Visit, *, cropped: bool = False) -> None:
         """Show ``visit`` every layer's maps for a batch (N, 3 or 1, H, W).
 
-        The images are whole, or already cut to the plan's window of the input.
+        The images are whole or, if ``cropped``, already cut to ``plan.image``.
         """
-        stages = self._stages(plan, grey=batch.shape[1] == 1)
+        stages = self._stages(plan, (0, 0) if cropped else plan.image.corner, batch.shape[1] == 1)
         count = threads.available()
-        pixels = math.prod(plan.size(-1))
+        pixels = math.prod(plan.image.size)
         # Large images leave room for fewer; the kernels then share out each one.
         size = max(1, min(_SLAB_PIXELS * count // pixels, 512 * count))
         for slab in threads.split(len(batch), math.ceil(len(batch) / size)):
             x, floor = batch[slab], -math.inf
             for number, stage in enumerate(stages):
-                shape = len(x), *plan.size(stage.indices[-1]), stage.weighted.channels
+                shape = len(x), *plan.writes[stage.indices[-1]].size, stage.weighted.channels
                 out = scratch(f"stage {number % 2}", shape)
                 stage.run(x, floor, out, slab.start, visit)
                 x, floor = out, stage.floor
 
-    def _stages(self, plan: Plan, grey: bool) -> list[_Stage]:
+    def _stages(self, plan: Plan, corner: tuple[int, int], grey: bool) -> list[_Stage]:
         stages: list[_Stage] = []
         for index, layer in enumerate(plan.layers):
             if isinstance(layer, weights.Convolution):
-                stages.append(_Stage(plan, index, self._convolution(layer, grey and index == 0)))
+                convolution = self._convolution(layer, grey and index == 0)
+                stages.append(_Stage(plan, corner, index, convolution))
             elif isinstance(layer, weights.InnerProduct):
                 below = self.units[plan.layers[index - 1].name], stages[-1].weighted.channels
-                stages.append(_Stage(plan, index, self._dense(layer, *below)))
+                stages.append(_Stage(plan, corner, index, self._dense(layer, *below)))
             else:
                 stages[-1].append(index)
         return stages
@@ -134,9 +122,35 @@ class Engine:
         return self.packed(layer, "forward", lambda: Dense(matrix, layer.bias, pixel))
 
 
+@dataclass
+class _LastPart:
+    """The part that one thread last put through a stage's convolution.
+
+    Stimuli often share their background, so the next part need only redo what differs.
+    """
+
+    x: np.ndarray | None = None
+    answer: np.ndarray | None = None
+    #: Which of two buffers is free for the next folded images, so that ``x`` survives them.
+    free_buffer: int = 0
+
+    def input_behind(self, out: np.ndarray) -> np.ndarray | None:
+        """The input whose answer ``out`` still holds, if it does."""
+        if self.answer is None or self.answer.shape != out.shape:
+            return None
+        return self.x if np.may_share_memory(self.answer, out) else None
+
+    def remember(self, x: np.ndarray, answer: np.ndarray) -> None:
+        self.x, self.answer, self.free_buffer = x, answer, 1 - self.free_buffer
+
+
 class _Stage:
-    def __init__(self, plan: Plan, index: int, weighted: Convolution | Dense) -> None:
-        self.plan, self.indices, self.weighted = plan, [index], weighted
+    """``corner`` is where ``plan.image`` starts in the images that the first stage is given."""
+
+    def __init__(
+        self, plan: Plan, corner: tuple[int, int], index: int, weighted: Convolution | Dense
+    ) -> None:
+        self.plan, self.corner, self.indices, self.weighted = plan, corner, [index], weighted
         self.last_written, self.floor = index, -math.inf
 
     def append(self, index: int) -> None:
@@ -147,10 +161,10 @@ class _Stage:
             self.last_written, self.floor = index, -math.inf
 
     def run(self, x: np.ndarray, floor: float, out: np.ndarray, start: int, visit: Visit) -> None:
-        # Stimuli often share their background, so each thread keeps its last input and answer.
-        last = threading.local()
+        last_by_thread: dict[int, _LastPart] = collections.defaultdict(_LastPart)
 
         def run_part(part: slice) -> None:
+            last = last_by_thread[threading.get_ident()]
             images = slice(start + part.start, start + part.stop)
             maps, least = x[part], floor
             for index in self.indices:
@@ -158,10 +172,11 @@ class _Stage:
                 if isinstance(layer, weights.ReLU):
                     least = 0.0
                 else:
-                    shape = len(maps), *self.plan.size(index), self.weighted.channels
+                    shape = len(maps), *self.plan.writes[index].size, self.weighted.channels
                     final = index == self.last_written
                     target = out[part] if final else scratch(f"layer {index}", shape)
-                    self._compute(index, maps, least, target, last)
+                    if not self._compute(index, maps, least, target, last):
+                        raise overflow_error(layer.name)
                     maps, least = target, -math.inf
                 visit(layer.name, images, maps, least)
 
@@ -170,7 +185,7 @@ class _Stage:
     def _parts(self, images: int) -> list[slice]:
         rows, most = 1, _DENSE_ROWS
         if isinstance(self.weighted, Convolution):
-            height, width = self.plan.size(self.indices[0])
+            height, width = self.plan.writes[self.indices[0]].size
             rows = self.weighted.tiles(height, width)
             floats = height * width * self.weighted.channels
             most = max(1, _PART_FLOATS // floats, BLOCK // rows)
@@ -180,28 +195,30 @@ class _Stage:
         return threads.chunks(images, most)
 
     def _compute(
-        self, index: int, x: np.ndarray, floor: float, out: np.ndarray, last: threading.local
-    ) -> None:
+        self, index: int, x: np.ndarray, floor: float, out: np.ndarray, last: _LastPart
+    ) -> bool:
+        """Fill ``out`` with one layer's maps. Returns False if they have overflowed."""
         layer = self.plan.layers[index]
         if isinstance(layer, weights.MaxPool):
-            windows = *self.plan.offsets(index), layer.kernel, layer.stride
-            max_pool(x, np.float32(floor), windows, out)
-        elif isinstance(layer, weights.LRN):
-            constants = float(layer.alpha), float(layer.beta), float(layer.k)
-            cells = -1, x.shape[-1]
-            lrn(x.reshape(cells), np.float32(floor), layer.size, constants, out.reshape(cells))
-        elif isinstance(layer, weights.Softmax):
+            top, left = self.plan.offsets(index)
+            max_pool(x, np.float32(floor), top, left, layer.kernel, layer.stride, out)
+            return True
+        if isinstance(layer, weights.LRN):
+            x, out = x.reshape(-1, x.shape[-1]), out.reshape(-1, x.shape[-1])
+            return lrn(x, np.float32(floor), layer.size, layer.alpha, layer.beta, layer.k, out)
+        if isinstance(layer, weights.Softmax):
             self._softmax(index, np.maximum(x, floor), out)
-        elif isinstance(self.weighted, Dense):
-            self.weighted(x, floor, out)
+            return True
+        if isinstance(self.weighted, Dense):
+            return self.weighted(x, floor, out)
+        if index == 0:
+            x = self._folded_input(x, self.weighted.taps, f"input {last.free_buffer}")
+            top = left = 0
         else:
-            turn, before, answer = getattr(last, "part", (0, None, out[:0]))
-            if index == 0:  # two buffers take turns, so that the last input survives
-                x = self._folded_input(x, self.weighted.taps, f"input {turn}")
-            in_place = answer.shape == out.shape and np.may_share_memory(answer, out)
-            top, left = self.plan.offsets(index) if index else (0, 0)
-            self.weighted(x, floor, top, left, out, before if in_place else None)
-            last.part = 1 - turn, x, out
+            top, left = self.plan.offsets(index)
+        finite = self.weighted(x, floor, top, left, out, last.input_behind(out))
+        last.remember(x, out)
+        return finite
 
     def _softmax(self, index: int, x: np.ndarray, out: np.ndarray) -> None:
         scorer = self.plan.layers[self.indices[0]]
@@ -216,16 +233,15 @@ class _Stage:
         assert isinstance(layer, weights.Convolution)
         with np.errstate(over="ignore"):
             x = read_only(images, np.float32)
-        height, width = self.plan.size(0)
+        height, width = self.plan.writes[0].size
         channels = round_up(x.shape[1] * layer.stride**2, LANES)
         out = scratch(purpose, (len(x), height + taps - 1, width + taps - 1, channels))
         top, left = self.plan.offsets(0)
-        if x.shape[2:] != self.plan.size(-1):
-            top, left = top + self.plan.rows[0].start, left + self.plan.columns[0].start
-        extent = (
-            (height - 1) * layer.stride + layer.kernel,
-            (width - 1) * layer.stride + layer.kernel,
+        top, left = top + self.corner[0], left + self.corner[1]
+        bottom = top + (height - 1) * layer.stride + layer.kernel
+        right = left + (width - 1) * layer.stride + layer.kernel
+        if space_to_depth(x, top, left, bottom, right, layer.stride, out):
+            return out
+        raise InputError(
+            "expected finite values, but the batch holds NaN or infinity, or overflows float32"
         )
-        if not space_to_depth(x, (top, left), extent, layer.stride, out):
-            raise ValueError("expected finite values, but the batch holds NaN or infinity")
-        return out

@@ -10,20 +10,51 @@ from weights import Convolution, InnerProduct, Layer, MaxPool
 
 @dataclass(frozen=True)
 class ReceptiveField:
-    """The unit at index i of a map sees ``size`` pixels from ``start + i * stride``."""
+    """The pixels that a layer's units see. Rows and columns are alike.
+
+    Attributes:
+        size: the side of one unit's field.
+        stride: the step between the fields of neighbouring units; 0 if the layer has no map.
+        start: where the first unit's field starts. It is negative if the layer sees padding.
+
+    >>> field = ReceptiveField(size=51, stride=8, start=-16)
+    >>> field
+    ReceptiveField(size=51, stride=8, start=-16)
+    >>> print(field)
+    51 x 51 pixels, every 8 from -16
+    >>> field.pixels(13)
+    range(88, 139)
+    """
 
     size: int
     stride: int
     start: int
 
+    def __str__(self) -> str:
+        places = f"every {self.stride} from {self.start}" if self.stride else "the whole image"
+        return f"{self.size} x {self.size} pixels, {places}"
+
     def pixels(self, index: int) -> range:
-        """The pixels along one axis, including any that lie beyond the image."""
-        return range(self.start + index * self.stride, self.start + index * self.stride + self.size)
+        """The pixels that a unit sees along one axis, including any beyond the image.
+
+        Args:
+            index: the unit's row or column in its map.
+        """
+        first = self.start + int(index) * self.stride
+        return range(first, first + self.size)
 
     def overlap(
         self, position: Sequence[int], image_size: Sequence[int]
     ) -> tuple[list[slice], list[slice]]:
-        """What a unit's field and the image share: as slices of the image, and of the field."""
+        """What a unit's field and the image share.
+
+        Args:
+            position: the unit's (row, column) in its map.
+            image_size: the image's (height, width).
+
+        Returns:
+            The shared rows and columns as slices of the image, and as slices of the field.
+        """
         of_image, of_field = [], []
         for index, length in zip(position, image_size, strict=True):
             pixels = self.pixels(index)

@@ -56,8 +56,16 @@ def forward(layers, image):
     return found
 
 
-def deconv(layers, image, unit, position):
-    """The picture, and the closest contest in any pooling window that the signal went through."""
+#: Values this close, as a share of their layer's largest, may change places in float32.
+NEAR_TIE = 2e-5
+
+
+def deconv(layers, image, unit, position, umpire=None):
+    """The picture, and the closest contest in any pooling window that the signal went through.
+
+    ``umpire`` maps the names of pooling layers to their inputs as float32 gave them. It only
+    chooses among the cells of a NEAR_TIE.
+    """
     *inputs, top = forward(layers, image).values()
     signal, margin = np.zeros_like(top), np.inf
     chosen = (unit, *position)[: top.ndim]
@@ -72,9 +80,12 @@ def deconv(layers, image, unit, position):
             out, scale = np.zeros_like(below), abs(below).max()
             for c, i, j in zip(*signal.nonzero(), strict=True):
                 window = below[c, rows[i], columns[j]]
-                out[c, rows[i], columns[j]][np.unravel_index(window.argmax(), window.shape)] += (
-                    signal[c, i, j]
-                )
+                scores = window
+                if umpire:
+                    tied = window >= window.max() - NEAR_TIE * scale
+                    scores = np.where(tied, umpire[layer.name][c, rows[i], columns[j]], -np.inf)
+                winner = np.unravel_index(scores.argmax(), window.shape)
+                out[c, rows[i], columns[j]][winner] += signal[c, i, j]
                 if window.size > 1 and window.any():
                     margin = min(margin, np.diff(np.sort(window, None)[-2:])[0] / scale)
             signal = out

@@ -11,12 +11,23 @@ import math
 
 import numpy as np
 
-from . import threads, tiling
+from . import product, threads, tiling
 from .jit import helper, kernel
 from .memory import aligned, round_up, scratch
-from .product import PANEL_VECTORS, WIDTH, multiply
-from .vector import LANES, Pointer, pointer
-from .winograd import LARGEST_TILE, MOST_POINTS, evaluation, from_points, to_points
+from .product import multiply
+from .tiling import COLUMN, HEIGHT, ROW, WIDTH
+from .vector import LANES, Pointer, any_unequal, pointer, splat
+from .winograd import (
+    LARGEST_TILE,
+    MOST_POINTS,
+    FromMaps,
+    Padding,
+    Shape,
+    View,
+    evaluation,
+    from_points,
+    to_points,
+)
 
 _CHEAP_FILTERS = 1 << 20  # bytes
 _SLICE = 64  # channels transformed at a time, so that a half-transformed tile stays in L1
@@ -28,17 +39,18 @@ class Convolution:
 
     def __init__(self, weights: np.ndarray, bias: np.ndarray, groups: int) -> None:
         outputs, depth, self.taps, _ = weights.shape
-        widths = [v * LANES for v in PANEL_VECTORS if outputs // groups % (v * LANES) == 0]
+        widths = [v * LANES for v in product.PANEL_VECTORS if outputs // groups % (v * LANES) == 0]
         if groups > 1 and (depth % LANES or not widths):
             weights, depth, groups = _ungroup(weights, groups), depth * groups, 1
-        width = widths[0] if widths else WIDTH
+        width = widths[0] if widths else product.WIDTH
         self.groups, self.channels = groups, round_up(outputs, width)
         self.bias = aligned((self.channels,))
         self.bias[:outputs] = bias
         points = LARGEST_TILE[self.taps] + self.taps - 1
         self.filters = aligned((self.channels // width, points, points, depth, width))
         powers = np.array(evaluation(points, self.taps), np.float64)
-        _evaluate_filters(np.array(weights, np.float32, order="C"), powers, self.filters)
+        with np.errstate(over="ignore"):  # it shows in the responses
+            _evaluate_filters(np.array(weights, np.float32, order="C"), powers, self.filters)
 
     def tiles(self, height: int, width: int) -> int:
         """The number of tiles in a map of this size."""
@@ -48,10 +60,16 @@ class Convolution:
     def __call__(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
         before: np.ndarray | None = None,
-    ) -> None:  # fmt: skip
-        """Fill ``out``, whose first cell reads ``x`` from (top, left). Beyond ``x`` lie zeros.
+    ) -> bool:  # fmt: skip
+        """Convolve a batch of maps. Returns False if a response has overflowed.
 
-        If ``out`` holds the answer for the input ``before``, only the tiles that differ are redone.
+        Args:
+            x: the maps below. Beyond them lie zeros.
+            floor: the value to which ``x`` is raised as it is read.
+            top, left: where in ``x`` the first cell of ``out`` starts to read.
+            out: the maps to fill, with ``self.channels`` channels.
+            before: an earlier ``x`` whose answer ``out`` still holds. Only the tiles whose input
+                differs from it are then redone.
         """
         count = threads.available()
         # Each thread takes its own tiles where it can afford to read all the filters.
@@ -62,19 +80,21 @@ class Convolution:
         size = 2 * _HALFWAY + points**2 * (most * (round_up(depth, LANES) + width) + 64)
         if before is not None:
             tiles, bounds = tiles.copy(), bounds.copy()
-            tiling.keep_changed(x, before, (top, left, self.taps), tiles, bounds)
+            tiling.keep_changed(x, before, top, left, self.taps, tiles, bounds)
+        finite = []
 
         def run(part: tuple[slice, slice]) -> None:
             blocks, chosen = part
-            _convolve(
-                x, np.float32(floor), (top, left, self.taps, self.groups), self.filters, self.bias,
-                tiles, bounds[blocks.start : blocks.stop + 1], (chosen.start, chosen.stop),
+            finite.append(_convolve(
+                x, np.float32(floor), top, left, self.taps, self.groups, self.filters, self.bias,
+                tiles, bounds[blocks.start : blocks.stop + 1], chosen.start, chosen.stop,
                 scratch("winograd", (size,)), out,
-            )  # fmt: skip
+            ))  # fmt: skip
 
         by_blocks = threads.split(len(bounds) - 1, count)
         by_panels = threads.split(panels, count // len(by_blocks))
         threads.each(run, list(itertools.product(by_blocks, by_panels)))
+        return all(finite)
 
 
 def _ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
@@ -87,6 +107,7 @@ def _ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
 
 @kernel
 def _evaluate_filters(weights: np.ndarray, powers: np.ndarray, filters: np.ndarray) -> None:
+    """Fill ``filters`` with ``powers @ filter @ powers.T`` for each filter, in float64."""
     panels, points, _, depth, width = filters.shape
     outputs, _, taps, _ = weights.shape
     taken = np.zeros((taps, taps, width))
@@ -113,6 +134,7 @@ def _evaluate_filters(weights: np.ndarray, powers: np.ndarray, filters: np.ndarr
 
 @helper
 def _weigh(factors: Pointer, count: int, rows: Pointer, width: int, total: Pointer) -> None:
+    """``total`` = the sum of ``count`` rows of ``width`` values, each times its factor."""
     for lane in range(width):
         total[lane] = 0
     for i in range(count):
@@ -123,11 +145,23 @@ def _weigh(factors: Pointer, count: int, rows: Pointer, width: int, total: Point
 
 @kernel
 def _convolve(
-    x: np.ndarray, floor: float, geometry: tuple[int, int, int, int], filters: np.ndarray,
-    bias: np.ndarray, tiles: np.ndarray, bounds: np.ndarray, chosen: tuple[int, int],
+    x: np.ndarray, floor: float, top: int, left: int, taps: int, groups: int, filters: np.ndarray,
+    bias: np.ndarray, tiles: np.ndarray, bounds: np.ndarray, first_panel: int, stop_panel: int,
     work: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
-    top, left, taps, groups = geometry
+) -> bool:  # fmt: skip
+    """One thread's share of a convolution. Returns False if a response has overflowed.
+
+    Args:
+        x, floor, top, left, out: as in ``Convolution.__call__``.
+        taps: the side of a filter.
+        groups: the panels, and the channels of ``x``, are split into this many.
+        filters: (panels, points, points, input channels of a group, units of a panel).
+        bias: a value for each channel of ``out``.
+        tiles: the whole table of ``tiling.blocks``.
+        bounds: the bounds in that table of this share's blocks.
+        first_panel, stop_panel: the range of this share's panels.
+        work: room for a line of zeros, a half-transformed tile, and a block's points and products.
+    """
     panels, points, _, depth, width = filters.shape
     _, height, breadth, pixel = x.shape
     _, _, out_breadth, out_pixel = out.shape
@@ -135,6 +169,7 @@ def _convolve(
     zeros, halfway = pointer(work), pointer(work) + _HALFWAY
     for i in range(_SLICE):
         zeros[i] = 0
+    overflow = splat(0)
     for block in range(len(bounds) - 1):
         first, count = bounds[block], bounds[block + 1] - bounds[block]
         members = tiles[first : first + count]
@@ -145,30 +180,31 @@ def _convolve(
         )
         inputs = halfway + _HALFWAY
         products = inputs + points * points * in_plane
-        for panel in range(*chosen):
-            if panel == chosen[0] or panel % (panels // groups) == 0:
+        for panel in range(first_panel, stop_panel):
+            if panel == first_panel or panel % (panels // groups) == 0:
                 group = pointer(x) + panel // (panels // groups) * depth
                 for t in range(count):
                     tile, following = first + t, min(first + t + 1, len(tiles) - 1)
-                    row, column = tiles[tile, 1] + top, tiles[tile, 2] + left
-                    down, across = tiles[tile, 3] + taps - 1, tiles[tile, 4] + taps - 1
+                    row, column = tiles[tile, ROW] + top, tiles[tile, COLUMN] + left
+                    down, across = tiles[tile, HEIGHT] + taps - 1, tiles[tile, WIDTH] + taps - 1
                     start, stop = max(0, -column), min(across, breadth - column)
                     here = tiling.offset(x, tiles, tile)
                     corner = group + here + (top * breadth + left + start) * pixel
                     ahead = tiling.offset(x, tiles, following) - here
                     for c in range(0, stride, _SLICE):
                         channels = min(_SLICE, stride - c)
-                        to_points(
-                            (down, down, stop - start, channels),
-                            (corner + c, breadth * pixel, pixel),
-                            (halfway + start * _SLICE, across * _SLICE, _SLICE),
-                            (-row, height - row, zeros), (floor, ahead), None,
+                        to_points(  # down the columns that lie inside the map
+                            Shape(inputs=down, outputs=down, lines=stop - start, channels=channels),
+                            View(corner + c, along=breadth * pixel, across=pixel),
+                            View(halfway + start * _SLICE, along=across * _SLICE, across=_SLICE),
+                            Padding(first=-row, stop=height - row, zeros=zeros),
+                            FromMaps(floor, ahead), None,
                         )  # fmt: skip
-                        to_points(
-                            (across, across, down, channels),
-                            (halfway, _SLICE, across * _SLICE),
-                            (inputs + t * stride + c, in_plane, points * in_plane),
-                            (start, stop, zeros), None, None,
+                        to_points(  # along the rows
+                            Shape(inputs=across, outputs=across, lines=down, channels=channels),
+                            View(halfway, along=_SLICE, across=across * _SLICE),
+                            View(inputs + t * stride + c, along=in_plane, across=points * in_plane),
+                            Padding(first=start, stop=stop, zeros=zeros), None, None,
                         )  # fmt: skip
             for point in range(points * points):
                 a, b = divmod(point, points)
@@ -181,17 +217,18 @@ def _convolve(
                         weights + depth * width,
                     )  # fmt: skip
             for t in range(count):
-                tall, wide = tiles[first + t, 3], tiles[first + t, 4]
+                tall, wide = tiles[first + t, HEIGHT], tiles[first + t, WIDTH]
                 down, across = tall + taps - 1, wide + taps - 1
                 corner = pointer(out) + tiling.offset(out, tiles, first + t)
-                from_points(
-                    (across, wide, down, width),
-                    (products + t * width, out_plane, points * out_plane),
-                    (halfway, _SLICE, wide * _SLICE), None, None, None,
+                from_points(  # along the rows
+                    Shape(inputs=across, outputs=wide, lines=down, channels=width),
+                    View(products + t * width, along=out_plane, across=points * out_plane),
+                    View(halfway, along=_SLICE, across=wide * _SLICE), None, None, None,
                 )  # fmt: skip
-                from_points(
-                    (down, tall, wide, width),
-                    (halfway, wide * _SLICE, _SLICE),
-                    (corner + panel * width, out_breadth * out_pixel, out_pixel),
+                overflow = overflow + from_points(  # down the columns
+                    Shape(inputs=down, outputs=tall, lines=wide, channels=width),
+                    View(halfway, along=wide * _SLICE, across=_SLICE),
+                    View(corner + panel * width, along=out_breadth * out_pixel, across=out_pixel),
                     None, None, pointer(bias) + panel * width,
                 )  # fmt: skip
+    return not any_unequal(overflow, splat(0))

@@ -6,20 +6,28 @@ batch let us skip. For a single image, the time is that of reading the live rows
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from . import threads
 from .jit import helper, kernel
 from .memory import STREAMS, aligned, read_only, round_up, scratch
 from .product import PACE, ROWS, WIDTH, sparse_tile
-from .vector import LANES, Pointer, load, pointer, store
+from .vector import LANES, Pointer, any_unequal, load, pointer, splat, store
 
 _DEPTH = 4096 // WIDTH  # inputs in a block: its weights stay in L1 while every tile uses them
 _FEW_IMAGES = 2
 _STRIP = 2048  # outputs at a time: their sums stay in L2, and a skipped row spans whole pages
 
-#: ``values``, ``live``, ``wanted`` and ``starts``, as ``_compact`` fills them.
-Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+class Lists(NamedTuple):
+    """The inputs that are not 0, by block of inputs and tile of images, from ``_compact``."""
+
+    values: np.ndarray  # (kept inputs, ROWS): each one's value in the images of its tile
+    live: np.ndarray  # for each of those, where its row of weights starts
+    wanted: np.ndarray  # the same for the rows that any tile needs, to fetch them ahead
+    starts: np.ndarray  # for each block: its tiles' bounds in ``live``, and its own in ``wanted``
 
 
 class Dense:
@@ -34,9 +42,10 @@ class Dense:
         self.matrix = aligned((cells * pixel, (self.channels // WIDTH | 1) * WIDTH))
         source = read_only(weights, np.float32)
         parts = threads.split(weights.shape[1], threads.available())
-        threads.each(lambda part: _pack(source, (part.start, part.stop), self.matrix), parts)
+        threads.each(lambda part: _pack(source, part.start, part.stop, self.matrix), parts)
 
-    def __call__(self, x: np.ndarray, floor: float, out: np.ndarray) -> None:
+    def __call__(self, x: np.ndarray, floor: float, out: np.ndarray) -> bool:
+        """Fill ``out`` from ``x``, raised to ``floor``. False if a response has overflowed."""
         images, (depth, stride) = len(x), self.matrix.shape
         tiles = -(-images // ROWS)
         values = scratch("dense values", (tiles * depth + 1, ROWS))
@@ -44,22 +53,25 @@ class Dense:
         wanted = scratch("dense wanted", (depth + 1,), np.int32)
         starts = scratch("dense starts", (-(-depth // _DEPTH), tiles + 3), np.int64)
         _compact(x.reshape(images, depth), np.float32(floor), stride, values, live, wanted, starts)
+        lists, finite = Lists(values, live, wanted, starts), []
 
         def run(part: slice) -> None:
             sums = scratch("dense sums", (part.stop - part.start, images, WIDTH))
-            _multiply((values, live, wanted, starts), self.matrix, self.bias, part.start, sums, out)
+            finite.append(_multiply(lists, self.matrix, self.bias, part.start, sums, out))
 
         threads.each(run, threads.chunks(self.channels // WIDTH, _STRIP // WIDTH))
+        return all(finite)
 
 
 @kernel
-def _pack(weights: np.ndarray, chosen: tuple[int, int], matrix: np.ndarray) -> None:
+def _pack(weights: np.ndarray, start: int, stop: int, matrix: np.ndarray) -> None:
+    """Transpose the weights of the input channels from ``start`` and below ``stop``."""
     outputs, _, cells = weights.shape
     pixel, step = len(matrix) // cells, max(1, 128 // cells)
     # Through a small square with an odd pitch: rows a whole page apart would share a cache set.
     square = np.empty((64, step * cells | 1), np.float32)
-    for first in range(chosen[0], chosen[1], step):
-        count = min(step, chosen[1] - first) * cells
+    for first in range(start, stop, step):
+        count = min(step, stop - first) * cells
         for left in range(0, outputs, 64):
             units = min(64, outputs - left)
             for unit in range(units):
@@ -79,8 +91,8 @@ def _compact(
 ) -> None:  # fmt: skip
     """List, for each block and tile of images, the inputs that are not 0 in all of them.
 
-    ``wanted`` lists those that any tile needs. A row of ``starts`` holds the bounds of the tiles
-    in ``live``, and then the block's bounds in ``wanted``.
+    The last four arguments are filled, as the fields of Lists. Rows of weights lie ``stride``
+    floats apart.
     """
     images, depth = x.shape
     tiles = starts.shape[1] - 3
@@ -153,7 +165,11 @@ def _add_blocks(lists: Lists, matrix: Pointer, sums: np.ndarray) -> None:
 def _multiply(
     lists: Lists, matrix: np.ndarray, bias: np.ndarray, first_panel: int, sums: np.ndarray,
     out: np.ndarray,
-) -> None:  # fmt: skip
+) -> bool:  # fmt: skip
+    """The outputs from ``first_panel`` on, by way of ``sums`` (panels, images, WIDTH).
+
+    Returns False if one has overflowed.
+    """
     (panels, images, _), left = sums.shape, first_panel * WIDTH
     for row in range(panels * images):
         source = pointer(bias) + left + row // images * WIDTH
@@ -163,7 +179,11 @@ def _multiply(
         _add_streamed(lists, pointer(matrix) + left, sums)
     else:
         _add_blocks(lists, pointer(matrix) + left, sums)
+    overflow = splat(0)
     for row in range(panels * images):
         target = pointer(out) + row % images * len(bias) + left + row // images * WIDTH
         for lane in range(0, WIDTH, LANES):
-            store(target + lane, load(pointer(sums) + row * WIDTH + lane))
+            total = load(pointer(sums) + row * WIDTH + lane)
+            store(target + lane, total)
+            overflow = overflow + (total - total)
+    return not any_unequal(overflow, splat(0))

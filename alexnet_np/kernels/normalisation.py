@@ -5,21 +5,24 @@ from __future__ import annotations
 import numpy as np
 
 from .jit import kernel
-from .vector import LANES, load, maximum, pointer, splat, sqrt, store
+from .vector import LANES, any_unequal, load, maximum, pointer, splat, sqrt, store
 
 _CELLS = 16  # squared ahead of use: a shifted load just after a store would stall
 
 
 @kernel
 def lrn(
-    x: np.ndarray, floor: float, size: int, constants: tuple[float, float, float], out: np.ndarray
-) -> None:
-    """x (k + alpha / size * sum of squares over ``size`` channels) ** -beta."""
-    alpha, beta, k = constants
+    x: np.ndarray, floor: float, size: int, alpha: float, beta: float, k: float, out: np.ndarray
+) -> bool:
+    """x (k + alpha / size * sum of squares over ``size`` channels) ** -beta, for (cells, channels).
+
+    Returns False on overflow: of a response, or of its divisor, which would turn it into 0.
+    """
     cells, pixel = x.shape
     margin = -(-size // LANES) * LANES
     room = np.zeros((_CELLS + 1, pixel + margin), np.float32)
     least, gain, offset = splat(floor), splat(alpha / size), splat(k)
+    overflow = splat(0)
     for first in range(0, cells, _CELLS):
         count = min(_CELLS, cells - first)
         for cell in range(count):
@@ -51,4 +54,7 @@ def lrn(
                     for lane in range(channel, channel + LANES):
                         target[lane] **= beta
                     power = load(target + channel)
-                store(target + channel, maximum(load(source + channel), least) / power)
+                response = maximum(load(source + channel), least) / power
+                store(target + channel, response)
+                overflow = overflow + ((scale - scale) + (power - power) + (response - response))
+    return not any_unequal(overflow, splat(0))

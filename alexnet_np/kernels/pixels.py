@@ -33,18 +33,17 @@ def _all_finite(x: Pointer, length: int, lanes: Pointer) -> bool:
 
 @kernel
 def space_to_depth(
-    x: np.ndarray, origin: tuple[int, int], extent: tuple[int, int], stride: int, out: np.ndarray
+    x: np.ndarray, top: int, left: int, bottom: int, right: int, stride: int, out: np.ndarray
 ) -> bool:
     """Turn each ``stride`` x ``stride`` square of (N, C, H, W) into channels of one cell.
 
-    The squares start at ``origin``. Pixels beyond ``extent`` from there, or beyond the image,
+    The squares start at (top, left). Pixels from ``bottom`` or ``right`` on, or beyond the image,
     count as 0. Returns False at the first image that is not finite throughout: checking it here
     also brings it into the cache.
     """
     images, channels, height, width = x.shape
     _, rows, columns, pixel = out.shape
-    top, left = origin
-    bottom, right = min(height, top + extent[0]), min(width, left + extent[1])
+    bottom, right = min(height, bottom), min(width, right)
     # Where the stride is 4, these cells are whole moves of four floats.
     first = min(columns, max(0, -(left // 4))) if stride == 4 else 0
     last = max(first, min(columns, (right - left) // 4)) if stride == 4 else 0

@@ -5,15 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from .jit import kernel
-from .vector import LANES, load, maximum, pointer, splat, store, where_greater
-
-#: (top, left, kernel, stride): the first window starts at (top, left), and all are clipped.
-Windows = tuple[int, int, int, int]
+from .vector import LANES, any_unequal, load, maximum, pointer, splat, store, where_greater
 
 
 @kernel
-def max_pool(x: np.ndarray, floor: float, windows: Windows, out: np.ndarray) -> None:
-    top, left, size, stride = windows
+def max_pool(
+    x: np.ndarray, floor: float, top: int, left: int, size: int, stride: int, out: np.ndarray
+) -> None:
+    """The maximum of ``x``, raised to ``floor``, in windows of ``size`` that lie ``stride`` apart.
+
+    The first window starts at (top, left), and all are clipped to ``x``.
+    """
     images, height, width, pixel = x.shape
     target = pointer(out)
     for image in range(images):
@@ -44,12 +46,16 @@ def max_pool(x: np.ndarray, floor: float, windows: Windows, out: np.ndarray) -> 
 
 @kernel
 def unpool(
-    signal: np.ndarray, floor: float, x: np.ndarray, windows: Windows, out: np.ndarray
-) -> None:
-    """Add each value of ``signal`` to ``out`` where its window of ``x`` first has its maximum."""
-    top, left, size, stride = windows
+    signal: np.ndarray, floor: float, x: np.ndarray, top: int, left: int, size: int, stride: int,
+    out: np.ndarray,
+) -> bool:  # fmt: skip
+    """Add each value of ``signal`` to ``out`` where its window of ``x`` first has its maximum.
+
+    ``signal`` is raised to ``floor``, and the windows are those of ``max_pool``. Returns False if
+    a sum has overflowed.
+    """
     images, height, width, pixel = x.shape
-    source = pointer(signal)
+    source, overflow = pointer(signal), splat(0)
     channels = min(pixel, signal.shape[3], out.shape[3])
     for image in range(images):
         for i in range(signal.shape[1]):
@@ -68,11 +74,12 @@ def unpool(
                             cell = (image * height + r) * width + c
                             value = load(pointer(x) + cell * pixel + channel)
                             target = pointer(out) + cell * out.shape[3] + channel
-                            store(
-                                target, load(target) + where_greater(best, value, nothing, unsent)
-                            )
+                            total = load(target) + where_greater(best, value, nothing, unsent)
+                            store(target, total)
+                            overflow = overflow + (total - total)
                             unsent = where_greater(best, value, unsent, nothing)
                 source = source + signal.shape[3]
+    return not any_unequal(overflow, splat(0))
 
 
 @kernel

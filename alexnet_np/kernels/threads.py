@@ -11,14 +11,16 @@ import contextlib
 import functools
 import itertools
 import math
-import operator
+import numbers
 import os
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from .errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,16 +33,23 @@ def cgroup_quota(
     root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
 ) -> float:
     """The CPUs allowed by the tightest quota on this process's cgroup or a parent (v1 or v2)."""
+    if not membership.exists():
+        return math.inf
     quota = math.inf
-    for line in membership.read_text().splitlines() if membership.exists() else []:
+    for line in membership.read_text().splitlines():
         _, controllers, group = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
+        if not controllers:
+            mounts, files = [root], ["cpu.max"]
+        elif "cpu" in controllers.split(","):
+            # The mount may list its controllers in another order, or be named after one.
+            mounts = [mount for mount in root.glob("*") if "cpu" in mount.name.split(",")]
+            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
             continue
-        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
         leaf = Path(group.lstrip("/"))
-        for folder in leaf, *leaf.parents:
+        for mount, folder in itertools.product(mounts, [leaf, *leaf.parents]):
             with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-                text = " ".join((root / controllers / folder / f).read_text() for f in files)
+                text = " ".join((mount / folder / file).read_text() for file in files)
                 allowed, period = map(int, text.split())
                 if allowed > 0:
                     quota = min(quota, allowed / period)
@@ -57,11 +66,16 @@ def allocation() -> int:
 
 
 def set_threads(count: int | None) -> None:
-    """Compute on ``count`` threads from now on; ``None`` follows the allocation again."""
+    """Choose how many threads compute from now on, in both models. Results do not depend on it.
+
+    Args:
+        count: 1 or more. None, the default at the start, follows the allocation: the least of
+            the process's CPU affinity, its cgroup quota and ``SLURM_CPUS_PER_TASK``.
+    """
     global _chosen
-    if count is not None and operator.index(count) < 1:
-        raise ValueError(f"expected at least 1 thread, got {count}")
-    _chosen = count
+    if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
+        raise InputError(f"expected at least 1 thread, as a whole number, got {count!r}")
+    _chosen = None if count is None else int(count)
 
 
 def available() -> int:
@@ -101,61 +115,123 @@ def chunks(length: int, size: int) -> list[slice]:
     return split(length, math.ceil(length / size / count) * count)
 
 
+def _collect(turns: Iterable[threading.RLock]) -> None:
+    """Wait for other threads' tasks, each of which runs only while it holds its turn.
+
+    Ctrl-C is put off until they are done: they write to buffers that the next call will use.
+    The locks are re-entrant, so that this can start again from any point.
+    """
+    try:
+        for turn in turns:
+            turn.acquire()
+    except BaseException:
+        _collect(turns)
+        raise
+
+
 def each(task: Callable[[Item], object], items: Sequence[Item]) -> None:
-    """Run ``task`` on every item. The caller works too, and each thread takes the next item."""
+    """Run ``task`` on every item. The caller works too, and each thread takes the next item.
+
+    However this call ends, by an error or by Ctrl-C, no task is still running afterwards.
+    """
     count = available()
     if count == 1 or len(items) <= 1:
         for item in items:
             task(item)
         return
     left = collections.deque(items)
+    turns = [threading.RLock() for _ in range(min(count, len(items)) - 1)]
     errors: list[BaseException] = []
 
-    def work(turn: threading.Lock) -> None:
+    def work() -> None:
+        while True:
+            try:
+                item = left.popleft()
+            except IndexError:
+                return
+            task(item)
+
+    def assist(turn: threading.RLock) -> None:
         if not turn.acquire(blocking=False):  # too late: the caller has finished
             return
         try:
-            while True:
-                try:
-                    item = left.popleft()
-                except IndexError:
-                    return
-                task(item)
+            work()
         except BaseException as error:
             left.clear()  # so that the others stop too
             errors.append(error)
         finally:
             turn.release()
 
-    own, *others = [threading.Lock() for _ in range(min(count, len(items)))]
-    try:
-        _thread.in_task = True
-        for turn in others:
-            _helpers(count - 1).put(functools.partial(work, turn))
-        work(own)
-    finally:
+    def finish() -> None:
         _thread.in_task = False
         left.clear()
-        for turn in others:
-            turn.acquire()
+        _collect(turns)
+
+    try:
+        _thread.in_task = True
+        for turn in turns:
+            _helpers(count - 1).put(functools.partial(assist, turn))
+        work()
+        finish()  # not in a `finally`, which a Ctrl-C could cut short
+    except BaseException:
+        finish()
+        raise
     if errors:
         raise errors[0]
 
 
 def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield ``task(item)`` in order, computed on all threads and only a little ahead."""
+    """Yield ``task(item)`` in order, computed on all threads and only a little ahead.
+
+    Once this has ended, raised or been closed, no task is still running.
+    """
     count = available()
     if count == 1:
         yield from map(task, items)
         return
-    pool = ThreadPoolExecutor(count, "alexnet-np", setattr, (_thread, "in_task", True))
-    futures = (pool.submit(task, item) for item in items)
-    pending: collections.deque[Future[Result]] = collections.deque()
+    # Plain queues and locks: a Ctrl-C inside an executor can leave its own locks held.
+    calls: queue.SimpleQueue[tuple[Item, queue.SimpleQueue[Any]] | None] = queue.SimpleQueue()
+    pending: collections.deque[queue.SimpleQueue[Any]] = collections.deque()
+    turns: list[threading.RLock] = []
+    stopped = False
+
+    def serve(turn: threading.RLock) -> None:
+        _thread.in_task = True
+        while (call := calls.get()) and not stopped and turn.acquire(blocking=False):
+            item, answer = call
+            try:
+                answer.put((task(item), None))
+            except BaseException as error:
+                answer.put((None, error))
+            turn.release()
+
+    def submit(item: Item) -> None:
+        pending.append(queue.SimpleQueue())
+        calls.put((item, pending[-1]))
+        if len(turns) < count:
+            turns.append(threading.RLock())
+            threading.Thread(target=serve, args=[turns[-1]], name="alexnet-np", daemon=True).start()
+
+    def finish() -> None:
+        nonlocal stopped
+        stopped = True
+        for _ in turns:
+            calls.put(None)
+        if not sys.is_finalizing():  # by then Python has frozen the threads for good
+            _collect(turns)
+
     try:
-        pending.extend(itertools.islice(futures, count + 1))
+        left = iter(items)
+        for item in itertools.islice(left, count + 1):
+            submit(item)
         while pending:
-            result = pending.popleft().result()
-            pending.extend(itertools.islice(futures, 1))
+            result, error = pending.popleft().get()
+            if error is not None:
+                raise error
+            for item in itertools.islice(left, 1):
+                submit(item)
             yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finish()
+    except BaseException:
+        finish()
+        raise

@@ -14,13 +14,15 @@ from .winograd import LARGEST_TILE
 
 #: Tiles that share one pass over the filters. More would push their inputs out of the cache.
 BLOCK = 72
+#: The fields of a tile: its image, and its first cell and size in the output map.
+IMAGE, ROW, COLUMN, HEIGHT, WIDTH = range(5)
 
 
 @functools.lru_cache(maxsize=256)
 def blocks(
     images: int, height: int, width: int, taps: int, fewest: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Tiles as (image, row, column, height, width), and the bounds of their blocks.
+    """A row of fields for each tile, and the bounds of their blocks, at least ``fewest`` of them.
 
     A shorter or narrower tile lacks the last point on that axis. Within a block the order is
     tall-narrow, tall-wide, short-wide, short-narrow, so each point's tiles lie side by side.
@@ -29,8 +31,8 @@ def blocks(
     rows, columns = (threads.split(n, math.ceil(n / largest)) for n in (height, width))
     one = [(0, r.start, c.start, r.stop - r.start, c.stop - c.start) for r in rows for c in columns]
     tiles = np.tile(one, (images, 1))
-    tiles[:, 0] = np.arange(images).repeat(len(one))
-    tall, wide = (tiles[:, 3:] == tiles[:, 3:].max(axis=0)).T
+    tiles[:, IMAGE] = np.arange(images).repeat(len(one))
+    tall, wide = (tiles[:, HEIGHT:] == tiles[:, HEIGHT:].max(axis=0)).T
     kind = np.where(tall, wide, 3 - wide)
     parts = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / BLOCK)))
     for members in parts:
@@ -48,17 +50,21 @@ def _differ(a: Pointer, b: Pointer, length: int) -> bool:
 
 @kernel
 def keep_changed(
-    x: np.ndarray, before: np.ndarray, geometry: tuple[int, int, int], tiles: np.ndarray,
+    x: np.ndarray, before: np.ndarray, top: int, left: int, taps: int, tiles: np.ndarray,
     bounds: np.ndarray,
 ) -> None:  # fmt: skip
-    """Drop from their blocks the tiles that read the same values in ``x`` as in ``before``."""
-    (top, left, taps), (_, height, breadth, pixel) = geometry, x.shape
+    """Drop from their blocks the tiles that read the same values in ``x`` as in ``before``.
+
+    ``tiles`` and ``bounds``, from ``blocks``, are edited in place. The first cell of the output
+    reads ``taps`` x ``taps`` cells from (top, left).
+    """
+    _, height, breadth, pixel = x.shape
     kept = first = 0
     for block in range(1, len(bounds)):
         for t in range(first, bounds[block]):
-            image, row, column = tiles[t, 0], tiles[t, 1] + top, tiles[t, 2] + left
-            start, stop = max(0, column), min(breadth, column + tiles[t, 4] + taps - 1)
-            for y in range(max(0, row), min(height, row + tiles[t, 3] + taps - 1)):
+            image, row, column = tiles[t, IMAGE], tiles[t, ROW] + top, tiles[t, COLUMN] + left
+            start, stop = max(0, column), min(breadth, column + tiles[t, WIDTH] + taps - 1)
+            for y in range(max(0, row), min(height, row + tiles[t, HEIGHT] + taps - 1)):
                 at = ((image * height + y) * breadth + start) * pixel
                 if _differ(pointer(x) + at, pointer(before) + at, (stop - start) * pixel):
                     for field in range(5):
@@ -72,15 +78,17 @@ def keep_changed(
 def offset(maps: np.ndarray, tiles: np.ndarray, tile: int) -> int:
     """Where a tile's first cell lies in ``maps``, in floats."""
     _, height, breadth, pixel = maps.shape
-    return ((tiles[tile, 0] * height + tiles[tile, 1]) * breadth + tiles[tile, 2]) * pixel
+    return (
+        (tiles[tile, IMAGE] * height + tiles[tile, ROW]) * breadth + tiles[tile, COLUMN]
+    ) * pixel
 
 
 @helper
 def span(tiles: np.ndarray, height: int, width: int) -> tuple[int, int]:
     """The first of the tiles that are larger than this both ways, and their number."""
     first, stop = 0, len(tiles)
-    while first < stop and (tiles[first, 3] <= height or tiles[first, 4] <= width):
+    while first < stop and (tiles[first, HEIGHT] <= height or tiles[first, WIDTH] <= width):
         first += 1
-    while first < stop and (tiles[stop - 1, 3] <= height or tiles[stop - 1, 4] <= width):
+    while first < stop and (tiles[stop - 1, HEIGHT] <= height or tiles[stop - 1, WIDTH] <= width):
         stop -= 1
     return first, stop - first

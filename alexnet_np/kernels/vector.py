@@ -18,9 +18,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from .jit import CPU_FEATURES, TRIPLE
 
-_features = CPU_FEATURES.split(",")
 #: float32 values in a vector, and the number of vector registers.
-LANES = 16 if "+avx512f" in _features else 8 if "+avx" in _features else 4
+LANES = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx" in CPU_FEATURES else 4
 REGISTERS = 32 if LANES == 16 or TRIPLE.startswith(("aarch64", "arm64")) else 16
 
 Pointer = Any  # numba's CPointer, which exists only inside kernels

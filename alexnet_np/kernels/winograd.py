@@ -10,13 +10,13 @@ from __future__ import annotations
 import functools
 import math
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .vector import LANES, Emitter, emitting
+from .vector import FLOATS, LANES, Emitter, Pointer, Vector, emitting
 
 #: None is the point at infinity. Each prefix is a set that keeps rounding errors small.
 POINTS = (None, *map(Fraction, ("0", "1", "-1", "2", "-1/2", "1/2", "-2")))
@@ -26,6 +26,38 @@ MOST_POINTS = len(POINTS)
 
 #: One output of a transform: a scale, and coefficients that are exact in float32.
 Row = tuple[Fraction, list[Fraction]]
+
+
+class Shape(NamedTuple):
+    """The size of one pass of a transform, along one axis of a tile."""
+
+    inputs: int  # along the axis; with ``outputs``, it chooses the matrix
+    outputs: int
+    lines: int  # across the axis
+    channels: int
+
+
+class View(NamedTuple):
+    """Where a tile lies in memory. Strides count floats, and channels lie side by side."""
+
+    start: Pointer
+    along: int  # the stride on the transformed axis
+    across: int  # the stride between lines
+
+
+class Padding(NamedTuple):
+    """Along the axis, only the inputs from ``first`` and below ``stop`` exist."""
+
+    first: int
+    stop: int
+    zeros: Pointer  # read in the place of the others
+
+
+class FromMaps(NamedTuple):
+    """For a pass that reads a layer's maps."""
+
+    floor: float  # to which the inputs are raised
+    ahead: int  # floats from this tile to the next, whose inputs are fetched meanwhile
 
 
 def evaluation(points: int, terms: int) -> list[list[Fraction]]:
@@ -65,14 +97,9 @@ def _combine(e: Emitter, row: Row, values: list[Any]) -> Any:
 def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
     """An intrinsic that applies one of ``matrices`` along an axis of a tile.
 
-    Its arguments:
-
-    - shape: (inputs, outputs, lines, channels). The first two choose the matrix.
-    - source, target: (pointer, stride along the transformed axis, stride between lines).
-    - padding: None, or (first, last, zeros). Inputs outside first..last-1 are read from zeros.
-    - maps: None or, where the source is a layer's maps, (floor, ahead). The inputs are raised to
-      ``floor``, and those of the next tile, which lie ``ahead`` floats on, are fetched.
-    - bias: None, or a pointer to a value for each channel, added to the outputs.
+    It takes a Shape, the Views of the source and the target, and three options that may be None:
+    a Padding, a FromMaps, and a pointer to a bias for each channel. With a bias the outputs are
+    final, and it returns a vector that is 0 unless one of them has overflowed.
     """
 
     @intrinsic
@@ -81,8 +108,10 @@ def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
     ) -> Any:
         padded, from_maps, biased = (arg != types.none for arg in (padding, maps, bias))
 
-        def emit(e: Emitter, *args: Any) -> None:
+        def emit(e: Emitter, *args: Any) -> Any:
+            shape, source, target, padding, maps, bias = args
             builder = e.builder
+            overflow = cgutils.alloca_once_value(builder, e.splat(0.0))
             unpack = functools.partial(cgutils.unpack_tuple, builder)
 
             def addresses(view: Any, count: int, line: Any) -> list[Any]:
@@ -91,32 +120,38 @@ def _transform(matrices: dict[tuple[int, int], list[Row]]) -> Any:
                 return [e.at(start, e.times(i, stride)) for i in range(count)]
 
             def pad(i: int, address: Any) -> Any:
-                first, last, zeros = unpack(args[3])
+                first, last, zeros = unpack(padding)
                 after, before = (builder.icmp_signed(">=", e.index(i), x) for x in (first, last))
                 return builder.select(builder.and_(after, builder.not_(before)), address, zeros)
 
-            inputs, outputs, lines, channels = unpack(args[0])
+            inputs, outputs, lines, channels = unpack(shape)
             for n, m in e.cases(inputs, outputs, list(matrices)):
                 with e.loop(lines) as line:
-                    sources, targets = addresses(args[1], n, line), addresses(args[2], m, line)
+                    sources, targets = addresses(source, n, line), addresses(target, m, line)
                     if padded:
                         sources = [pad(i, address) for i, address in enumerate(sources)]
                     with e.loop(builder.udiv(channels, e.index(LANES))) as vector:
                         channel = e.times(vector, LANES)
                         values = [e.load(e.at(address, channel)) for address in sources]
                         if from_maps:
-                            floor, ahead = unpack(args[4])
+                            floor, ahead = unpack(maps)
                             for address in sources:
                                 e.prefetch(e.at(e.at(address, channel), ahead))
                             least = e.splat(floor)
                             values = [e.where_greater(v, least, v, least) for v in values]
-                        offset = e.load(e.at(args[5], channel)) if biased else None
+                        offset = e.load(e.at(bias, channel)) if biased else None
+                        totals = []
                         for row, address in zip(matrices[n, m], targets, strict=True):
                             total = _combine(e, row, values)
-                            total = builder.fadd(total, offset) if biased else total
-                            e.store(e.at(address, channel), total)
+                            totals.append(builder.fadd(total, offset) if biased else total)
+                            e.store(e.at(address, channel), totals[-1])
+                        if biased:  # 0 times a sum is NaN if a term is NaN or infinite
+                            terms = functools.reduce(builder.fadd, totals), e.splat(0.0)
+                            so_far = builder.load(overflow, typ=FLOATS)
+                            builder.store(e.call("fmuladd", *terms, so_far), overflow)
+            return builder.load(overflow, typ=FLOATS)
 
-        return types.void(shape, source, target, padding, maps, bias), emitting(emit)
+        return Vector(types.float32)(shape, source, target, padding, maps, bias), emitting(emit)
 
     return transform
 

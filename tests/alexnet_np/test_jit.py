@@ -6,7 +6,10 @@ import shutil
 import sys
 
 import pytest
+from numba.core import registry
 
+import weights
+from alexnet_np.kernels import cache as compiled
 from alexnet_np.kernels.jit import CPU_FEATURES
 from tests.support import PROGRAM, ROOT, finish, run, start
 
@@ -16,14 +19,14 @@ POOL = """
 import numpy as np
 from alexnet_np.kernels.pooling import max_pool
 out = np.zeros((1, 1, 1, 16), np.float32)
-max_pool(np.arange(64, dtype=np.float32).reshape(1, 2, 2, 16), np.float32(0), (0, 0, 2, 2), out)
+max_pool(np.arange(64, dtype=np.float32).reshape(1, 2, 2, 16), np.float32(0), 0, 0, 2, 2, out)
 print("sum", out.sum())
 """
 SUM = f"sum {float(sum(range(48, 64)))}"
 
 
-def pool(cache, **options):
-    return start(sys.executable, "-c", POOL, ALEXNET_NP_CACHE=cache, **options)
+def pool(cache, first="", **options):
+    return start(sys.executable, "-c", first + POOL, ALEXNET_NP_CACHE=cache, **options)
 
 
 @pytest.mark.parametrize(("cpu", "lanes"), [(AVX2, 8), (GENERIC, 4)], ids=["avx2", "generic"])
@@ -66,6 +69,34 @@ def test_a_damaged_entry_is_compiled_again(tmp_path):
     (entry,) = tmp_path.glob("compiled/*/*")
     entry.write_bytes(entry.read_bytes()[:500])
     assert SUM in finish(pool(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import numba.core.ccallback; del caching.NullCache",
+        "del compiler.CompileResult._reduce",
+        "del compiler.CompileResult._rebuild",
+        "compiler.CompileResult._rebuild = classmethod(lambda cls: None)",
+        "del codegen.CPUCodegen.magic_tuple",
+    ],
+)
+def test_it_compiles_without_a_cache_if_numbas_private_api_changes(tmp_path, change):
+    first = f"from numba.core import caching, codegen, compiler\n{change}"
+    for _ in range(2):  # the second run may find what the first has left
+        said = finish(pool(tmp_path, first))
+        assert SUM in said and "ompil" in said
+
+
+def test_we_compile_for_the_cpu_that_numba_does():
+    *_, features = registry.cpu_target.target_context.codegen().magic_tuple()
+    assert {f for f in CPU_FEATURES if "+" in f} == {f for f in features.split(",") if "+" in f}
+
+
+@pytest.mark.parametrize("setting", ["", "~/elsewhere", "/scratch/cache"])
+def test_compiled_code_lies_beside_the_downloads(monkeypatch, setting):
+    monkeypatch.setenv("ALEXNET_NP_CACHE", setting)
+    assert compiled.folder().parents[1] == weights.cache_folder()
 
 
 def test_an_edit_to_a_file_that_a_kernel_calls_takes_effect(tmp_path):

@@ -108,7 +108,7 @@ def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count,
 def test_a_bad_value_is_found_anywhere_in_a_batch(case, value, place):
     net, batch = case
     batch.flat[round(place * (batch.size - 1))] = value
-    with pytest.raises(ValueError, match="NaN or infinity"):
+    with pytest.raises(alexnet_np.InputError, match="NaN or infinity"):
         net.record(batch, "first")
 
 
@@ -117,9 +117,23 @@ def test_grey_is_three_equal_channels(case):
     net, batch = case
     last = net.layers[-1]
     assert_close(
-        net.forward(batch[:, 0], last)[last][0],
+        net.forward(batch[:, :1], last)[last][0],
         naive.forward(net.model.layers, batch[0, [0, 0, 0]])[last],
     )
+
+
+@given(any_network, st.data())
+def test_record_at_any_position_matches_forward(case, data):
+    net, batch = case
+    mapped = [layer for layer in net.layers if net.has_map(layer)]
+    layers = data.draw(st.lists(st.sampled_from(mapped), min_size=1, max_size=3))
+    maps = net.forward(batch, layers)
+    smallest = np.min([found.shape[2:] for found in maps.values()], axis=0)
+    for position in [data.draw(st.integers(0, n - 1)) for n in smallest], smallest - 1, (0, 0):
+        for layer, found in net.record(batch, layers, position=position).items():
+            expected = maps[layer][:, :, *position]
+            assert found.shape == expected.shape
+            assert abs(found - expected).max() <= 1e-4 * abs(maps[layer]).max()
 
 
 @given(any_network)
@@ -142,7 +156,7 @@ def test_deconv_matches_the_naive_version(case, data):
     response = naive.forward(net.up_to(layer), batch[0])[layer]
     # The picture scales with the response, whose rounding is relative to the layer's largest.
     assume(
-        margin > 2e-5
+        margin > naive.NEAR_TIE
         and abs(response[(unit, *position)[: response.ndim]]) > 0.1 * abs(response).max()
     )
     assume(expected.any())

@@ -1,3 +1,4 @@
+import itertools
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import alexnet_np
 import stimuli
 from tests import naive
 from tests.support import assert_close, noise, small_model
-from weights import LRN, Convolution, Graph
+from weights import LRN, Convolution, Graph, MaxPool, WeightsError
 
 
 def test_matches_the_real_networks_activations(trained, shared):
@@ -79,7 +80,7 @@ def spoiled(value):
     return batch
 
 
-@pytest.mark.parametrize("method", ["forward", "record"])
+@pytest.mark.parametrize("method", ["forward", "record", "extremes"])
 @pytest.mark.parametrize(
     ("batch", "layer", "words"),
     [
@@ -89,6 +90,13 @@ def spoiled(value):
         (np.zeros((1, 3, 227, 227), np.uint8), "conv2", "expected floats.*uint8"),
         (spoiled(np.nan), "conv2", "NaN"),
         (spoiled(np.inf), "fc8", "infinity"),
+        (spoiled(1).astype(float) * 1e39, "conv1", "overflows float32"),
+        (noise(1, 2, 227, 227), "conv2", "expected a batch"),
+        ([noise(3, 20, 20), noise(3, 20, 21)], "conv1", "shapes differ"),
+        (None, "conv1", "expected a batch"),
+        (noise(1, 3, 0, 0), "conv1", "at least 11 x 11"),
+        (noise(1, 3, 227, 227), 2, "no layer 2"),
+        (noise(1, 3, 227, 227), ["conv1"], r"no layer \['conv1'\]"),
         (noise(1, 3, 10, 50), "conv1", "at least 11 x 11"),
         (noise(1, 3, 100, 100), "fc6", "expected 227 x 227"),
         (noise(1, 3, 227, 227), "conv9", "no layer 'conv9'; it has conv1"),
@@ -96,13 +104,20 @@ def spoiled(value):
     ],
 )
 def test_bad_input_says_what_was_expected(small, method, batch, layer, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(alexnet_np.InputError, match=words):
         getattr(small, method)(batch, [layer])
 
 
 @pytest.mark.parametrize(
     ("layer", "position"),
-    [("conv2", (13, 13)), ("conv2", (0, 26)), ("conv5", (2, 11)), ("fc7", (0, 0))],
+    [
+        ("conv2", (13, 13)),
+        ("conv2", (0, 26)),
+        ("conv2", (26, 0)),
+        ("conv3", (12, 12)),
+        ("conv5", (2, 11)),
+        ("fc7", (0, 0)),
+    ],
 )
 def test_deconv_of_the_whole_network(untrained, layer, position):
     x = noise(3, 227, 227)
@@ -110,11 +125,98 @@ def test_deconv_of_the_whole_network(untrained, layer, position):
     unit = int(
         responses[(slice(None), *position)[: responses.ndim]].argmin()
     )  # a suppressive patch
-    expected, _ = naive.deconv(untrained.up_to(layer), x, unit, position)
-    picture = untrained.deconv(x, layer, unit, position)
-    assert picture.any()
-    # Among thousands of pooling windows a few are near-ties, and each moves a small patch.
-    assert np.mean(abs(picture - expected) > 1e-4 * abs(expected).max()) < 0.02
+    # Among thousands of pooling windows a few are near-ties, which rounding decides.
+    chain = untrained.up_to(layer)
+    pooled = {b.name: a.name for a, b in itertools.pairwise(chain) if isinstance(b, MaxPool)}
+    maps = untrained.forward(x[None], pooled.values())
+    umpire = {pool: maps[below][0] for pool, below in pooled.items()}
+    expected, _ = naive.deconv(chain, x, unit, position, umpire)
+    assert expected.any()
+    assert_close(untrained.deconv(x, layer, unit, position), expected)
+
+
+ANY_METHOD = {
+    "forward": lambda net, x: net.forward(x, "conv2")["conv2"],
+    "record": lambda net, x: net.record(x, "conv2")["conv2"],
+    "extremes": lambda net, x: np.array(net.extremes(x, "conv2")["conv2"]),
+    "deconv_patches": lambda net, x: net.deconv_patches(
+        x, "conv2", [1] * len(x), [(2, 3)] * len(x)
+    ),
+}
+
+
+@pytest.mark.parametrize("respond", ANY_METHOD.values(), ids=ANY_METHOD)
+def test_three_planes_are_ambiguous_and_a_channel_axis_settles_it(small, respond):
+    x = noise(4, 70, 90)
+    with pytest.raises(alexnet_np.InputError, match=r"x\[None\].*colour.*x\[:, None\].*three grey"):
+        respond(small, x[:3])
+    assert respond(small, x[:, None]).tobytes() == respond(small, x).tobytes()
+    assert respond(small, x[:3, None]).any() and respond(small, x[:3][None]).any()
+
+
+def test_record_at_a_position_computes_only_that_field(small):
+    """Anything computed outside the field would overflow."""
+    x = np.full((1, 3, 227, 227), 3e38, np.float32)
+    rows, columns = slice(24, 75), slice(144, 195)  # 51 pixels from 8 * (5, 20) - 16
+    x[:, :, rows, columns] = noise(3, 51, 51)
+    expected = naive.forward(small.up_to("conv2"), x[0])["conv2"][:, 5, 20]
+    assert_close(small.record(x, "conv2", position=(5, 20))["conv2"][0], expected)
+    with pytest.raises(alexnet_np.InputError, match="overflow"):
+        small.record(x, "conv2", position=(5, 21))
+
+
+@pytest.mark.parametrize(
+    ("layers", "position", "words"),
+    [
+        ("conv2", (27, 0), r"conv2's map, from \(0, 0\) to \(26, 26\), got \(27, 0\)"),
+        ("conv2", (0, -1), "conv2's map"),
+        (["conv1", "conv3"], (20, 20), "conv3's map"),
+        ("fc6", (0, 0), "fc6 has no map"),
+        (None, (3, 3), "fc6 has no map"),
+        ("conv2", (1.0, 2), "two whole numbers"),
+        ("conv2", 13, "two whole numbers"),
+        ("conv2", (1, 2, 3), "two whole numbers"),
+    ],
+)
+def test_record_refuses_a_position_that_is_not_there(small, layers, position, words):
+    with pytest.raises(alexnet_np.InputError, match=words):
+        small.record(noise(1, 3, 227, 227), layers, position=position)
+
+
+def test_positions_and_sizes_may_be_any_integers(small):
+    x, narrow = noise(3, 300, 300), np.array([35, 1], np.uint8)
+    np.testing.assert_array_equal(
+        small.deconv(x, "conv2", 1, narrow), small.deconv(x, "conv2", 1, (35, 1))
+    )
+    assert small.map_size("conv1", np.array([227, 11])) == (55, 1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda net: net.map_size("conv1", 227),
+        lambda net: net.receptive_field("fc6", (3, 227, 227)),
+        lambda net: net.receptive_field(None),
+        lambda net: net.has_map(["conv1"]),
+        lambda net: net.select([]),
+        lambda net: net.select(2),
+        lambda net: net.deconv(noise(3, 60, 60), ["conv1"], 0),
+        lambda net: net.deconv(noise(3, 60, 60), "conv1", None),
+        lambda net: net.deconv(noise(3, 60, 60), "conv1", 0, 5),
+        lambda net: net.deconv(noise(3, 5, 5), "conv1", 0),
+        lambda net: net.deconv_patches(noise(2, 60, 60), "conv1", [0, 1], [(0, 0), (1,)]),
+        lambda net: alexnet_np.Network("caffenet"),
+    ],
+)
+def test_other_bad_arguments_are_refused_in_our_words(small, call):
+    with pytest.raises(alexnet_np.InputError):
+        call(small)
+
+
+@pytest.mark.parametrize("constants", [{"k": 0}, {"alpha": -1}])
+def test_an_lrn_that_can_divide_by_zero_is_refused(small, constants):
+    with pytest.raises(WeightsError, match="divisor"):
+        alexnet_np.Network(Graph((small.model.layers[0], LRN("norm1", **constants)), "unsafe"))
 
 
 def test_batched_deconv_equals_single(small):
@@ -132,7 +234,7 @@ def test_batched_deconv_equals_single(small):
     ("unit", "position"), [(12, (0, 0)), (-1, (0, 0)), (0, (27, 0)), (0.5, (0, 0))]
 )
 def test_deconv_refuses_a_unit_that_is_not_there(small, unit, position):
-    with pytest.raises(ValueError, match="expected a"):
+    with pytest.raises(alexnet_np.InputError, match="expected a"):
         small.deconv(noise(3, 227, 227), "conv2", unit, position)
 
 

@@ -24,6 +24,19 @@ from tests.support import need, run, save_images
             },
             3,
         ),
+        (
+            "3:cpuset:/a\n2:cpuacct,cpu:/a",
+            {
+                "cpu,cpuacct/a/cpu.cfs_quota_us": "200000",
+                "cpu,cpuacct/a/cpu.cfs_period_us": "100000",
+            },
+            2,
+        ),
+        (
+            "2:cpu,cpuacct:/docker/a",
+            {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"},
+            0.5,
+        ),
         ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, math.inf),
     ],
 )
@@ -65,6 +78,20 @@ def test_one_allocated_core_means_one_thread_blas_included(limit, small_file, tm
         tmp_path / "out",
     )
     assert "threads 1 1" in run(sys.executable, "-c", COUNT, *command, **options)
+
+
+@pytest.mark.parametrize("count", [0, -1, 2.5, "2"])
+def test_a_bad_number_of_threads_is_refused(count):
+    with pytest.raises(alexnet_np.InputError, match="at least 1 thread"):
+        alexnet_np.set_threads(count)
+
+
+def test_a_stream_that_is_left_open_does_not_hold_up_the_exit():
+    script = (
+        "import time; from alexnet_np.kernels import threads; threads.set_threads(2);"
+        "left = threads.stream(time.sleep, [0.1, 0.5, 0.5]); next(left); print('done')"
+    )
+    assert run(sys.executable, "-c", script).strip() == "done"
 
 
 def test_an_error_in_any_thread_reaches_the_caller():

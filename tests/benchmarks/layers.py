@@ -54,8 +54,9 @@ def main():
 
     def timed(stage, index, *arguments):
         start = time.perf_counter()
-        compute(stage, index, *arguments)
+        finite = compute(stage, index, *arguments)
         runs[-1][stage.plan.layers[index].name] += (time.perf_counter() - start) / len(batch)
+        return finite
 
     engine._Stage._compute = timed
     for _ in range(12):
