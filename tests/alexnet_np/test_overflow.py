@@ -77,6 +77,14 @@ def test_one_overflowing_cell_is_found_anywhere_and_on_any_thread(image, row, co
             net.extremes(company, "relu1")
 
 
+@pytest.mark.parametrize("corner", [(0, 0), (0, -1), (-1, 0), (-1, -1)])
+def test_an_overflow_that_reaches_only_one_corner_of_a_tile(corner):
+    filters, x = np.zeros((1, 3, 3, 3)), flat(0)
+    filters[0, 0, *corner] = x[0, 0, *corner] = 1e20
+    with pytest.raises(InputError, match="conv1 overflowed"):
+        network(Convolution("conv1", filters, [0])).forward(x)
+
+
 def test_at_every_scale_a_response_is_right_or_refused():
     net, refused = alexnet_np.Network(small_model()), 0
     scales = 10.0 ** np.arange(0, 37, 2)
