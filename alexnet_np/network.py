@@ -14,6 +14,7 @@ import weights
 from . import architecture, geometry
 from .deconv import deconv
 from .engine import Engine, Plan
+from .kernels.errors import InputError
 from .kernels.memory import scratch
 from .kernels.pooling import extremes
 
@@ -115,18 +116,33 @@ class Network:
         self._engine.run(images, plan, keep)
         return found
 
-    def extremes(self, batch: ArrayLike, layers: Layers = None) -> dict[str, Extremes]:
-        """The maximum and minimum of each of ``forward``'s maps, without keeping the maps."""
+    def extremes(
+        self, batch: ArrayLike, layers: Layers = None, *, interior: bool = False
+    ) -> dict[str, Extremes]:
+        """The maximum and minimum of each of ``forward``'s maps, without keeping the maps.
+
+        With ``interior``, only among units whose receptive field lies wholly within the image.
+        """
         images, names = self._check(batch, layers)
+        size = images.shape[2:]
+        inner = {name: self.interior(name, size) for name in names if interior}
         found = {name: np.empty((4, len(images), self.units[name]), np.float32) for name in names}
 
         def reduce(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
             if name in found:
+                if interior:
+                    within = maps[:, inner[name][0], inner[name][1]]
+                    maps = scratch("interior", within.shape)
+                    maps[...] = within
                 out = scratch("extremes", (len(maps), 4, maps.shape[-1]))
                 extremes(maps, np.float32(floor), out)
                 found[name][:, part] = out[..., : self.units[name]].swapaxes(0, 1)
 
         self._engine.run(images, self._plan(images.shape[2:], names, centre=False), reduce)
+        for name, (rows, columns) in inner.items():
+            row, column = np.divmod(found[name][1::2], columns.stop - columns.start)
+            width = self.map_size(name, size)[1]
+            found[name][1::2] = (row + rows.start) * width + column + columns.start
         return {
             name: Extremes(high, high_at.astype(np.int32), low, low_at.astype(np.int32))
             for name, (high, high_at, low, low_at) in found.items()
@@ -197,6 +213,21 @@ class Network:
         height, width = image_size or (self.input_size, self.input_size)
         chain = self.up_to(layer)
         return geometry.lengths(chain, height)[-1], geometry.lengths(chain, width)[-1]
+
+    def interior(self, layer: str, image_size: Sequence[int] | None = None) -> list[slice]:
+        """The rows and columns of a map whose receptive fields the image's edge does not clip."""
+        if not self.has_map(layer):
+            return [slice(0, 1), slice(0, 1)]
+        size, field = image_size or (self.input_size,) * 2, self.receptive_field(layer)
+        found = []
+        for length, count in zip(size, self.map_size(layer, size), strict=True):
+            last = min(count - 1, (length - field.size - field.start) // field.stride)
+            found.append(slice(-(field.start // field.stride), last + 1))
+        if any(part.start >= part.stop for part in found):
+            raise InputError(
+                f"every field of {layer} reaches beyond the image, so none is interior"
+            )
+        return found
 
     def has_map(self, layer: str) -> bool:
         """False from the first fully connected layer on."""

@@ -8,7 +8,9 @@ import math
 import numpy as np
 
 from stimuli.images import MEAN_RGB, ImageLike, Picture, as_picture
+from stimuli.presentation import Presentation, central_square
 
+from .kernels.errors import InputError
 from .kernels.memory import read_only
 from .kernels.pixels import Taps, resample
 
@@ -17,28 +19,71 @@ from .kernels.pixels import Taps, resample
 #: - bilinear: the same at every size, however much it aliases.
 #: - caffe: plain bilinear to 256 x 256, then the central 227, as in Caffe's validation.
 #: - antialias: a triangle filter as wide as the shrinkage, as in Pillow's bilinear.
-RESIZE_RULES = "lab", "bilinear", "caffe", "antialias"
+#: - crop: the central square, by antialias. It alone keeps angles and proportions.
+RESIZE_RULES = "lab", "bilinear", "caffe", "antialias", "crop"
 MEAN_BGR = np.array(MEAN_RGB[::-1], np.float32)[:, None, None]
 
 
-def preprocess(image: ImageLike, *, resize: str = "lab", size: int = 227) -> np.ndarray:
-    """Caffe's ``data`` blob for an image: (3, size, size) float32, BGR, less the mean colour.
+def preprocess(
+    image: ImageLike,
+    *,
+    resize: str = "lab",
+    size: int = 227,
+    presentation: Presentation | None = None,
+) -> np.ndarray:
+    """Caffe's ``data`` blob for an image.
 
-    ``image`` is a path, a Pillow image, or RGB or grey pixels in 0..255 with the channels last.
-    The whole image is resized, whatever its shape, by one of RESIZE_RULES.
+    Args:
+        image: a path, a Pillow image, or RGB or grey pixels in 0..255 with the channels last.
+        resize: one of RESIZE_RULES. "crop" takes the central square, as the ``record`` command
+            does. The others resize the whole image, whatever its shape.
+        size: the side of the frame.
+        presentation: a blank, size, offset or aperture for the image.
+
+    Returns:
+        (3, size, size) float32, BGR, less the mean colour. A network takes it as ``x[None]``.
 
     >>> preprocess(np.full((8, 8, 3), (255, 0, 0), np.uint8))[:, 0, 0].round()
     array([-104., -117.,  132.], dtype=float32)
     """
     if resize not in RESIZE_RULES:
-        raise ValueError(f"expected resize to be one of {', '.join(RESIZE_RULES)}, got {resize!r}")
+        raise InputError(f"expected resize to be one of {', '.join(RESIZE_RULES)}, got {resize!r}")
     if not 1 <= size <= 4096:
-        raise ValueError(f"expected a size from 1 to 4096, got {size}")
-    return to_input(as_picture(image), resize, np.empty((3, size, size), np.float32))
+        raise InputError(f"expected a size from 1 to 4096, got {size}")
+    presentation = presentation or Presentation()
+    picture = as_picture(image, presentation.blank)
+    return present(picture, presentation, resize, np.empty((3, size, size), np.float32))
+
+
+def present(
+    picture: Picture, presentation: Presentation, resize: str, out: np.ndarray
+) -> np.ndarray:
+    """``preprocess`` into a row of a batch."""
+    picture = presentation.less_blank(central_square(picture) if resize == "crop" else picture)
+    if not presentation.places:
+        return to_input(picture, resize, out)
+    side = presentation.size or out.shape[-1]
+    resized = to_input(picture, resize, np.empty((3, side, side), np.float32))
+    return presentation.place(resized, out)
+
+
+def present_in_own_frame(picture: Picture, presentation: Presentation) -> Picture:
+    """For a model that takes any size and removes no mean. A sized picture is cropped square."""
+    picture = presentation.less_blank(picture)
+    if not presentation.places:
+        return picture
+    bgr = np.moveaxis(picture.values, -1, 0)[::-1]
+    frame = np.empty(bgr.shape, np.float32)
+    if side := presentation.size:
+        as_it_is = picture._replace(is_input=True)
+        bgr = to_input(as_it_is, "crop", np.empty((3, side, side), np.float32))
+    return picture._replace(values=np.moveaxis(presentation.place(bgr, frame)[::-1], 0, -1))
 
 
 def to_input(picture: Picture, resize: str, out: np.ndarray) -> np.ndarray:
-    """``preprocess`` into a row of a batch."""
+    """Resize a picture to fill ``out``, as BGR less the mean colour."""
+    if resize == "crop":
+        picture, resize = central_square(picture), "antialias"
     values = read_only(picture.values)
     down, across = (_taps(length, out.shape[-1], resize) for length in values.shape[:2])
     resample(values, down, across, out)

@@ -47,9 +47,18 @@ _SHARED: dict[str, dict[str, Any]] = {
     "images": {"nargs": "+", "help": "natural images, or their new place if they have moved"},
     "stack": {
         "choices": ("pixels", "input"),
-        "help": "what a .npy holds: RGB in 0..255, or network input",
+        "help": "what an array holds: RGB or grey pixels, or network input",
     },
+    "axes": {"help": "an array's axes, spelled with N, H, W and C, such as HWN"},
+    "range": {
+        "type": float,
+        "nargs": 2,
+        "metavar": ("LOW", "HIGH"),
+        "help": "the stored values of black and white, such as 0 1",
+    },
+    "variable": {"metavar": "NAME", "help": "the array to read from a .mat or HDF5 file"},
 }
+_READER = "stack", "axes", "range", "variable"
 _WRITER = "weights", "out", "threads", "overwrite"
 
 
@@ -82,12 +91,28 @@ def _inputs(parser: argparse.ArgumentParser, resize: str) -> None:
         "sources",
         nargs="+",
         metavar="IMAGES",
-        help="a folder, files, a list file, a .tar or a .npy",
+        help="a folder, files, a list, a conditions table, a .tar, or a .npy, .mat, HDF5 or TIFF",
     )
-    rules = "lab", "bilinear", "caffe", "antialias"
+    rules = "lab", "bilinear", "caffe", "antialias", "crop"
     parser.add_argument(
         "--resize", choices=rules, help=f"how images become 227 x 227 (default: {resize})"
     )
+
+
+def _presentation_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--blank", metavar="GREY", help="the background, which becomes 0: 128, R,G,B or a name")
+    add("--size", type=float, help="the stimulus's side in pixels (default: the whole frame)")
+    add("--relative-to", metavar="LAYER", help="--size is a share of this layer's receptive field")
+    add(
+        "--offset",
+        type=int,
+        nargs=2,
+        default=(0, 0),
+        metavar=("RIGHT", "UP"),
+        help="from the centre, in pixels",
+    )
+    add("--aperture", choices=("hard", "soft"), help="a round window as wide as the stimulus")
 
 
 def _shape_options(parser: argparse.ArgumentParser) -> None:
@@ -131,7 +156,7 @@ def _image_jobs(commands: Any, module: str) -> None:
         "scan",
         module,
         "find each unit's best and worst natural patches",
-        (*_WRITER, "stack"),
+        (*_WRITER, *_READER),
     )
     _inputs(scan, "lab")
     _layers(scan, "conv1 to fc8")
@@ -142,10 +167,15 @@ def _image_jobs(commands: Any, module: str) -> None:
         metavar="K",
         help="patches of each kind (default: 10)",
     )
-    record = _command(
-        commands, "record", module, "record responses to your own stimuli", (*_WRITER, "stack")
+    scan.add_argument(
+        "--interior", action="store_true", help="leave out patches that the image's edge clips"
     )
-    _inputs(record, "antialias")
+    record = _command(
+        commands, "record", module, "record responses to your own stimuli", (*_WRITER, *_READER)
+    )
+    _inputs(record, "crop")
+    _presentation_options(record)
+    record.add_argument("--csv", action="store_true", help="also write the centre units as a table")
     _layers(record, "conv1 to fc8, or c2")
     record.add_argument("--maps", action="store_true", help="whole maps, not only the centre unit")
     record.add_argument(
@@ -155,6 +185,8 @@ def _image_jobs(commands: Any, module: str) -> None:
         "--s1", choices=("contrast", "standard"), help="HMAX's S1 (default: contrast)"
     )
     record.add_argument("--border", choices=("zero", "edge"), help="HMAX's padding (default: zero)")
+    if module == "images":
+        _no_figures(record)
     for parser in (scan, record) if module == "images" else ():
         parser.add_argument(
             "--shard", type=_shard, metavar="I/N", help="do part I of N, from 0; `merge` joins them"
@@ -268,7 +300,7 @@ def _viewers(commands: Any) -> None:
         "classify",
         "images",
         "print the top five classes",
-        ("weights", "threads", "stack"),
+        ("weights", "threads", *_READER),
     )
     _inputs(classify, "lab")
     for parser in show, report, classify:
@@ -346,6 +378,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
     logging.basicConfig(format="%(message)s")
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it frets about a read-only home
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="PIL")  # what matters in a file, we report ourselves
     try:
         alexnet_np.set_threads(args.threads)

@@ -39,9 +39,8 @@ class ImageJob(Job):
         for index in range(0, len(images), len(images) // _SAMPLES + 1):
             listed.update(images.digest(index).encode())
         identity = f"{len(images)} with the fingerprint {listed.hexdigest()[:16]}"
-        stack = {"stack": images.kind} if images.kind in ("pixels", "input") else {}
-        self.provenance = Provenance.of(model, images=identity, **stack, **settings)
-        self.provenance.about.update(images_kind=images.kind, images_root=images.root)
+        self.provenance = Provenance.of(model, images=identity, **images.settings, **settings)
+        self.provenance.about.update(images.origin)
 
     def image_name(self, index: int) -> str:
         return printable(self.images.names[index])

@@ -61,6 +61,10 @@ class Job(abc.ABC):
         """How the inputs of finished items differ from the notes; empty if they do not."""
         return ""
 
+    def outdated(self, result: Path) -> str:
+        """How else a finished result differs from this job's; empty if it does not."""
+        return ""
+
     def save(self, shard: Shard) -> None:
         shard.save()
 
@@ -89,7 +93,10 @@ def is_done(job: Job, folder: Folder, check_inputs: bool = True) -> bool:
     if not folder.is_done(job.name, job.provenance):
         return False
     found = folder.provenance(job.name)
-    if found and check_inputs and (change := job.changed(found.about, range(job.length))):
+    change = job.outdated(folder.file(job.name))
+    if found and check_inputs and not change:
+        change = job.changed(found.about, range(job.length))
+    if change:
         raise refusal(f"{folder.file(job.name)} is out of date ({change})")
     return True
 

@@ -17,7 +17,7 @@ from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
 from alexnet_np.preprocessing import to_input, to_pixels
 from stimuli import ImageError, ImageSet
-from stimuli.sources import STACK_CONTENTS, Paths
+from stimuli.sources import Paths
 
 from .files import printable
 from .results import in_layer, provenance_of
@@ -50,13 +50,14 @@ class ScannedImages:
         if not location and not os.path.exists(root):
             raise ImageError(f"the images have moved from {root}: give their place with --images")
         self.indices: list[int | None] = list(range(len(self.names)))
-        if kind in STACK_CONTENTS:
-            self.images = stimuli.open_images(location or root, stack=kind)
+        if kind == "files" and not location and not any("\\x" in name for name in self.names):
+            reading = provenance.about.get("images_reading", {})
+            self.images = ImageSet(kind, root, self.names, range=reading.get("range"))
+            return
+        self.images = stimuli.reopen(provenance.about, location)
+        if self.images.is_stack:
             self.indices = [n if n < len(self.images) else None for n in scan["file_number"].values]
-        elif kind == "files" and not location and not any("\\x" in name for name in self.names):
-            self.images = ImageSet(kind, root, self.names)
         else:
-            self.images = stimuli.open_images(location or root)
             numbered = list(enumerate(map(printable, self.images.names)))
             known = {os.path.basename(n): i for i, n in numbered} | {n: i for i, n in numbered}
             self.indices = [known.get(n, known.get(os.path.basename(n))) for n in self.names]

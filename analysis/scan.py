@@ -40,8 +40,16 @@ class Scan(ImageJob):
         layers: Sequence[str],
         top: int = 10,
         resize: str = "lab",
+        interior: bool = False,
     ) -> None:
-        super().__init__(net, images, layers=list(layers), top=top, resize=resize)
+        chosen = {"interior": True} if interior else {}
+        super().__init__(
+            net, images.distinct(), layers=list(layers), top=top, resize=resize, **chosen
+        )
+        self.interior = interior
+        if interior:
+            for layer in layers:
+                net.interior(layer)  # any refusal comes before the work
         self.net, self.layers, self.top, self.resize = net, list(layers), top, resize
         self.provenance.about["input_size"] = net.input_size
         self.provenance.about["geometry"] = {
@@ -78,7 +86,7 @@ class Scan(ImageJob):
         notes = {"winners": winners, "skipped": skipped, **self.checks(items, digests)}
         if not read:
             return None, notes
-        found = self.net.extremes(batch[: len(read)], self.layers).values()
+        found = self.net.extremes(batch[: len(read)], self.layers, interior=self.interior).values()
         responses = np.hstack([*(e.maximum for e in found), *(-e.minimum for e in found)])
         cells = np.hstack([*(e.maximum_cell for e in found), *(e.minimum_cell for e in found)])
         images = np.array(read, np.int32)[:, None].repeat(cells.shape[1], axis=1)

@@ -45,11 +45,11 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def freeze(images: ImageSet, path: Path) -> None:
-    _write(path, {field.name: getattr(images, field.name) for field in dataclasses.fields(images)})
+    _write(path, images.freeze())
 
 
 def thaw(path: Path) -> ImageSet:
-    return ImageSet(**_read(path))
+    return ImageSet.thaw(_read(path))
 
 
 @dataclasses.dataclass

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from .images import ImageError
-from .sets import StimulusSet, crossed
-from .sources import Paths, open_images
+from .errors import ImageError, StimulusError
+from .listing import Skip
+from .opening import find_images
+from .sets import Draw, Recipe, StimulusSet, crossed
+from .sources import Paths
 
 TILE = 64
 TRANSFORMS = "contrast", "mirror", "figure-ground"
@@ -19,10 +21,19 @@ _SMALLEST = 13
 
 
 def random_tiles(seed: int, count: int = 4) -> np.ndarray:
-    """(count, 64, 64) bool: tiles split from top to bottom, with the figure on the left.
+    """Tiles split from top to bottom by a random contour, with the figure on the left.
 
     A contour is a natural cubic spline through 8 uniform values, with mean 0 and peak 16 pixels.
+
+    Args:
+        seed: of the contours.
+        count: how many tiles.
+
+    Returns:
+        (count, 64, 64) bool, true on the figure.
     """
+    if seed < 0 or count < 1:
+        raise StimulusError(f"expected a seed from 0 and a count from 1, got {seed} and {count}")
     from scipy.interpolate import CubicSpline
 
     values = np.random.default_rng(seed).uniform(-1, 1, (count, 8))
@@ -33,13 +44,24 @@ def random_tiles(seed: int, count: int = 4) -> np.ndarray:
     return np.arange(TILE) + 0.5 < TILE / 2 + contours[..., None]
 
 
-def read_silhouettes(images: Paths, exclude: Collection[Path] = ()) -> tuple[list[str], np.ndarray]:
+def read_silhouettes(
+    images: Paths, exclude: Collection[Path] = (), skip: Skip | None = None
+) -> tuple[list[str], np.ndarray]:
     """Names, and tiles thresholded halfway between each image's extremes and scaled to 64 x 64.
 
     The ground is the shade that holds three quarters of the image's border. Where neither does,
     the image is a split tile, and the figure is the shade on the left.
+
+    Args:
+        images: 2 to 64 images, in any form that ``open_images`` reads.
+        exclude: files and folders to pass over.
+        skip: as for ``open_images``.
+
+    Returns:
+        The images' names, and (N, 64, 64) bool that is true on the figure.
     """
-    found = open_images(images, exclude=exclude)
+    # Thresholding takes no notice of the range, so masks of 0 and 1 are welcome.
+    found = find_images(images, exclude=exclude, skip=skip).distinct()
     if not 2 <= len(found) <= MOST_SILHOUETTES:
         raise ImageError(f"expected 2 to {MOST_SILHOUETTES} silhouettes, found {len(found)}")
     tiles = []
@@ -48,7 +70,7 @@ def read_silhouettes(images: Paths, exclude: Collection[Path] = ()) -> tuple[lis
             tiles.append(_tile(found.picture(index)[0].luminance()))
         except ImageError as error:
             raise ImageError(f"{name}: {error}") from None
-    return found.names, np.array(tiles)
+    return list(found.names), np.array(tiles)
 
 
 def _tile(grey: np.ndarray) -> np.ndarray:
@@ -71,8 +93,24 @@ def figure_ground_displays(tiles: np.ndarray, frame: int = 128) -> StimulusSet:
     """Each tile in the 8 states of the three reversals, 128 on 0 and centred in the frame.
 
     The order is shape, contrast, mirror, figure-ground. Contrast reversal includes the frame.
+
+    Args:
+        tiles: (N, 64, 64) bool, as from ``random_tiles`` or ``read_silhouettes``.
+        frame: the side of a display in pixels, at least 64.
+
+    Returns:
+        8 N grey stimuli, labelled by ``shape``, ``contrast``, ``mirror`` and ``figure-ground``.
     """
+    tiles = np.asarray(tiles)
+    if tiles.shape[1:] != (TILE, TILE) or tiles.dtype != bool:
+        raise StimulusError(f"expected tiles (N, 64, 64) of bool, got {tiles.dtype} {tiles.shape}")
+    if frame < TILE:
+        raise StimulusError(f"expected a frame of at least {TILE}, which a tile fills, got {frame}")
     labels = crossed(shape=range(len(tiles)), **dict.fromkeys(TRANSFORMS, (False, True)))
+    return StimulusSet(labels, Recipe(_drawing, tiles, labels, frame))
+
+
+def _drawing(tiles: np.ndarray, labels: dict[str, np.ndarray], frame: int) -> Draw:
     place = slice((frame - TILE) // 2, (frame - TILE) // 2 + TILE)
 
     def draw(indices: np.ndarray) -> np.ndarray:
@@ -83,4 +121,4 @@ def figure_ground_displays(tiles: np.ndarray, frame: int = 128) -> StimulusSet:
             image ^= labels["contrast"][i]
         return images * np.float32(128)
 
-    return StimulusSet(labels, draw)
+    return draw

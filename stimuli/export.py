@@ -1,23 +1,32 @@
-"""Stimulus sets as PNG files with a table of labels, and reading that table back."""
+"""Stimulus sets as PNG files with a table of labels, and undoing their mapping to pixels."""
 
 from __future__ import annotations
 
-import csv
 import math
 import os
 import re
-import shutil
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
+from . import atomic
+from .errors import ImageError, StimulusError
+from .labels import as_text as as_text
+from .labels import csv_line, to_cell
 from .sets import StimulusSet
+from .tables import TABLE, NoFileColumn, Table, as_utf8, plain, read_table
 
-TABLE = "stimuli.csv"
+#: In each file's header, so that a table that has lost the mapping is not taken for a user's own.
+_MARK = "alexnet-np export"
+#: Files without the mark are known by the labels of a built-in set.
+_BUILT_IN = (
+    ["size", "blur", "shape", "rotation"],
+    ["texture", "kind", "direction", "blur", "offset"],
+    ["shape", "contrast", "mirror", "figure-ground"],
+)
 
 
 class Mapping(NamedTuple):
@@ -25,10 +34,6 @@ class Mapping(NamedTuple):
 
     grey_at_zero: int
     value_at_white: int
-
-    @classmethod
-    def from_row(cls, row: dict[str, str]) -> Mapping:
-        return cls(*(int(row[name]) for name in cls._fields))
 
     @property
     def gain(self) -> float:
@@ -44,73 +49,98 @@ class Mapping(NamedTuple):
 def export(stimuli: StimulusSet, folder: str | os.PathLike[str], *, bits: int = 8) -> Mapping:
     """Write a new folder of PNG files and ``stimuli.csv``, whole or not at all.
 
-    0 becomes mid-grey. If need be the whole set is scaled down, so that nothing clips.
-    ``bits=16`` is for grey sets.
+    0 becomes mid-grey. If need be the whole set is scaled down, so that nothing clips. A text label
+    that a spreadsheet would take for a formula or a number gets an apostrophe before it, which
+    ``open_images`` removes again.
+
+    Args:
+        stimuli: the set.
+        folder: a folder that is empty or does not exist.
+        bits: 8, or 16 for a grey set.
+
+    Returns:
+        The mapping from values to pixels, which each row of the table holds too.
     """
     folder = Path(folder).expanduser().resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise ValueError(f"{folder} is not an empty folder: export to a new one")
+        raise StimulusError(f"{folder} is not an empty folder: export to a new one")
+    if not len(stimuli):
+        raise StimulusError("expected at least one stimulus, but the set is empty")
     if bits != 8 and (bits != 16 or stimuli[0].ndim != 2):
-        raise ValueError(f"expected 8 bits, or 16 for a grey set, got {bits}")
+        raise StimulusError(f"expected 8 bits, or 16 for a grey set, got {bits}")
+    for name in stimuli.labels:
+        if plain(name) in map(plain, ("file", *Mapping._fields)):
+            raise StimulusError(f"the table needs the heading {name!r} itself: rename that label")
     largest = np.max([abs(image).max() for image in _images(stimuli)])
     if not np.isfinite(largest):
-        raise ValueError("expected finite stimuli, but the set holds NaN or infinity")
+        raise StimulusError("expected finite stimuli, but the set holds NaN or infinity")
     mapping = Mapping(128, max(127, math.ceil(largest - 1e-3)))  # less a blur's rounding error
-    partial = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
-    partial.mkdir(parents=True)
-    try:
-        with (partial / TABLE).open("w", encoding="utf-8", newline="") as file:
-            table = csv.writer(file, lineterminator="\n")
-            table.writerow(map(as_text, ["file", *stimuli.labels, *Mapping._fields]))
+    header = PngImagePlugin.PngInfo()
+    header.add_text("Software", _MARK)
+    with atomic.replacing(folder) as partial:
+        partial.mkdir()
+        with (partial / TABLE).open("w", encoding="utf-8", newline="") as table:
+            print(csv_line(map(to_cell, ["file", *stimuli.labels, *Mapping._fields])), file=table)
             for index, image in enumerate(_images(stimuli)):
                 rgb = image if image.ndim == 2 else np.moveaxis(image[::-1], 0, -1)
-                levels = np.rint(mapping.to_pixels(rgb) * (2**bits // 255))
+                levels = np.rint(mapping.to_pixels(rgb) * (2**bits // 255)).astype(f"uint{bits}")
                 name = f"{index:0{len(str(len(stimuli)))}}.png"
-                Image.fromarray(levels.astype(f"uint{bits}")).save(partial / name, compress_level=1)
-                labels = (as_text(values[index]) for values in stimuli.labels.values())
-                table.writerow([name, *labels, *mapping])
-        partial.replace(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+                Image.fromarray(levels).save(partial / name, compress_level=1, pnginfo=header)
+                labels = (values[index] for values in stimuli.labels.values())
+                print(csv_line(map(to_cell, [name, *labels, *mapping])), file=table)
     return mapping
 
 
 def _images(stimuli: StimulusSet) -> Iterator[np.ndarray]:
     for start in range(0, len(stimuli), 64):
-        yield from stimuli[start : start + 64]
+        batch = stimuli[start : start + 64]
+        if batch.ndim != 3 and (batch.ndim != 4 or batch.shape[1] != 3):
+            raise StimulusError(f"expected stimuli (N, H, W) or (N, 3, H, W), got {batch.shape}")
+        yield from batch
 
 
-def as_text(cell: object, guard: str = "'") -> object:
-    """Keep a spreadsheet from running a text as a formula."""
-    return guard + cell if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
+class Exported(NamedTuple):
+    """An exported folder's table, with the number of each file's row and each row's mapping."""
+
+    table: Table
+    rows: dict[str, int]
+    mappings: list[Mapping]
 
 
-def read_table(path: Path) -> dict[str, dict[str, str]]:
-    """An exported table's rows by file name. Empty if there is none, or it is another CSV."""
-    if not os.path.isfile(path):
-        return {}
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if not re.search(r"(?i)(grey.at.zero|value.at.white)", text.replace("\0", "")):
-        return {}
-    lines = [line for line in text.splitlines() if line.strip(",;\t ")]
-    reader = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True)
-    header = [name.strip().lower() for name in next(reader)]
-    if "\0" in text or not {"file", *Mapping._fields} <= set(header):
-        raise ValueError(
-            f"{path}: expected UTF-8 text whose first line names the columns file, grey_at_zero"
-            " and value_at_white"
-        )
-    rows = {}
-    for cells in reader:
-        row = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name}
-        row |= {name: row.get(name, "").removesuffix(".0") for name in Mapping._fields}
-        grey, white = (row[name] for name in Mapping._fields)
+def has_mapping(table: Table) -> bool:
+    return any(plain(name) in map(plain, Mapping._fields) for name in table.columns)
+
+
+def read_exported(content: bytes, where: object, image: Callable[[], bytes]) -> Exported | None:
+    """Read a folder's ``stimuli.csv`` if ``export`` wrote it. None if it is the user's own.
+
+    ``image`` gives the content of an image in that folder.
+    """
+    ours = re.search(rb"(?i)grey.at.zero|value.at.white", content.replace(b"\0", b""))
+    if not ours and _MARK.encode() not in image()[:200]:
+        first_line = re.split(rb"[\r\n]", content, maxsplit=1)[0].decode(errors="replace")
+        if re.findall(r"[\w-]+", first_line) not in (["file", *names] for names in _BUILT_IN):
+            return None
+    lost = (
+        "so we cannot tell how the exported pixels map to values: restore it, export again, or"
+        " remove it to read them as ordinary pictures"
+    )
+    try:
+        table = read_table(as_utf8(content, where), where)
+    except NoFileColumn:
+        raise ImageError(f"{where} has lost its column 'file', {lost}") from None
+    columns = {plain(name): cells for name, cells in table.columns.items()}
+    if missing := [name for name in Mapping._fields if plain(name) not in columns]:
+        raise ImageError(f"{where} has lost {' and '.join(missing)} from its columns, {lost}")
+    mappings = []
+    for file, *cells in zip(
+        table.files, *(columns[plain(n)] for n in Mapping._fields), strict=True
+    ):
+        grey, white = (re.sub(r"\.0*$", "", cell) for cell in cells)
         if not (grey.isdecimal() and white.isdecimal() and int(grey) < 255 and int(white) > 0):
-            raise ValueError(
-                f"{path}: expected whole numbers for grey_at_zero and value_at_white in the row"
-                f" {cells}"
+            raise ImageError(
+                f"{where}: expected whole numbers for grey_at_zero and value_at_white in the row"
+                f" of {file}, got {cells}"
             )
-        rows[row.get("file", "")] = row
-    if not rows:
-        raise ValueError(f"{path} has no rows, so its images' values are unknown")
-    return rows
+        mappings.append(Mapping(int(grey), int(white)))
+    return Exported(table, {file: row for row, file in enumerate(table.files)}, mappings)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
-from typing import IO, NamedTuple
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .errors import ImageError
+from .levels import MEAN_RGB as MEAN_RGB
+from .levels import Rgb, Samples
 
-#: The mean of ImageNet's training images, which stands behind transparent pixels.
-MEAN_RGB = 122.67891, 116.66877, 104.00699
 MOST_PIXELS = 64_000_000
 #: HEIC cannot be decoded. It is listed so that such photographs are reported, not passed over.
 SUFFIXES = frozenset(
@@ -37,7 +39,9 @@ SUFFIXES = frozenset(
     ]
 )
 _FORMATS = "JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF"
-_BITS_PER_SAMPLE = 258  # a TIFF tag
+_TIFF_MAGIC = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
+_BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION = 258, 262, 274  # tags
+_TOO_LARGE = f"more than the limit of {MOST_PIXELS:,} pixels"
 
 
 class Picture(NamedTuple):
@@ -55,94 +59,159 @@ class Picture(NamedTuple):
 ImageLike = str | os.PathLike[str] | Image.Image | np.ndarray
 
 
-def as_picture(image: ImageLike) -> Picture:
+def as_picture(image: ImageLike, behind: Rgb | None = None) -> Picture:
+    """One image from a path, a Pillow image, or pixels (H, W) or (H, W, C)."""
+    behind = behind or MEAN_RGB
     if isinstance(image, Image.Image):
-        return Picture(_pixels(image))
+        return Picture(from_pillow(image).pixels(behind=behind))
     if isinstance(image, str | os.PathLike):
-        return Picture(read_image(image))
-    array = np.asarray(image)
-    refuse_unit_range(array)
-    return Picture(from_array(array))
+        return Picture(read_image(image, behind))
+    samples = Samples.of_array(np.asarray(image))
+    low, high = samples.extent()
+    # One image may really be dark, so only what looks like another scale is refused.
+    if samples.white == 255 and 0 < max(-low, high) <= 1.5:
+        raise ImageError(
+            f"expected pixels in 0..255, but these lie in {low:g}..{high:g}: if 0..1 is black to"
+            " white, multiply them by 255"
+        )
+    if samples.white == 65535 and 0 < high < 4096:
+        raise ImageError(
+            f"uint16 pixels span 0..65535, but these end at {high:g} and would be nearly black:"
+            " give them as floats in 0..255"
+        )
+    return Picture(samples.pixels(behind=behind))
 
 
-def read_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """A file's pixels, upright as a viewer shows them: (H, W, 3) RGB in 0..255."""
+def read_image(path: str | os.PathLike[str], behind: Rgb = MEAN_RGB) -> np.ndarray:
+    """Read an image file, upright as a viewer shows it.
+
+    Args:
+        path: a JPEG, PNG, TIFF, BMP, GIF, WebP, PGM, JPEG 2000 or AVIF file with one image.
+        behind: the colour that shows through transparent pixels; by default the mean colour.
+
+    Returns:
+        (H, W, 3) RGB in 0..255. It is uint8, or float32 if the file has more than 8 bits or
+        transparent pixels.
+
+    Raises:
+        ImageError: if the file is damaged, too large, or has no fixed white.
+    """
     with open(os.path.expanduser(path), "rb") as file:
         try:
-            return decode(file)
+            return decode(file).pixels(behind=behind)
         except ImageError as error:
             raise ImageError(f"{os.fspath(path)}: {error}") from None
 
 
-def decode(file: IO[bytes]) -> np.ndarray:
-    too_large = f"more than the limit of {MOST_PIXELS:,} pixels"
+@contextlib.contextmanager
+def decoding() -> Iterator[None]:
+    """Turn whatever a decoder raises into an ImageError."""
     try:
-        with Image.open(file, formats=_FORMATS) as image:
-            if image.width * image.height > MOST_PIXELS:
-                raise ImageError(f"{image.width} x {image.height} is {too_large}")
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                raise ImageError(
-                    "holds several frames: save each as a file, or all as a .npy stack"
-                )
-            return _pixels(image)
+        yield
     except Image.DecompressionBombError:
-        raise ImageError(too_large) from None
+        raise ImageError(_TOO_LARGE) from None
     except UnidentifiedImageError:
-        empty = file.seek(0, io.SEEK_END) == 0
-        raise ImageError("empty file" if empty else "not an image in a supported format") from None
+        raise ImageError("not an image in a supported format") from None
     except (ImageError, MemoryError):
         raise
-    except Exception as error:  # Pillow's decoders raise many kinds
+    except Exception as error:  # decoders raise many kinds
         raise ImageError(f"truncated or damaged ({error})") from error
 
 
-def _pixels(image: Image.Image) -> np.ndarray:
+def refuse_too_large(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise ImageError(f"{width} x {height} is {_TOO_LARGE}")
+
+
+def decode(file: IO[bytes]) -> Samples:
+    """The one image in a file."""
+    start = file.read(26)
+    if not start:
+        raise ImageError("empty file")
+    file.seek(0)
+    with decoding():
+        if start.startswith(_TIFF_MAGIC):
+            from .tiffs import Tiff
+
+            if len(tiff := Tiff(file)) > 1:
+                raise ImageError("holds several frames: give it on its own, as a stack")
+            return tiff.samples(0)
+        with Image.open(file, formats=_FORMATS) as image:
+            refuse_too_large(image.width, image.height)
+            if image.format != "MPO" and getattr(image, "is_animated", False):
+                raise ImageError("holds several frames: save each as a file, or all as a stack")
+            if image.format == "PNG" and start[24] == 16 and start[25] != 0:  # not plain grey
+                return _deep_png(file, image, grey=start[25] == 4)
+            return from_pillow(image)
+
+
+def is_square(content: bytes) -> bool:
+    """From a file's header alone."""
+    with decoding(), Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+        return image.width == image.height
+
+
+def both_bytes(file: IO[bytes], page: int, orders: str) -> np.ndarray:
+    """16-bit colour, of which Pillow keeps the high byte, or the low if told the other order.
+
+    ``orders`` is "BL" if the decoder hands over big-endian samples, and otherwise "LB".
+    """
+    halves = []
+    for order in orders:
+        image: Any = Image.open(file, formats=_FORMATS)
+        image.seek(page)
+        (tile,) = image.tile
+        if isinstance(tile.args, str):
+            image.tile = [tile._replace(args=tile.args[:-1] + order)]
+        else:
+            image.tile = [tile._replace(args=(tile.args[0][:-1] + order, *tile.args[1:]))]
+        halves.append(np.asarray(image).astype(np.uint16))
+    return halves[0] << 8 | halves[1]
+
+
+def _deep_png(file: IO[bytes], image: Image.Image, grey: bool) -> Samples:
+    orientation = image.getexif().get(_ORIENTATION, 1)
+    if grey:  # with alpha, which Pillow has in one byte order only
+        import png
+
+        file.seek(0)
+        width, height, rows, _ = png.Reader(file=file).read()
+        values = np.array([np.asarray(row, np.uint16) for row in rows]).reshape(height, width, 2)
+    else:  # pypng undoes PNG's filters in Python, which takes seconds for a screen frame
+        values = both_bytes(file, 0, "BL")
+    if "transparency" in image.info:
+        values = _with_alpha(values, image.info["transparency"])
+    return Samples(upright(values, orientation), 65535, 65535, beyond_pillow=True)
+
+
+def _with_alpha(values: np.ndarray, transparent: object) -> np.ndarray:
+    hidden = (np.atleast_3d(values) == transparent).all(axis=2)
+    return np.dstack([values, np.where(hidden, np.uint16(0), np.uint16(65535))])
+
+
+def upright(values: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo an EXIF orientation, for pixels that Pillow cannot hold."""
+    if orientation in (5, 6, 7, 8):
+        values = values.swapaxes(0, 1)
+    if orientation in (3, 4, 7, 8):
+        values = values[::-1]
+    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
+
+
+def from_pillow(image: Image.Image) -> Samples:
     tags, file_format = getattr(image, "tag_v2", {}), image.format
     image.load()
-    if image.getexif().get(0x0112, 1) != 1:  # exif_transpose would otherwise copy the image
+    if image.getexif().get(_ORIENTATION, 1) != 1:  # exif_transpose would otherwise copy the image
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16") or (image.mode == "I" and file_format in ("PPM", "PNG")):
-        grey = np.asarray(image).astype(np.float32)
+        grey = np.asarray(image).astype(np.uint16)
         white = 2 ** tags.get(_BITS_PER_SAMPLE, (16,))[0] - 1
-        opaque = np.where(grey == image.info.get("transparency", -1), np.float32(0), 255)
-        return from_array(np.dstack([grey * 255 / white, opaque]))
+        if tags.get(_PHOTOMETRIC) == 0:  # Pillow inverts WhiteIsZero only up to 8 bits
+            grey = white - grey
+        if "transparency" in image.info:
+            grey = _with_alpha(grey, image.info["transparency"])
+        return Samples(grey, white, 65535)
     if image.mode in ("I", "F"):
-        raise ImageError(
-            "its signed or 32-bit values have no fixed white: give them as a .npy stack"
-        )
-    if image.has_transparency_data:
-        return from_array(np.asarray(image.convert("RGBA")))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def refuse_unit_range(pixels: np.ndarray) -> None:
-    """Floats in 0..1 are nearly always meant as black to white, but we do not guess."""
-    if pixels.dtype.kind == "f" and pixels.size and 0 < pixels.max() <= 1 and pixels.min() >= 0:
-        raise ImageError("expected pixels in 0..255, but these lie in 0..1: multiply them by 255")
-
-
-def from_array(pixels: np.ndarray) -> np.ndarray:
-    """RGB in 0..255 from grey or RGB, perhaps with alpha. uint16 and bool span that range."""
-    if pixels.ndim == 2:
-        pixels = pixels[..., None]
-    if (
-        pixels.ndim != 3
-        or pixels.shape[2] > 4
-        or not pixels.size
-        or pixels.dtype.kind not in "buif"
-    ):
-        raise ImageError(f"expected pixels (H, W) or (H, W, 3), got {pixels.dtype} {pixels.shape}")
-    if pixels.dtype != np.uint8:
-        white = {"b1": 1, "u2": 65535}.get(pixels.dtype.str[1:], 255)
-        pixels = pixels.astype(np.float32) / np.float32(white / 255)
-        low, high = pixels.min(), pixels.max()
-        if not -0.5 <= low <= high <= 255.5:
-            raise ImageError(f"expected pixels in 0..255, got values from {low:g} to {high:g}")
-    channels = pixels.shape[2]
-    colour = pixels[..., :3] if channels > 2 else pixels[..., :1].repeat(3, axis=2)
-    if channels in (1, 3) or pixels[..., -1].min() == 255:
-        return colour
-    alpha = pixels[..., -1:] / np.float32(255)
-    blended = colour * alpha
-    blended += (1 - alpha) * np.array(MEAN_RGB, np.float32)
-    return blended
+        return Samples(np.asarray(image), None)
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return Samples(np.asarray(image if image.mode == mode else image.convert(mode)), 255, 255)

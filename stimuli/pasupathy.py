@@ -14,11 +14,13 @@ from pathlib import Path
 import numpy as np
 
 from .blur import blur_into, serial_blas
-from .sets import FRAME, StimulusSet, crossed
+from .errors import StimulusError
+from .sets import FRAME, Draw, Recipe, StimulusSet, crossed
 
 BLURS = 0, 1, 2, 4, 8, 16, 32
 LEVEL = 128.0
-LARGEST_SIZE = 1024
+#: The largest size at which every outline lies within the frame.
+LARGEST_SIZE = 215
 _CIRCLE = 2.96  # the large circle's diameter, in the units of the control points
 _B_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
@@ -50,7 +52,7 @@ def outline(index: int, size: float, samples: int) -> np.ndarray:
 
 @functools.lru_cache(maxsize=4 * 362)
 def _silhouette(index: int, size: int) -> tuple[tuple[int, int], np.ndarray]:
-    """The corner and the pixels of a hard-edged shape, cut to the frame."""
+    """The corner and the pixels of a hard-edged shape, with its margin cut to the frame."""
     from scipy import ndimage
 
     # Fewer than 4 samples would leave gaps in the outline of a tiny shape.
@@ -73,21 +75,35 @@ def shape_set(
 ) -> StimulusSet:
     """The 362 shapes at each blur, labelled by ``size``, ``blur``, ``shape`` and ``rotation``.
 
-    ``size`` is the large circle's diameter and a blur is the Gaussian's SD, both in pixels. Shapes
-    are grey, 128 on 0, unless a colour is given.
+    Args:
+        size: the large circle's diameter in pixels, from 1 to 215.
+        blurs: the Gaussians' SDs in pixels.
+        foreground: the shapes' red, green and blue, relative to the mean colour.
+        background: the colour behind them, likewise.
+
+    Returns:
+        Stimuli of 227 x 227. They are grey, 128 on 0, unless a colour is given.
 
     >>> len(shape_set(155))
     2534
     """
     if not (1 <= size <= LARGEST_SIZE and size == int(size)):
-        raise ValueError(f"expected a size of 1 to {LARGEST_SIZE} whole pixels, got {size}")
+        raise StimulusError(
+            f"expected a size of 1 to {LARGEST_SIZE} whole pixels, got {size}: {LARGEST_SIZE} is"
+            f" the largest at which every shape fits the frame of {FRAME}"
+        )
     if not all(0 <= blur < math.inf for blur in blurs):
-        raise ValueError(f"expected blurs of 0 or more pixels, got {list(blurs)}")
+        raise StimulusError(f"expected blurs of 0 or more pixels, got {list(blurs)}")
     grid = crossed(blur=blurs, index=range(len(rotated_shapes())))
     shape, rotation = np.array([entry[:2] for entry in rotated_shapes()])[grid["index"]].T
     sizes = np.full(len(shape), size)
     labels = {"size": sizes, "blur": grid["blur"], "shape": shape, "rotation": rotation}
+    return StimulusSet(labels, Recipe(_drawing, size, grid, foreground, background))
 
+
+def _drawing(
+    size: int, grid: dict[str, np.ndarray], foreground: Colour | None, background: Colour | None
+) -> Draw:
     def draw(indices: np.ndarray) -> np.ndarray:
         # In a worker thread, np.zeros would miss the huge pages and fault on every small one.
         images = np.full((len(indices), FRAME, FRAME), 0, np.float32)
@@ -103,11 +119,18 @@ def shape_set(
         coloured += ground
         return coloured
 
-    return StimulusSet(labels, draw)
+    return draw
 
 
 def shapes(size: int = 31, blur: float = 0) -> np.ndarray:
-    """The 362 shapes at one blur: (362, 227, 227) float32, 128 on 0.
+    """The 362 shapes at one blur.
+
+    Args:
+        size: the large circle's diameter in pixels, from 1 to 215.
+        blur: the Gaussian's SD in pixels.
+
+    Returns:
+        (362, 227, 227) float32, 128 on 0.
 
     >>> int((shapes(31)[1] == 128).sum())  # the large circle
     769

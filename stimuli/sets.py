@@ -4,22 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from .errors import StimulusError
+
 FRAME = 227
+Draw = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class StimulusSet:
-    """``labels`` holds one value for each stimulus, and ``draw`` makes those at some indices.
+    """Stimuli with labels. Index a set as you would an array: ``stimuli[:64]``.
 
-    Stimuli are float32, (N, H, W) for grey or (N, 3, H, W) for BGR, with 0 as the mean colour.
-    Index a set as you would an array: ``stimuli[:64]``.
+    Stimuli are float32, (N, H, W) for grey or (N, 3, H, W) for BGR, with 0 as the mean colour. The
+    built-in sets can be pickled, and so can yours if its ``draw`` can.
+
+    Attributes:
+        labels: for each name, one value for each stimulus.
+        draw: makes the stimuli at an array of indices.
+
+    >>> levels = np.float32([-50, 0, 50])
+    >>> StimulusSet({"level": levels}, lambda i: levels[i, None, None] * np.ones((227, 227), "f"))
+    <StimulusSet: 3 stimuli; level (3 values)>
     """
 
     labels: dict[str, np.ndarray]
-    draw: Callable[[np.ndarray], np.ndarray]
+    draw: Draw
+
+    def __post_init__(self) -> None:
+        lengths = {name: len(values) for name, values in self.labels.items()}
+        if len(set(lengths.values())) != 1:
+            raise StimulusError(f"expected one or more labels of equal length, got {lengths}")
+
+    def __repr__(self) -> str:
+        factors = []
+        for name, values in self.labels.items():
+            distinct = set(map(str, values))
+            one = len(distinct) == 1
+            factors.append(
+                f"{name} {distinct.pop()}" if one else f"{name} ({len(distinct)} values)"
+            )
+        return f"<StimulusSet: {len(self):,} stimuli; {', '.join(factors)}>"
 
     def __len__(self) -> int:
         return len(next(iter(self.labels.values())))
@@ -27,6 +54,19 @@ class StimulusSet:
     def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> np.ndarray:
         indices = np.arange(len(self))[which]
         return self.draw(indices) if indices.ndim else self.draw(indices[None])[0]
+
+
+class Recipe:
+    """The ``draw`` that ``make(*arguments)`` returns, pickled as that call."""
+
+    def __init__(self, make: Callable[..., Draw], *arguments: Any) -> None:
+        self._call, self._draw = (make, *arguments), make(*arguments)
+
+    def __call__(self, indices: np.ndarray) -> np.ndarray:
+        return self._draw(indices)
+
+    def __reduce__(self) -> tuple[type[Recipe], tuple[Any, ...]]:
+        return Recipe, self._call
 
 
 def crossed(**factors: Sequence[object] | np.ndarray) -> dict[str, np.ndarray]:

@@ -2,213 +2,345 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import hashlib
 import io
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from . import listing
-from .export import TABLE, Mapping, read_table
-from .images import SUFFIXES, ImageError, Picture, decode, from_array, refuse_unit_range
+from . import arrays, listing
+from .axes import checked, images_first
+from .errors import ImageError, StimulusError
+from .export import Exported, Mapping, read_exported
+from .images import Picture, decode, is_square
+from .labels import typed
+from .levels import MEAN_RGB, Range, Rgb, Samples
+from .stacks import ArrayStack, Numbered, PageStack
+from .tables import TABLE, Table
 
 STACK_CONTENTS = "pixels", "input"
 _LARGEST_FILE = 1 << 30
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Indices = range
 
 
-@dataclass
+def spread(length: int, count: int) -> list[int]:
+    """Up to ``count`` indices from all over a set, out of step with any cycle of conditions."""
+    if length <= count:
+        return list(range(length))
+    jitter = np.arange(count) * (5**0.5 - 1) / 2 % 1
+    edges = np.arange(count + 1) * length // count
+    return (edges[:-1] + (jitter * np.diff(edges)).astype(int)).tolist()
+
+
+@dataclass(repr=False, eq=False)
 class ImageSet:
-    """Named images in a folder, in a tar, or in a stack that holds "pixels" or "input".
+    """Named images, with their labels. ``open_images`` makes one.
 
-    The fields are plain data, so that a set can be frozen as JSON.
+    Attributes:
+        kind: "files", "tar", "pages" of a TIFF, or an array that holds "pixels" or "input".
+        root: the folder that the names start from, or the file that holds the images.
+        names: one for each stimulus. An image that is shown on several trials repeats its name.
+        extents: the offset and length of each image in a tar.
+        axes: of an array, if they are not the usual ones with N first.
+        range: the stored values of black and white, if they are not those of the type.
+        variable: the array within an HDF5 or ``.mat`` file.
+        deep: whether the files hold 16 bits in a way that Pillow alone would misread.
+        trials: each table or list that gives labels, with the index of its first row, the number of
+            its rows, and a hash of its files.
+        repeats: whether any image is shown on several trials.
+        tar_tables: the offset and length of each ``stimuli.csv`` in a tar.
+        array: the images, if they are in memory.
     """
 
-    kind: str  # "files", "tar", or one of STACK_CONTENTS
+    kind: str
     root: str
-    names: list[str] = field(repr=False)
-    extents: list[tuple[int, int]] = field(default_factory=list, repr=False)
+    names: Sequence[str]
+    extents: list[tuple[int, int]] = field(default_factory=list)
+    axes: str | None = None
+    range: Range | None = None
+    variable: str | None = None
+    deep: bool = False
+    trials: list[tuple[str, int, int, str]] = field(default_factory=list)
+    repeats: bool = False
+    tar_tables: dict[str, tuple[int, int]] = field(default_factory=dict)
+    array: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def picture(self, index: int) -> tuple[Picture, str]:
-        """An image and the digest of its content. Raises ImageError with the cause alone."""
-        content = self._content(index)
-        if self.kind in STACK_CONTENTS:
-            picture = _from_stack(self._stack[index], self.kind)
-        elif mapping := self._mapping(index):
-            picture = Picture(mapping.to_values(decode(io.BytesIO(content))), is_input=True)
+    def __repr__(self) -> str:
+        form = {"files": "files in", "tar": "files in", "pages": "pages of"}
+        where = f"{form.get(self.kind, f'images ({self.kind}) in')} {self.root or 'an array'}"
+        details = [f"{name} {value}" for name, value in self.settings.items() if name != "stack"]
+        if columns := self.cells(Indices(min(1, len(self)))):
+            details.append(f"labels {', '.join(columns)}")
+        return f"<ImageSet: {'; '.join([f'{len(self):,} {where}', *details])}>"
+
+    def __getstate__(self) -> dict[str, Any]:  # without open files and locks
+        return {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
+
+    @property
+    def is_stack(self) -> bool:
+        """Whether the images are numbered parts of one file or array."""
+        return self.kind not in ("files", "tar")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How the images are read, as JSON. It leaves out whatever is at its default."""
+        settings = {
+            "stack": self.kind if self.kind in STACK_CONTENTS else None,
+            "axes": self.axes,
+            "range": list(self.range) if self.range else None,
+            "variable": self.variable,
+            "bits": 16 if self.deep else None,
+        }
+        return {name: value for name, value in settings.items() if value is not None}
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What ``reopen`` needs to read these images again, as JSON."""
+        reading = self.settings | ({"tar_tables": True} if self.tar_tables else {})
+        origin = {"images_kind": self.kind, "images_root": self.root}
+        return origin | ({"images_reading": reading} if reading else {})
+
+    def freeze(self) -> dict[str, Any]:
+        """The set as JSON, from which ``thaw`` makes it again whatever its folder gains."""
+        if self.array is not None:
+            raise StimulusError("an array in memory cannot be frozen: save it as a .npy")
+        data = {name: value for name, value in self.__getstate__().items() if value is not None}
+        if isinstance(self.names, Numbered):
+            data["names"] = dataclasses.asdict(self.names)
+        return data
+
+    @classmethod
+    def thaw(cls, data: dict[str, Any]) -> ImageSet:
+        """The set that this or an earlier release froze as ``data``."""
+        images = cls(**data)
+        if isinstance(data["names"], dict):
+            images.names = Numbered(**data["names"])
+        images.range = (images.range[0], images.range[1]) if images.range else None
+        return images
+
+    def distinct(self) -> ImageSet:
+        """Each image once, at its first trial. Labels of repeated trials are dropped."""
+        if not self.repeats:
+            return self
+        first: dict[str, int] = {}
+        for index, name in enumerate(self.names):
+            first.setdefault(os.path.normpath(name), index)
+        names = [self.names[index] for index in first.values()]
+        extents = [self.extents[index] for index in first.values()] if self.extents else []
+        return dataclasses.replace(self, names=names, extents=extents, trials=[], repeats=False)
+
+    def picture(self, index: int, behind: Rgb | None = None) -> tuple[Picture, str]:
+        """Read one image. It may be called from several threads at once.
+
+        Args:
+            index: its place in the set.
+            behind: the colour that shows through transparent pixels; by default the mean colour.
+
+        Returns:
+            The picture, and the digest of its content.
+
+        Raises:
+            ImageError: with the cause alone, if this image cannot be used.
+        """
+        samples, content = self._read(index)
+        if self.kind == "input":
+            picture = _as_input(samples.values)
+        elif mapping := self.mapping(index):
+            picture = Picture(mapping.to_values(samples.pixels()), is_input=True)
         else:
-            picture = Picture(decode(io.BytesIO(content)))
+            picture = Picture(samples.pixels(self.range, behind or MEAN_RGB))
         return picture, self._digest(index, content)
+
+    def samples(self, index: int) -> Samples:
+        """An image's values as they are stored."""
+        return self._read(index)[0]
+
+    def all_square(self) -> bool:
+        """Whether every image is square. It reads every file, but decodes none."""
+        try:
+            if not self.is_stack:
+                return all(is_square(self.content(index)) for index in Indices(len(self)))
+            count = len(self) if self.kind == "pages" else 1
+            return all(len(set(self.samples(i).values.shape[:2])) == 1 for i in Indices(count))
+        except ImageError:
+            return False
 
     def digest(self, index: int) -> str:
         """A hash of an image's content; empty if its bytes cannot be had."""
         try:
-            return self._digest(index, self._content(index))
+            content = self._stack.read(index)[1] if self.is_stack else self.content(index)
         except ImageError:
             return ""
+        return self._digest(index, content)
 
     def stamp(self, index: int) -> str:
         """Sizes and modification times. While these stand, the content need not be read."""
+        if self.array is not None:
+            return self.digest(index)
         try:
             status = os.stat(self._path(index))
         except OSError:
             return ""
-        return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {self._mapping(index)}"
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {self.mapping(index)}"
 
-    def labels(self, indices: range) -> dict[str, list[str]]:
-        """The columns of the table that came with exported stimuli, if it covers these images."""
-        rows = [self._row(index) for index in indices]
-        shared = [column for column in (rows or [{}])[0] if all(column in row for row in rows)]
-        return {column: [row[column] for row in rows] for column in shared if column != "file"}
+    @property
+    def labels(self) -> dict[str, np.ndarray]:
+        """For each column of the set's table, a value for each stimulus: a number, or text."""
+        return {name: typed(cells) for name, cells in self.cells(Indices(len(self))).items()}
+
+    def cells(self, indices: Indices) -> dict[str, list[str]]:
+        """The labels of consecutive stimuli as text, for ``labels.typed`` once all are together."""
+        if self.is_stack:
+            return {}
+        columns = self._exported_cells(indices)
+        for start, table in self._trials:
+            low, high = max(indices.start, start), min(indices.stop, start + len(table.files))
+            for name, cells in table.columns.items():
+                column = columns.setdefault(name, [""] * len(indices))
+                if low < high:
+                    own = cells[low - start : high - start]
+                    column[low - indices.start : high - indices.start] = own
+        return columns
+
+    def mapping(self, index: int) -> Mapping | None:
+        """How an exported file's pixels map to values. None for any other image."""
+        found = self._exported_row(index)
+        return found[0].mappings[found[1]] if found else None
+
+    def content(self, index: int) -> bytes:
+        """The bytes of an image's file."""
+        return _read_bytes(self._path(index), self.extents[index] if self.extents else None)
+
+    def table_content(self, name: str) -> bytes | None:
+        """The bytes of a table, named as the images are. None if there is none."""
+        if self.kind == "tar":
+            extent = self.tar_tables.get(name)
+            return _read_bytes(self.root, extent) if extent else None
+        path = os.path.join(self.root, name)
+        return _read_bytes(path, None) if os.path.isfile(path) else None
+
+    def exported(self, index: int) -> Exported | None:
+        """The table that ``export`` left in an image's folder."""
+        folder = os.path.dirname(self.names[index])
+        if folder not in self._exported:
+            name = os.path.join(folder, TABLE)
+            content, found = self.table_content(name), None
+            if content is not None:
+                found = read_exported(content, Path(self.root, name), lambda: self._head(index))
+            self._exported[folder] = found
+        return self._exported[folder]
+
+    def _head(self, index: int) -> bytes:
+        try:
+            return self.content(index)
+        except ImageError:
+            return b""
 
     def _path(self, index: int) -> str:
         return os.path.join(self.root, self.names[index]) if self.kind == "files" else self.root
 
-    def _content(self, index: int) -> bytes:
-        if self.kind in STACK_CONTENTS:
-            return self._stack[index].tobytes()
-        try:
-            whole = os.stat(self._path(index)).st_size
-            offset, length = self.extents[index] if self.extents else (0, whole)
-            if length > _LARGEST_FILE:
-                raise ImageError("larger than the limit of 1 GiB")
-            if length == 0:  # also a named pipe, which would never answer
-                return b""
-            with open(self._path(index), "rb") as file:
-                file.seek(offset)
-                return file.read(length)
-        except OSError as error:
-            raise ImageError(error.strerror) from error
+    def _read(self, index: int) -> tuple[Samples, bytes | np.ndarray]:
+        if self.is_stack:
+            return self._stack.read(index)
+        content = self.content(index)
+        return decode(io.BytesIO(content)), content
 
-    def _digest(self, index: int, content: bytes) -> str:
-        digest = hashlib.sha256(content)
-        digest.update(repr(self._mapping(index)).encode())
+    def _digest(self, index: int, content: bytes | np.ndarray) -> str:
+        digest = hashlib.sha256(content if isinstance(content, bytes) else content.data)
+        digest.update(repr(self.mapping(index)).encode())
         return digest.hexdigest()[:16]
 
-    def _row(self, index: int) -> dict[str, str]:
-        if self.kind != "files":
-            return {}
-        folder, file = os.path.split(self._path(index))
-        if folder not in self._tables:
-            self._tables[folder] = read_table(Path(folder, TABLE))
-        table = self._tables[folder]
-        if table and file not in table:
-            raise ValueError(
-                f"{Path(folder, TABLE)} has no row for {file}, so we cannot tell how its pixels map"
-                " to values: add the row, or move the file"
+    def _exported_row(self, index: int) -> tuple[Exported, int] | None:
+        # Faults of a table are no ImageError, for which a scan would skip one image and go on.
+        try:
+            exported = None if self.is_stack else self.exported(index)
+        except ImageError as error:
+            raise StimulusError(str(error)) from None
+        if exported is None:
+            return None
+        folder, file = os.path.split(self.names[index])
+        if file not in exported.rows:
+            raise StimulusError(
+                f"{Path(self.root, folder, TABLE)} has no row for {file}, so we cannot tell how its"
+                " pixels map to values: add the row, or move the file"
             )
-        return table.get(file, {})
+        return exported, exported.rows[file]
 
-    def _mapping(self, index: int) -> Mapping | None:
-        row = self._row(index)
-        return Mapping.from_row(row) if row else None
+    def _exported_cells(self, indices: Indices) -> dict[str, list[str]]:
+        """The columns that every one of these images has in an exported table."""
+        rows = []
+        for index in indices:
+            if (found := self._exported_row(index)) is None:
+                return {}
+            rows.append((found[0].table.columns, found[1]))
+        shared = [name for name in rows[0][0] if all(name in c for c, _ in rows)] if rows else []
+        return {name: [columns[name][row] for columns, row in rows] for name in shared}
 
     @functools.cached_property
-    def _tables(self) -> dict[str, dict[str, dict[str, str]]]:
+    def _exported(self) -> dict[str, Exported | None]:
         return {}
 
-    @property
-    def _stack(self) -> np.ndarray:
-        # Mapped anew each time, so that the pages already read do not count as our memory.
-        return _open_stack(Path(self.root))
+    @functools.cached_property
+    def _trials(self) -> list[tuple[int, Table]]:
+        """Read afresh for a thawed set, so that a corrected label is used."""
+        tables = []
+        for name, start, _, files in self.trials:
+            path, content = Path(self.root, name), self.table_content(name)
+            table = None if content is None else listing.in_text(content, path)
+            if table is None or hash_of(table.files) != files:
+                raise StimulusError(
+                    f"{path} no longer lists the images that this job began with: restore it, or"
+                    " start again with --overwrite"
+                )
+            tables.append((start, table))
+        return tables
+
+    @functools.cached_property
+    def _stack(self) -> ArrayStack | PageStack:
+        if self.kind == "pages":
+            return PageStack(Path(self.root))
+        if self.array is None:
+            array = arrays.open_array(Path(self.root), self.variable)
+        else:
+            array = arrays.in_memory(self.array)
+        axes = checked(array.shape, self.axes or images_first(array.shape), self.root)
+        return ArrayStack(array, axes)
 
 
-def open_images(
-    images: Paths, *, stack: str | None = None, exclude: Collection[Path] = ()
-) -> ImageSet:
-    """A folder with its subfolders, image files, a list file, an uncompressed tar or a ``.npy``.
-
-    ``stack`` says what a ``.npy`` holds: "pixels" (RGB in 0..255) or "input" (BGR, mean removed).
-    """
-    given = [images] if isinstance(images, str | os.PathLike) else images
-    paths = [Path(os.path.abspath(os.path.expanduser(path))) for path in given]
-    for path in paths:
-        if not path.exists():
-            raise ImageError(f"{path} does not exist")
-    others = [path for path in paths if not path.is_dir() and not _is_image_file(path)]
-    if others and len(paths) > 1:  # `photos/*` may sweep up a stray file, but not a whole set
-        for path in others:
-            if path.suffix.lower() in (".npy", ".tar"):
-                raise ImageError(f"{path} must be given on its own")
-        paths, others = [path for path in paths if path not in others], []
-    found = _open_file(others[0], stack) if others else _gather(paths, exclude)
-    if stack and found.kind not in STACK_CONTENTS:
-        raise ImageError("--stack applies only to a .npy file")
-    if not found.names:
-        raise ImageError(f"no images in {', '.join(map(str, given))}")
-    return found
+def hash_of(files: Sequence[str]) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(files))).hexdigest()[:16]
 
 
-def _is_image_file(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
-
-
-def _gather(paths: list[Path], exclude: Collection[Path]) -> ImageSet:
-    root = os.path.commonpath([p if p.is_dir() else p.parent for p in paths] or [Path(os.sep)])
-    names: list[str] = []
-    for path in paths:
-        own = path.relative_to(root).as_posix()
-        prefix = "" if own == "." else f"{own}/"
-        names += [prefix + n for n in listing.in_folder(path, exclude)] if path.is_dir() else [own]
-    if len(paths) > 1:
-        listing.refuse_repeats(names, "the command")
-    return ImageSet("files", root, names)
-
-
-def _open_file(path: Path, stack: str | None) -> ImageSet:
-    suffix = path.suffix.lower()
-    if suffix == ".npy":
-        if stack not in STACK_CONTENTS:
-            raise ImageError(
-                f"say what {path.name} holds: --stack pixels (RGB in 0..255) or --stack input"
-                " (BGR, mean removed)"
-            )
-        array = _open_stack(path)
-        if stack == "pixels":
-            refuse_unit_range(array[:: len(array) // 16 + 1])
-        return ImageSet(stack, str(path), [f"{path.name}[{i}]" for i in range(len(array))])
-    if suffix == ".tar":
-        return ImageSet("tar", str(path), *listing.in_tar(path))
-    if suffix in (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".npz"):
-        raise ImageError(f"{path} is compressed: unpack it, or give an uncompressed .tar or .npy")
-    if path.name == TABLE and (rows := read_table(path)):
-        return ImageSet("files", str(path.parent), list(rows))
-    root, names = listing.in_list_file(path)
-    return ImageSet("files", os.path.abspath(root), names)
-
-
-def _open_stack(path: Path) -> np.ndarray:
+def _read_bytes(path: str, extent: tuple[int, int] | None) -> bytes:
     try:
-        array = np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError) as error:
-        raise ImageError(f"{path} is not a whole .npy array of numbers ({error})") from None
-    if (
-        array.ndim not in (3, 4)
-        or array.dtype.kind not in "buif"
-        or array.shape[2:] in ((3,), (4,))
-    ):
-        raise ImageError(
-            f"{path}: expected a stack (N, H, W), (N, H, W, 3) or (N, 3, H, W), got {array.dtype}"
-            f" {array.shape}"
-        )
-    return array
+        offset, length = extent or (0, os.stat(path).st_size)
+        if length > _LARGEST_FILE:
+            raise ImageError("larger than the limit of 1 GiB")
+        if length == 0:  # also a named pipe, which would never answer
+            return b""
+        with open(path, "rb") as file:
+            file.seek(offset)
+            return file.read(length)
+    except OSError as error:
+        raise ImageError(error.strerror) from error
 
 
-def _from_stack(image: np.ndarray, holds: str) -> Picture:
-    channels_first = image.ndim == 3 and len(image) in (1, 3) and image.shape[2] > 4
-    last = np.moveaxis(image, 0, -1) if channels_first else image
-    if holds == "pixels":
-        return Picture(from_array(np.array(last)))
-    if image.ndim == 3 and not channels_first:
-        raise ImageError(f"expected network input (3, H, W) or (H, W), got {image.shape}")
-    if image.dtype.kind in "bu" or not np.isfinite(image).all():
-        raise ImageError(f"expected network input to be signed and finite, got {image.dtype}")
-    bgr = np.broadcast_to(np.atleast_3d(last), (*last.shape[:2], 3))
-    return Picture(bgr[..., ::-1].astype(np.float32), is_input=True)
+def _as_input(values: np.ndarray) -> Picture:
+    bgr = np.atleast_3d(values)
+    if bgr.shape[2] not in (1, 3):
+        raise ImageError(f"expected network input with 1 or 3 channels, got {bgr.shape[2]}")
+    with np.errstate(over="ignore"):
+        rgb = np.broadcast_to(bgr, (*bgr.shape[:2], 3))[..., ::-1].astype(np.float32)
+    if values.dtype.kind in "bu" or not np.isfinite(rgb).all():
+        raise ImageError(f"expected network input to be signed and finite, got {values.dtype}")
+    return Picture(rgb, is_input=True)

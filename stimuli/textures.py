@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .sets import FRAME, StimulusSet
+from .errors import StimulusError
+from .sets import FRAME, Draw, Recipe, StimulusSet
 
 CONTRAST = 50.0  # the SD of every texture
 #: The keyword arguments of ``boundary_set``, and the default sweep.
@@ -35,11 +36,13 @@ def conditions(
 ) -> list[Condition]:
     """The boundaries and their controls. Blurs and offsets are given as fractions of ``field``."""
     if directions < 4 or directions % 2:
-        raise ValueError(f"expected an even number of directions, at least 4, got {directions}")
+        raise StimulusError(f"expected an even number of directions, at least 4, got {directions}")
     if not blurs or not all(0 < blur <= 0.25 for blur in blurs):
-        raise ValueError(f"expected blurs above 0 and up to 0.25 of the field, got {list(blurs)}")
+        raise StimulusError(
+            f"expected blurs above 0 and up to 0.25 of the field, got {list(blurs)}"
+        )
     if not offsets or not all(abs(offset) <= 0.3 for offset in offsets):
-        raise ValueError(f"expected offsets within 0.3 of the field, got {list(offsets)}")
+        raise StimulusError(f"expected offsets within 0.3 of the field, got {list(offsets)}")
     angles, sds = [360 * k / directions for k in range(directions)], [b * field for b in blurs]
     return [
         *(Condition("boundary", a, sd, o * field) for sd in sds for o in offsets for a in angles),
@@ -64,13 +67,30 @@ def boundary_set(
     Labels are ``texture`` (slowest), ``kind``, ``direction``, ``blur`` and ``offset``. Textures
     have an amplitude spectrum of f ** -0.5, and each odd one is the negative of the one before.
     Within the field, each side of the line has mean 0 and SD 50.
+
+    Args:
+        field: the side of the receptive field in pixels, from 9 to 227.
+        directions: how many directions the sharp side takes; an even number, at least 4.
+        blurs: the SDs of the blurred side, as fractions of ``field``.
+        offsets: how far the line lies from the centre, as fractions of ``field``.
+        textures: how many samples of noise each condition is shown on.
+        seed: of the noise.
+
+    Returns:
+        Grey stimuli of 227 x 227.
     """
+    if textures < 1 or seed < 0:
+        raise StimulusError(f"expected textures from 1 and a seed from 0, got {textures}, {seed}")
     if not 9 <= field <= FRAME:
-        raise ValueError(f"expected a field of 9 to {FRAME} pixels, got {field}")
+        raise StimulusError(f"expected a field of 9 to {FRAME} pixels, got {field}")
     design = conditions(field, directions, blurs, offsets)
     labels = {"texture": np.arange(textures).repeat(len(design))}
     for name, column in zip(Condition._fields, zip(*design, strict=True), strict=True):
         labels[name] = np.tile(column, textures)
+    return StimulusSet(labels, Recipe(_drawing, field, design, seed))
+
+
+def _drawing(field: int, design: list[Condition], seed: int) -> Draw:
     window = (slice((FRAME - field) // 2, (FRAME - field) // 2 + field),) * 2
 
     @functools.cache
@@ -107,7 +127,7 @@ def boundary_set(
             image[...] = draw_one(index // len(design), design[index % len(design)])
         return images
 
-    return StimulusSet(labels, draw)
+    return draw
 
 
 def _distance(direction: float) -> np.ndarray:

@@ -9,7 +9,7 @@ import weights
 
 from .. import jobs, recording, scan, shards, slurm
 from ..results import Folder, Provenance, Refusal, refusal
-from ..shards import Survey, spans
+from ..shards import Shard, Survey, spans
 from . import common, images
 
 _JOINS = {"scan": scan.join, "responses": recording.join}
@@ -45,6 +45,8 @@ def run_merge(args: Namespace) -> None:
         common.announce(folder, name, pending)
         if name == "scan":
             images.print_scan(folder)
+        else:
+            images.print_recording(folder)
     if problems:
         raise Refusal("\n".join(problems))
 
@@ -105,6 +107,12 @@ def _job_arguments(args: Namespace, folder: Folder, name: str) -> list[str]:
         n: getattr(args, n, None)
         for n in ("threads", "stack", "resize", "top", "model", "s1", "border")
     }
+    placing = []
+    if args.job == "record":  # how to read the images is frozen with their list
+        values |= {n: getattr(args, n) for n in ("blank", "size", "aperture")}
+        values["relative-to"] = args.relative_to
+        placing = ["--offset", *map(str, args.offset)] if any(args.offset) else []
+    flags = "maps", "overwrite", "csv", "interior"
     values |= {"weights": source, "out": folder.path, "frozen": slurm.frozen_path(folder, name)}
     values["layers"] = args.layers and ",".join(args.layers)
     return [
@@ -113,7 +121,8 @@ def _job_arguments(args: Namespace, folder: Folder, name: str) -> list[str]:
             os.path.abspath, args.sources[:1]
         ),  # only for the log: the frozen list is what is read
         *(f"--{option}={value}" for option, value in values.items() if value is not None),
-        *(f"--{flag}" for flag in ("maps", "overwrite") if getattr(args, flag, False)),
+        *(f"--{flag}" for flag in flags if getattr(args, flag, False)),
+        *placing,
     ]
 
 
@@ -137,6 +146,8 @@ def run_submit(args: Namespace) -> None:
     job = images.image_job(args.job, args, found)  # fetches the weights, and checks every option
     if jobs.is_done(job, folder):
         common.announce(folder, name, computed=False)
+        if args.job == "record" and args.csv and not args.dry_run:
+            images.print_recording(folder, csv=True, figures=False)
         return
     wanted = Provenance(job.provenance.settings | {"shards": args.shards}, job.provenance.about)
     survey = Survey.of(folder, name)
@@ -152,11 +163,10 @@ def run_submit(args: Namespace) -> None:
         )
     if changes and not args.overwrite:
         raise refusal(f"{folder.path} holds unmerged work with other settings ({changes[0]})")
-    todo = [
-        i
-        for i in range(args.shards)
-        if i not in active and (args.overwrite or i not in survey.complete)
-    ]
+    complete = set() if args.overwrite else set(survey.complete)
+    if isinstance(job, recording.Recording):
+        complete = {i for i in complete if not job.needs_rerun(Shard.load(survey.complete[i]))}
+    todo = [i for i in range(args.shards) if i not in active and i not in complete]
     given = {
         "partition": args.partition,
         "account": args.account,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import alexnet_np
 import stimuli
 import weights
+from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from stimuli import textures
 
@@ -18,7 +19,7 @@ from .. import blur, boundary, circuits, claims, colour, jobs, memo, scan
 from ..reading import Results
 from ..results import Folder, in_layer, is_trained_caffenet, layers_of, weights_label
 from . import common
-from .images import print_scan
+from .images import print_scan, reading
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -197,10 +198,10 @@ def run_all(args: Namespace) -> None:
     """Both papers, the boundary assay, the control and the report, with one network at a time."""
     replaced = ["blur", "boundary", "hmax", *["scan"] * bool(args.images)]
     folder = Folder(args.out or "results", args.overwrite, replaced)
-    if args.stack and not args.images:
-        raise ValueError("--stack needs --images")
+    if reading(args) and not args.images:
+        raise InputError(f"--{next(iter(reading(args)))} needs --images")
     images = args.images and stimuli.open_images(
-        args.images, stack=args.stack, exclude=folder.own_folders()
+        args.images, **reading(args), exclude=folder.own_folders()
     )
     experiment, missed = memo.MemoExperiment(), ""
     jobs.is_done(experiment, folder)

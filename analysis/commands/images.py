@@ -4,42 +4,116 @@ from __future__ import annotations
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import hmax
 import stimuli
 from alexnet_np.kernels import threads
+from alexnet_np.kernels.errors import InputError
 from stimuli import ImageSet
+from stimuli.levels import MEAN_RGB
 
-from .. import jobs, recording, scan, slurm
+from .. import jobs, recording, response_table, scan, shards, shown, slurm
 from ..files import printable
 from ..image_jobs import ImageJob
-from ..results import Folder, provenance_of, weights_label
+from ..results import Folder, Provenance, Refusal, provenance_of, refusal, weights_label
 from . import common
 
 
+def reading(args: Namespace) -> dict[str, Any]:
+    """The options given that say how to read IMAGES."""
+    options = {name: getattr(args, name) for name in ("stack", "axes", "range", "variable")}
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def open_images(args: Namespace, folder: Folder) -> ImageSet:
-    if getattr(args, "frozen", None):
-        return slurm.thaw(Path(args.frozen))
-    return stimuli.open_images(args.sources, stack=args.stack, exclude=folder.own_folders())
+    frozen = slurm.thaw(Path(args.frozen)) if getattr(args, "frozen", None) else None
+    if frozen and args.command != "submit":
+        return frozen
+    if frozen and not (frozen.is_stack or frozen.range or args.range):
+        return frozen
+    found = stimuli.open_images(args.sources, **reading(args), exclude=folder.own_folders())
+    if frozen and (change := Provenance(frozen.settings).differences(Provenance(found.settings))):
+        raise refusal(f"{folder.path} holds unmerged work with other settings ({change})")
+    return frozen or found
+
+
+def _default_resize(images: ImageSet, folder: Folder) -> str:
+    """Square images come out the same under antialias, so work begun with that rule goes on."""
+    earlier = None
+    try:
+        if not folder.overwrite:
+            saved = shards.saved(folder, "responses")
+            earlier = shards.Shard.load(saved[0], True).provenance if saved else None
+            earlier = earlier or folder.provenance("responses")
+    except (Refusal, FileNotFoundError):
+        pass  # the job itself deals with a damaged or vanished file
+    if earlier and earlier.settings.get("resize") == "antialias" and images.all_square():
+        return "antialias"
+    return "crop"
 
 
 def image_job(command: str, args: Namespace, images: ImageSet) -> ImageJob:
-    if command == "record" and args.model == "hmax":
+    if command == "scan":
+        net = common.network(args)
+        layers = common.chosen_layers(net, args.layers, net.main_layers)
+        return scan.Scan(net, images, layers, args.top, args.resize or "lab", args.interior)
+    folder = common.out_folder(args)
+    if args.csv:
+        response_table.refuse_if_in_the_way(folder)
+    placing = {name: getattr(args, name) for name in ("blank", "size", "offset", "aperture")}
+    if args.model == "hmax":
         common.refuse_options(
             args, ["weights", "resize"], "to HMAX, which takes images as they are"
         )
+        if args.relative_to:
+            raise InputError("--relative-to does not apply to HMAX: give --size in pixels")
         model = hmax.Model(args.s1 or "contrast", args.border or "zero")
         layers = common.chosen_layers(model, args.layers, ["c2"])  # type: ignore[arg-type]
-        return recording.Recording(model, images, layers, args.maps)
-    if command == "record":
-        common.refuse_options(args, ["s1", "border"], "to the network: add --model hmax")
+        presentation = stimuli.Presentation(**placing)
+        return recording.Recording(
+            model, images, layers, args.maps, presentation=presentation, csv=args.csv
+        )
+    common.refuse_options(args, ["s1", "border"], "to the network: add --model hmax")
     net = common.network(args)
     layers = common.chosen_layers(net, args.layers, net.main_layers)
-    if command == "scan":
-        return scan.Scan(net, images, layers, args.top, args.resize or "lab")
-    return recording.Recording(net, images, layers, args.maps, args.resize or "antialias")
+    reference = args.relative_to and common.layer_name(args.relative_to, net.layers)
+    presentation = recording.presentation_for(net, layers, relative_to=reference, **placing)
+    resize = args.resize or _default_resize(images, folder)
+    return recording.Recording(net, images, layers, args.maps, resize, presentation, args.csv)
+
+
+def print_recording(folder: Folder, csv: bool = False, figures: bool = True) -> None:
+    """Say what the model saw, and write the contact sheet and the table if they are missing."""
+    provenance, kept = folder.provenance("responses"), shown.load(folder.file("responses"))
+    assert provenance is not None
+    settings, about = provenance.settings, provenance.about
+    print(f"Recorded {kept.total:,} stimuli, {provenance.label}.")
+    if about.get("cropped"):
+        whole = "; --resize antialias squashes them instead" if "resize" in settings else ""
+        print(f"Cropped {about['cropped']:,} of them to the central square{whole}.")
+    # The network removes the mean colour. HMAX pads with black.
+    blank = settings.get("blank", MEAN_RGB if "resize" in settings else (0, 0, 0))
+    border = about.get("border")
+    if border and not np.allclose(border, blank, atol=0.01):
+        option = ",".join(f"{level:g}" for level in (border[:1] if len({*border}) == 1 else border))
+        print(
+            f"They share the border colour {option}, which is not the model's blank and so drives"
+            f" units. If it is their background, add --blank {option}."
+        )
+    if csv or about.get("csv"):
+        print(f"Table: {response_table.write(folder)}")
+    sheet = folder.path / "figures" / f"{recording.SHEET}.png"
+    if figures and kept.pictures and not sheet.exists():
+        from ..figures import contact_sheet, style
+
+        with style.styled():
+            figure = contact_sheet.contact_sheet(kept, about.get("fields", {}))
+            style.save(figure, sheet.with_suffix(""), provenance.label)
+    if kept.pictures and sheet.exists():
+        print(f"What the model saw: {sheet}")
 
 
 def print_scan(folder: Folder) -> None:
@@ -65,16 +139,18 @@ def _run(args: Namespace) -> None:
     common.announce(folder, job.name, computed)
     if job.name == "scan" and not args.shard:
         print_scan(folder)
+    elif not args.shard:
+        print_recording(folder, args.csv, figures=not args.no_figures)
 
 
 run_scan = run_record = _run
 
 
 def run_classify(args: Namespace) -> None:
-    images, net = stimuli.open_images(args.sources, stack=args.stack), common.network(args)
+    images, net = stimuli.open_images(args.sources, **reading(args)), common.network(args)
     layer = net.main_layers[-1]
     if net.has_map(layer):
-        raise ValueError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")
+        raise InputError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")
     names = common.class_names(args.labels, net.model.sha256, net.units[layer])
 
     def scores(part: slice) -> np.ndarray:

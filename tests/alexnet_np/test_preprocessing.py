@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from alexnet_np import preprocess
+from stimuli import Presentation, StimulusError
 from tests import naive
 from tests.support import pixels
 
@@ -68,6 +69,9 @@ def test_a_stimulus_of_the_right_size_is_untouched():
     ("image", "words"),
     [
         (np.full((9, 9), 0.5), "0..1"),
+        (np.linspace(-0.07, 1.06, 81).reshape(9, 9), "0..1"),
+        (np.eye(9, dtype=np.uint8), "0..1"),
+        (np.uint16(pixels(9, 9)), "nearly black"),
         (np.full((9, 9), -20.0), "0..255"),
         (np.zeros((3, 9, 9)), r"\(H, W, 3\)"),
     ],
@@ -75,3 +79,50 @@ def test_a_stimulus_of_the_right_size_is_untouched():
 def test_arrays_that_are_not_pixels_are_refused(image, words):
     with pytest.raises(ValueError, match=words):
         preprocess(image)
+
+
+@pytest.mark.parametrize("box", [(210, 0, 750, 540), (0, 210, 540, 750)])
+def test_crop_is_pillows_resize_of_the_central_square(box):
+    image = pixels(box[1] + box[3], box[0] + box[2])
+    expected = Image.fromarray(np.float32(image)).crop(box).resize((227, 227), Image.BILINEAR)
+    np.testing.assert_allclose(grey(image, resize="crop"), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("blank", ["200,100,50", "#c86432", (200, 100, 50)])
+def test_the_blank_becomes_exactly_0_and_shows_through_transparent_pixels(blank):
+    image = np.full((301, 333, 4), (200, 100, 50, 255), np.uint8)
+    image[:99] = 9, 9, 9, 0
+    assert not preprocess(image, resize="crop", presentation=Presentation(blank)).any()
+
+
+def test_size_and_offset_place_the_stimulus_on_0():
+    image, expected = pixels(31, 31), np.zeros((3, 227, 227))
+    expected[:, 98 - 20 : 129 - 20, 98 + 10 : 129 + 10] = image - 128.0
+    placed = preprocess(image, presentation=Presentation(128, size=31, offset=(10, 20)))
+    np.testing.assert_array_equal(placed, expected)
+    whole = pixels(227, 227)
+    shifted = preprocess(whole, presentation=Presentation(0, offset=(-5, 0)))[0]
+    np.testing.assert_array_equal(shifted, np.pad(whole[:, 5:], [(0, 0), (0, 5)]))
+    with pytest.raises(StimulusError, match="largest that fits at this offset is 187"):
+        preprocess(image, presentation=Presentation(size=188, offset=(10, 20)))
+
+
+def test_apertures_are_round():
+    hard, soft = (
+        preprocess(np.full((9, 9), 100), presentation=Presentation(0, 81, aperture=edge))[0]
+        for edge in ("hard", "soft")
+    )
+    radius = np.hypot(*np.ogrid[-113:114, -113:114]) / 40.5
+    np.testing.assert_allclose(hard, 100 * (radius <= 1), atol=1e-3)
+    fade = np.cos(np.pi / 2 * np.clip(4 * radius - 3, 0, 1)) ** 2
+    np.testing.assert_allclose(soft, 100 * fade, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"blank": b} for b in (300, 0.5, "1,2", "puce", np.nan)]
+    + [{"size": 0.8}, {"size": np.nan}, {"offset": (0.5, 0)}, {"aperture": "gaussian"}],
+)
+def test_impossible_presentations_are_refused(options):
+    with pytest.raises(StimulusError, match="expected"):
+        Presentation(**options)

@@ -29,7 +29,7 @@ def test_responses_open_in_plain_xarray_labelled_on_both_axes(cli, small, small_
     )
     assert (found.attrs["format_version"], found.attrs["weights_sha256"]) == (1, small.model.sha256)
     batch = np.array(
-        [alexnet_np.preprocess(tmp_path / "in" / name, resize="antialias") for name in names]
+        [alexnet_np.preprocess(tmp_path / "in" / name, resize="crop") for name in names]
     )
     for layer, expected in small.record(batch, ["conv2", "prob"]).items():
         np.testing.assert_array_equal(found[layer], expected)

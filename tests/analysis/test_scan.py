@@ -83,6 +83,27 @@ def test_boxes_are_the_receptive_fields(cli, small_file, tmp_path):
         assert row["clipped"] == str(min(box) < 0 or max(box) > 227)
 
 
+def test_interior_ranks_only_the_patches_that_no_edge_clips(cli, small, small_file):
+    np.save("s.npy", stack := noise(4, 3, 227, 227))
+    layers = "--layers", "conv2", "fc8"
+    cli("scan", "s.npy", "--stack", "input", "--weights", small_file, *layers, "--interior")
+    found = Folder("results").open("scan")
+    assert not found["clipped"].any()
+    maps = small.forward(stack, "conv2")["conv2"]
+    inner = maps[..., 2:25, 2:25]  # the field of cell i starts at 8 i - 16, and spans 51
+    conv2 = in_layer(found, "conv2")
+    np.testing.assert_array_equal(conv2["response"][:, 0], -np.sort(-inner.max((2, 3)).T))
+    np.testing.assert_array_equal(conv2["response"][:, 1], np.sort(inner.min((2, 3)).T))
+    image, row, col = (conv2[name].values for name in ("image", "row", "col"))
+    units = np.arange(12)[:, None, None]
+    np.testing.assert_array_equal(maps[image, units, row, col], conv2["response"])
+
+
+def test_an_image_shown_on_several_trials_ranks_once(cli, small_file, tmp_path):
+    (save_images(tmp_path, 2) / "trials.txt").write_text("0.png\n1.png\n./0.png\n")
+    assert "Scanned 2 images" in cli("scan", "trials.txt", "--weights", small_file)
+
+
 def test_unreadable_images_are_listed_by_scan_and_stop_the_others(cli, small_file, tmp_path):
     folder = save_images(tmp_path / "in", 2)
     Image.fromarray(pixels(99, 99, 3)).save(folder / "cut.jpg")

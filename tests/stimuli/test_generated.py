@@ -1,8 +1,11 @@
+import pickle
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import stimuli
+from stimuli.pasupathy import outline
 from tests import naive
 from tests.support import table
 
@@ -19,7 +22,7 @@ def test_the_shapes_have_the_simulators_pixels():
 
 
 @pytest.mark.parametrize(("sd", "radius"), [(1, 4), (2, 7), (4, 13), (8, 25), (16, 49), (32, 98)])
-@pytest.mark.parametrize("size", [31, 300])
+@pytest.mark.parametrize("size", [31, 215])
 def test_blur_matches_the_naive_version(size, sd, radius):
     sharp, blurred = stimuli.shape_set(size, [0, sd])[[200, 562]]
     np.testing.assert_allclose(blurred, naive.blur(sharp, sd, radius), atol=2e-4)
@@ -43,6 +46,30 @@ def test_coloured_shapes_are_bgr():
 def test_impossible_shapes_are_refused(size, blur):
     with pytest.raises(ValueError, match="expected"):
         stimuli.shapes(size, blur)
+
+
+def test_shapes_too_large_for_the_frame_are_refused_naming_the_largest_that_fits():
+    def reach(size):
+        return max(abs(np.floor(outline(i, size, 100) + 0.5)).max() for i in range(362))
+
+    assert reach(215) == 113 < reach(216)
+    with pytest.raises(stimuli.StimulusError, match="215 is the largest"):
+        stimuli.shape_set(216)
+
+
+@pytest.mark.parametrize(
+    ("shown", "words"),
+    [
+        (stimuli.shape_set(31, foreground=(9, 0, -9)), "2,534 stimuli; size 31, blur (7 values)"),
+        (stimuli.boundary_set(textures=3, seed=5), "texture (3 values), kind (5 values)"),
+        (stimuli.figure_ground_displays(stimuli.random_tiles(1), 100), "32 stimuli; shape (4"),
+    ],
+)
+def test_built_in_sets_describe_themselves_and_can_be_pickled(shown, words):
+    copy = pickle.loads(pickle.dumps(shown))
+    assert words in repr(shown) == repr(copy)
+    some = slice(1, None, len(shown) // 7)
+    assert copy[some].tobytes() == shown[some].tobytes()
 
 
 def test_the_three_reversals():

@@ -137,8 +137,10 @@ def test_a_list_file_keeps_its_order(tmp_path, text):
     ("content", "words"),
     [
         ("0.png".encode("utf-16"), "UTF-8"),
-        (b"0.png\n./0.png", "2 times"),
-        (b"0.png 17\n", "'0.png 17'.*one path on each line"),
+        (b"0.png 17\n0.png\n", "a path and one label on each line, got '0.png'"),
+        (b"0.png\n0.png 17\n", "a path and one label on each line, got '0.png'"),
+        (b"0.png,cat\n", "no headings"),
+        (b"1.png\n", "lists no file that exists"),
         (b"\n", "lists no file"),
     ],
 )
@@ -148,19 +150,24 @@ def test_an_ambiguous_list_is_explained(tmp_path, content, words):
         open_images(tmp_path / "list.txt")
 
 
-def test_a_stack_must_say_what_it_holds(tmp_path):
-    stack = pixels(2, 9, 8, 3)
-    for array, holds in (
-        (stack, "pixels"),
-        (stack.transpose(0, 3, 1, 2), "pixels"),
-        (np.float32(stack.transpose(0, 3, 1, 2)[:, ::-1]), "input"),
-    ):
-        np.save(tmp_path / "s.npy", array)
-        picture, _ = open_images(tmp_path / "s.npy", stack=holds).picture(1)
-        np.testing.assert_array_equal(picture.values, stack[1])
-        assert picture.is_input == (holds == "input")
-    with pytest.raises(ImageError, match="--stack pixels"):
-        open_images(tmp_path / "s.npy")
-    np.save(tmp_path / "s.npy", stack / 255)
-    with pytest.raises(ImageError, match="multiply them by 255"):
-        open_images(tmp_path / "s.npy", stack="pixels")
+def test_given_files_and_folders_are_passed_over(tmp_path):
+    folder = save_images(tmp_path / "in", [*NAMES, "a/y.png", "c/z.png"])
+    asked = []
+
+    def skip(here):
+        asked.append(here.relative_to(folder).as_posix())
+        return {"y.png", "c"}
+
+    found = open_images(folder, exclude=[folder / "2.png", folder / "b"], skip=skip)
+    assert (found.names, sorted(asked)) == (["1.png", "10.png", "a/x.jpg"], [".", "a"])
+
+
+@pytest.mark.parametrize("other", ["more.txt", "b.tga", "c", "empty", "s.npy"])
+def test_no_named_input_is_dropped(tmp_path, other):
+    save_images(tmp_path, ["photos/1.png", "a.png", "b.tga", "c"])
+    (tmp_path / "more.txt").write_text("a.png\n")
+    (tmp_path / "empty").mkdir()
+    np.save(tmp_path / "s.npy", pixels(2, 9, 9))
+    for first in "photos", "a.png":
+        with pytest.raises(ImageError, match=f"/{other}"):
+            open_images([tmp_path / first, tmp_path / other])
