@@ -13,7 +13,7 @@ import numpy as np
 _WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]*)")
 _NUMBER = re.compile(r"[+-]?(((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf)")
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
-_NUMBER_OR_DATE = re.compile(r"[.,]?[0-9][0-9.,:/%eE+ -]*|[iI]nf")
+_NUMBER_OR_DATE = re.compile(r"[.,(]?\d[\d.,:/%eE+\s')-]*|[iI]nf")
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"])
 
 

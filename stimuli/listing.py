@@ -6,6 +6,7 @@ import collections
 import os
 import re
 import tarfile
+import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def in_text(content: bytes, path: Path) -> Table:
     lines = [
         line
         for line in map(str.strip, re.split(r"[\r\n]", text))
-        if line and (not line.startswith("#") or os.path.exists(path.parent / line))
+        if line and (not line.startswith("#") or _exists(line, path.parent))
     ]
     if not lines:
         raise ImageError(f"{path} lists no file: it is empty")
@@ -127,7 +128,23 @@ def _unquoted(line: str) -> str:
     return line
 
 
+def spellings(name: str) -> list[str]:
+    """A name, and its accents composed and decomposed: macOS takes them for one file."""
+    if name.isascii():
+        return [name]
+    text = os.fsencode(name).decode(errors="surrogateescape")
+    forms = unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)
+    return [name, *(os.fsdecode(form.encode(errors="surrogateescape")) for form in forms)]
+
+
+def as_on_disk(name: str, root: str | Path) -> str:
+    if name.isascii():
+        return name
+    return next((each for each in spellings(name) if os.path.exists(Path(root, each))), name)
+
+
 def _as_path(name: str, folder: Path) -> str:
+    name = os.fsdecode(name.encode())  # the same bytes in any locale
     if "\\" in name and not os.path.exists(folder / name):
         name = name.replace("\\", "/")
     return os.path.expanduser(name.removeprefix("./"))
@@ -141,7 +158,7 @@ def _exists(name: str, folder: Path) -> bool:
 def start_of(files: list[str], path: Path) -> Path:
     """The folder that the paths in a list start from."""
     for root in path.parent, Path():  # `find photos > lists/a.txt` writes paths from here
-        if any(os.path.isfile(root / name) for name in files):
+        if any(os.path.isfile(root / as_on_disk(name, root)) for name in files):
             return root
     raise ImageError(
         f"{path} lists no file that exists, such as {files[0][:80]!r}: paths start from its own"

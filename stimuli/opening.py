@@ -260,7 +260,8 @@ def _of_file(path: Path) -> tuple[ImageSet, list[str]]:
             )
         table = listing.in_text(start + file.read(), path)
     root = os.path.abspath(listing.start_of(table.files, path))
-    found = ImageSet("files", root, table.files, repeats=_has_repeats(table.files))
+    names = [listing.as_on_disk(file, root) for file in table.files]
+    found = ImageSet("files", root, names, repeats=_has_repeats(names))
     if table.columns:
         found.trials = [(str(path), 0, len(table.files), hash_of(table.files))]
     _refuse_stray_mapping(found, table, 0, path)
@@ -318,7 +319,7 @@ def _in_tables_order(found: ImageSet, tables: list[str]) -> ImageSet:
 
 def _conditions(found: ImageSet, name: str, under: list[str]) -> tuple[Table, list[str]] | None:
     """A folder's own table, and the image of each row. None if it is about something else."""
-    path, folder, held = Path(found.root, name), name.removesuffix(TABLE), set(under)
+    path, held = Path(found.root, name), set(under)
     try:
         table = listing.in_text(found.table_content(name) or b"", path)
     except NoFileColumn:
@@ -326,12 +327,13 @@ def _conditions(found: ImageSet, name: str, under: list[str]) -> tuple[Table, li
         return None
     shown = []
     for file in table.files:
-        own = os.path.normpath(os.path.join(found.root, folder, file))
-        if not os.path.isabs(file) and os.path.relpath(own, found.root) not in held:
-            # An experiment's script often names them from the folder above.
-            above = os.path.normpath(os.path.join(path.parent.parent, file))
-            own = above if os.path.relpath(above, found.root) in held else own
-        shown.append(os.path.relpath(own, found.root))
+        # An experiment's script often names them from the folder above.
+        places = (
+            os.path.relpath(os.path.join(start, each), found.root)
+            for start in (path.parent, path.parent.parent)
+            for each in listing.spellings(file)
+        )
+        shown.append(next((place for place in places if place in held), file))
     unlisted, absent = held - set(shown), [image for image in shown if image not in held]
     if unlisted and table.heading and plain(table.heading) not in FILE_COLUMNS:
         log.warning("%s has no column 'file' and omits some images, so it gives no labels.", path)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from .errors import ImageError
 from .images import SUFFIXES
-from .labels import MISSING, from_cell, is_guarded
+from .labels import from_cell, is_guarded
+from .numerals import in_plain_notation
 
 #: The table that belongs to the folder that it lies in.
 TABLE = "stimuli.csv"
@@ -17,8 +18,6 @@ TABLE = "stimuli.csv"
 FILE_COLUMNS = "file", "filename", "path", "filepath", "image", "imagefile", "stimulus", "stimfile"
 SUFFIX = "(?:" + "|".join(map(re.escape, sorted(SUFFIXES))) + ")"
 _MENTIONS_IMAGE, _IMAGE = re.compile(rf"(?i){SUFFIX}\b"), re.compile(rf"(?i){SUFFIX}$")
-_COMMA_NUMBER = re.compile(r"[+-]?[0-9]+(,[0-9]+)?([eE][+-]?[0-9]+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 class NoFileColumn(ImageError):
@@ -60,7 +59,7 @@ def read_table(text: str, where: object) -> Table:
         where: what to call the file in a message.
 
     Returns:
-        The files and the labels of each row, as text, with decimal commas turned to points.
+        The files and the labels of each row, as text, with numbers in plain notation.
     """
     separator = _separator(text)
     rows = _rows(text, separator, where)
@@ -79,7 +78,9 @@ def read_table(text: str, where: object) -> Table:
         if not file or row == rows[start] or ("." not in file and _IMAGE.search(files[0])):
             cells = separator.join(row).rstrip(separator)
             raise ImageError(f"{where}: the row {cells[:80]!r} names no image under {heading!r}")
-    return Table(files, _with_decimal_points(columns, separator), heading)
+    if separator != "," or "grey_at_zero" not in columns:  # else they are as `export` wrote them
+        columns = in_plain_notation(columns, separator, where)
+    return Table(files, columns, heading)
 
 
 def _separator(text: str) -> str:
@@ -157,27 +158,3 @@ def _file_column(columns: dict[str, list[str]], where: object) -> str:
         f"{where} has no column of image files: expected one path on each line, or a table with"
         " the heading 'file'"
     )
-
-
-def _with_decimal_points(columns: dict[str, list[str]], separator: str) -> dict[str, list[str]]:
-    """A column that could hold thousands, such as 1,250, stays text unless the table shows more."""
-    distinct = {name: set(cells) - MISSING for name, cells in columns.items()}
-    with_commas = {
-        name: [cell for cell in cells if "," in cell]
-        for name, cells in distinct.items()
-        if all(map(_COMMA_NUMBER.fullmatch, cells))
-    }
-    found = [cell for cells in with_commas.values() for cell in cells]
-    pointed = any(re.fullmatch(r"[+-]?[0-9]*\.[0-9]+", c) for cs in distinct.values() for c in cs)
-    sure = not all(map(_THOUSANDS.fullmatch, found)) or (separator == ";" and not pointed)
-    if not found or not sure:
-        return columns
-    converted = {}
-    for name, cells in columns.items():
-        points = [cell for cell in distinct[name] if "." in cell]
-        if with_commas.get(name):
-            cells = [cell.replace(",", ".") for cell in cells]
-        elif points and all(map(_THOUSANDS.fullmatch, points)):
-            cells = [f"'{cell}" if _THOUSANDS.fullmatch(cell) else cell for cell in cells]
-        converted[name] = cells
-    return converted

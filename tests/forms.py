@@ -10,7 +10,7 @@ from PIL import Image
 
 
 def matlab_73(path, **variables):
-    """As ``save -v7.3`` does: HDF5 behind a header of 512 bytes, with every array's axes reversed."""
+    """As ``save -v7.3`` does: HDF5 behind a header of 512 bytes, with the axes reversed."""
     names = {"float64": "double", "float32": "single", "bool": "logical"}
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, array in variables.items():

@@ -66,7 +66,7 @@ def test_classify_and_the_run_with_no_command_take_the_reading_options(cli, smal
 
 def test_a_grating_on_a_screen_frame_keeps_its_angle(record):
     rows, columns = np.mgrid[:540, :960]
-    Image.fromarray(np.uint8(128 + 100 * np.sin((rows + columns) / 8))).save("frame.png")
+    Image.fromarray(np.uint8(128 + 100 * np.sin((rows + columns) / 24))).save("frame.png")
     for rule, degrees in ([], 45), (["--resize", "antialias"], 29.4):
         said = record("frame.png", "--overwrite", *rule)
         assert ("Cropped 1 of them" in said) == (not rule)
@@ -117,7 +117,7 @@ def test_a_share_of_a_field_is_centred_on_it(record, small, layer, share, first,
 
 
 def test_the_sheet_summary_and_table_come_out_after_a_merge(cli, record, small):
-    stack = np.pad(pixels(30, 9, 20), [(0, 0), (2, 2), (0, 0)], constant_values=90)
+    stack = np.pad(pixels(30, 6, 20), [(0, 0), (2, 2), (0, 0)], constant_values=90)
     stack[:, :, :5] = stack[:, :, -5:] = 90
     np.save("s.npy", stack)
     for shard in range(3):

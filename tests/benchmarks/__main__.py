@@ -13,6 +13,7 @@ from pathlib import Path
 import weights
 from tests import caffemodels
 
+from . import stacks
 from .workloads import OURS, call, in_turns, jpegs, one_core
 
 ROWS = (
@@ -24,6 +25,7 @@ ROWS = (
     "scan",
     "blur",
     "record",
+    "stacks",
     "deconv",
     "c2",
     "classify",
@@ -87,7 +89,10 @@ def main(chosen):
                     f"| {what} | {seconds:.2f} s | | | | {limit}"
                     f" s{'' if seconds < limit else ', MISSED'} | |"
                 )
-            if name == "start":
+            if name == "stacks":
+                for cells in stacks.rows(work):
+                    print("| " + " | ".join(cells) + " |", flush=True)
+            if name in ("start", "stacks"):
                 continue
             with one_core() if name in ("one_core", "c2") else contextlib.nullcontext():
                 done = call(

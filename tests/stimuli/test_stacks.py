@@ -143,7 +143,7 @@ def test_input_is_bgr_and_may_be_shapes_on_0():
     assert everything(open_images((GREY > 99) * 128.0, stack="input")).max() == 128
     with pytest.raises(ImageError, match="channels"):
         open_images(batch.transpose(0, 2, 3, 1), stack="input")
-    with pytest.raises(ImageError, match="--stack pixels.*--stack input"):
+    with pytest.raises(ImageError, match=r"--stack pixels.*--stack input"):
         open_images(batch)
 
 

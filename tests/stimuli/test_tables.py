@@ -65,7 +65,10 @@ def test_a_table_gives_its_order_its_trials_and_its_labels(folder, text):
         (["1e-3", "NA"], [0.001, np.nan]),
         (["NA", "None"], ["NA", "None"]),
         (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
-        (['"1,250"', "980"], ["1,250", "980"]),
+        (['"\'1,250"', "980"], ["1,250", "980"]),
+        (['"10,20"', '"30,40"'], ["10,20", "30,40"]),
+        (["\u221290", "\uff15"], [-90, 5]),
+        (["1.250", "0.5"], [1.25, 0.5]),
         (["'tis", "٣"], ["'tis", "٣"]),
     ],
 )
@@ -86,6 +89,9 @@ def test_labels_are_as_typed_and_numbers_are_numbers(folder, cells, expected):
         (b"file,x\n0.png,1\n,2\n1.png,3", "names no image"),
         (b"file,x\n0.png,1\n1.png,3\nTotal,4", "'Total,4' names no image"),
         (b'file,x\n0.png,"1\n1.png,3', "not a well-formed table"),
+        (b'file,x\n0.png,"1,250"\n1.png,3', "'1,250' under 'x' can be read in several ways"),
+        (b"file;x\n0.png;1.250\n1.png;0,5", "'1.250' under 'x'"),
+        (b"file,x\n0.png,(90)\n1.png,3", "several ways"),
         (b"left,right\n0.png,1.png", "'left' and 'right'"),
         (b"file,x\n0.png,1", "no row for 1.png"),
         (b"file,x\n0.png,1\n1.png,2\n2.png,3", "names 2.png"),
@@ -105,6 +111,14 @@ def test_caffes_list_and_a_list_with_repeats(folder):
     for heading in "", "image\n":
         (folder / "trials.csv").write_text(f"{heading}1.png\n0.png\n1.png\n")
         assert open_images(folder / "trials.csv").names == ["1.png", "0.png", "1.png"]
+
+
+def test_accents_that_a_mac_decomposed_find_their_file(tmp_path):
+    (save_images(tmp_path, ["\xe9.png"]) / "stimuli.csv").write_text(
+        "file,x\ne\u0301.png,1", "utf-8"
+    )
+    for source in tmp_path, tmp_path / "stimuli.csv":
+        assert open_images(source).names == ["\xe9.png"]
 
 
 def test_each_subfolder_follows_its_own_table(tmp_path):
