@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import io
 import re
+import unicodedata
 from typing import NamedTuple
 
 from .errors import ImageError
@@ -79,7 +80,9 @@ def read_table(text: str, where: object) -> Table:
             cells = separator.join(row).rstrip(separator)
             raise ImageError(f"{where}: the row {cells[:80]!r} names no image under {heading!r}")
     if separator != "," or "grey_at_zero" not in columns:  # else they are as `export` wrote them
-        columns = in_plain_notation(columns, separator, where)
+        # Composed and decomposed accents look alike, and must not split one condition in two.
+        composed = {n: [unicodedata.normalize("NFC", c) for c in cs] for n, cs in columns.items()}
+        columns = in_plain_notation(composed, separator, where)
     return Table(files, columns, heading)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
 
 from ..shown import Shown
 from . import style
@@ -33,7 +32,6 @@ def contact_sheet(shown: Shown, fields: Mapping[str, Sequence[int]]) -> Figure:
     for layer, field in fields.items():  # a ReLU has the field of the layer before it
         layers.setdefault(tuple(field), layer)
     colours = [_COLOURS[number % len(_COLOURS)] for number in range(len(layers))]
-    halo = [withStroke(linewidth=1.4, foreground="white")]
     for axes, name, pixels in zip(panels, shown.names, shown.pictures, strict=True):
         style.picture(axes, pixels, interpolation="antialiased")  # nearest would alias a grating
         axes.set_autoscale_on(False)
@@ -41,10 +39,8 @@ def contact_sheet(shown: Shown, fields: Mapping[str, Sequence[int]]) -> Figure:
         axes.set_title(short, fontsize=6.5, pad=2)
         for (start, size), colour in zip(layers, colours, strict=True):
             corner = start - 0.5, start - 0.5
-            axes.add_patch(
-                Rectangle(corner, size, size, fill=False, ec=colour, lw=0.7, path_effects=halo)
-            )
-    figure.suptitle(f"What the model saw: {count} of {shown.total:,} stimuli", fontsize=9)
+            axes.add_patch(Rectangle(corner, size, size, fill=False, ec=colour, lw=0.6))
+    figure.suptitle(f"What the model saw: {count} of {shown.total:,}", fontsize=9)
     if layers:
         figure.legend(
             [Line2D([], [], color=colour) for colour in colours],

@@ -118,7 +118,7 @@ def test_a_share_of_a_field_is_centred_on_it(record, small, layer, share, first,
 
 def test_the_sheet_summary_and_table_come_out_after_a_merge(cli, record, small):
     stack = np.pad(pixels(30, 6, 20), [(0, 0), (2, 2), (0, 0)], constant_values=90)
-    stack[:, :, :5] = stack[:, :, -5:] = 90
+    stack[:, :, :7] = stack[:, :, -7:] = 90
     np.save("s.npy", stack)
     for shard in range(3):
         record("s.npy", "--shard", f"{shard}/3", "--csv", "--maps")
