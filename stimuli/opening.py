@@ -101,13 +101,7 @@ def open_images(
 def _has_channels_first(images: ImageSet) -> bool:
     if images.axes:
         return images.axes == "NCHW"
-    return spelling.images_first(_array_of(images).shape) == "NCHW"
-
-
-def _array_of(images: ImageSet) -> arrays.Array:
-    if images.array is not None:
-        return arrays.in_memory(images.array)
-    return arrays.open_array(Path(images.root), images.variable)
+    return spelling.images_first(images.stored_array().shape) == "NCHW"
 
 
 def reopen(origin: Mapping[str, Any], place: Paths | None = None) -> ImageSet:
@@ -121,6 +115,8 @@ def reopen(origin: Mapping[str, Any], place: Paths | None = None) -> ImageSet:
         The images. Look files up by name, since their order and labels are not restored.
     """
     kind, reading = origin["images_kind"], origin.get("images_reading", {})
+    if not (place or origin["images_root"]):
+        raise ImageError("the images were an array in memory: save it, and give it with --images")
     paths = _existing(place or origin["images_root"])
     if kind in STACK_CONTENTS:
         if len(paths) > 1 or paths[0].suffix.lower() not in arrays.SUFFIXES:

@@ -165,6 +165,12 @@ class ImageSet:
         """An image's values as they are stored."""
         return self._read(index)[0]
 
+    def stored_array(self) -> arrays.Array:
+        """The array behind a set of "pixels" or "input"."""
+        if self.array is not None:
+            return arrays.in_memory(self.array)
+        return arrays.open_array(Path(self.root), self.variable)
+
     def all_square(self) -> bool:
         """Whether every image is square. It reads every file, but decodes none."""
         try:
@@ -307,14 +313,18 @@ class ImageSet:
 
     @functools.cached_property
     def _stack(self) -> ArrayStack | PageStack:
+        stack: ArrayStack | PageStack
         if self.kind == "pages":
-            return PageStack(Path(self.root))
-        if self.array is None:
-            array = arrays.open_array(Path(self.root), self.variable)
+            stack = PageStack(Path(self.root))
         else:
-            array = arrays.in_memory(self.array)
-        axes = checked(array.shape, self.axes or images_first(array.shape), self.root)
-        return ArrayStack(array, axes)
+            array = self.stored_array()
+            axes = checked(array.shape, self.axes or images_first(array.shape), self.root)
+            stack = ArrayStack(array, axes)
+        if len(stack) < len(self):
+            raise StimulusError(
+                f"{self.root} held {len(self):,} images, and now has {len(stack):,}"
+            )
+        return stack
 
 
 def hash_of(files: Sequence[str]) -> str:

@@ -9,6 +9,8 @@ import shutil
 import h5py
 import numpy as np
 
+import weights
+from tests import caffemodels
 from tests.forms import mark_as_matlab
 
 from .workloads import OURS, disagreement, measured
@@ -42,9 +44,12 @@ def rows(work):
     """Yields the cells of each row of the table."""
     count = int(os.environ.get("STIMULI") or 100_000)
     few, many = write(work / "few", FEW), write(work / "many", count)
+    # Up to conv2 only: loading the whole network would set the peak, and hide any growth.
+    short = weights.Model(weights.untrained().layers[:5], "short")
+    short = caffemodels.write(short, work / "short.caffemodel")
 
     def record(path):
-        options = "--layers", "conv2", "--weights", work / "net.caffemodel", "--overwrite"
+        options = "--layers", "conv2", "--weights", short, "--overwrite"
         return measured(
             *OURS, "record", path, *options, "--out", path.with_suffix(f"{path.suffix}-out")
         )
