@@ -90,9 +90,8 @@ def print_recording(folder: Folder, csv: bool = False, figures: bool = True) -> 
     provenance, kept = folder.provenance("responses"), shown.load(folder.file("responses"))
     assert provenance is not None
     settings, about = provenance.settings, provenance.about
-    print(
-        f"Recorded {kept.total:,} {'stimulus' if kept.total == 1 else 'stimuli'}, {provenance.label}."
-    )
+    noun = "stimulus" if kept.total == 1 else "stimuli"
+    print(f"Recorded {kept.total:,} {noun}, {provenance.label}.")
     if about.get("cropped"):
         whole = "; --resize antialias squashes them instead" if "resize" in settings else ""
         print(f"Cropped {about['cropped']:,} of them to the central square{whole}.")
