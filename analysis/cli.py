@@ -14,6 +14,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import alexnet_np
+from alexnet_np.kernels.errors import InputError
+
+from . import sbatch_options
 
 _BLAS_VARIABLES = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"
 
@@ -216,7 +219,7 @@ def _cluster(commands: Any) -> None:
         "run a scan or a recording as a SLURM array, then its merge",
         _WRITER,
     )
-    submit.epilog = "Any other --name=value before the job's name goes to sbatch."
+    submit.epilog = "Any other option before the job's name goes to sbatch, such as --qos normal."
     submit.add_argument("--shards", type=_whole(1, 100_000), required=True, metavar="N")
     for option in "partition", "account", "time", "mem":
         submit.add_argument(f"--{option}", help="as for sbatch")
@@ -307,6 +310,24 @@ def _export(commands: Any) -> None:
         )
 
 
+def _without_sbatch_options(
+    argv: Sequence[str], submit: argparse.ArgumentParser
+) -> tuple[list[str], list[str]]:
+    """The words for our own parser, and those for sbatch."""
+    start = 0
+    while start < len(argv) and argv[start].startswith("-"):  # options before the command's name
+        start += 1 if "=" in argv[start] or argv[start] == "--overwrite" else 2
+    if list(argv[start : start + 1]) != ["submit"]:
+        return list(argv), []
+    own = {
+        option.lstrip("-"): action.nargs != 0
+        for action in submit._actions
+        for option in action.option_strings
+    }
+    words = sbatch_options.split(argv[start + 1 :], ("scan", "record"), own)
+    return [*argv[: start + 1], *words.own, *words.job], words.sbatch
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "alexnet-np", allow_abbrev=False,
@@ -325,14 +346,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _image_jobs(commands, "images")
     for group in _viewers, _export, _cluster:
         group(commands)
-    job = next((i for i, word in enumerate(argv) if word in ("scan", "record")), 0)
-    # argparse would take an unknown --name="two words" for the job's name.
-    spaced = [
-        w for w in argv[:job] if (m := re.match(r"(?s)--([\w-]+)=.* ", w)) and m[1] not in _SHARED
-    ]
-    args, rest = parser.parse_known_args([word for word in argv if word not in spaced])
-    args.sbatch = rest + spaced
-    unknown = [word for word in args.sbatch if args.command != "submit" or word not in argv[:job]]
+    try:
+        ours, sbatch = _without_sbatch_options(argv, commands.choices["submit"])
+    except InputError as error:
+        commands.choices["submit"].error(str(error))
+    args, unknown = parser.parse_known_args(ours)
+    args.sbatch = sbatch
     unknown += [f"--{name}" for name in _SHARED if getattr(args, name) and name not in args.takes]
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")

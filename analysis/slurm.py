@@ -1,33 +1,35 @@
-"""Handing a job's shards to SLURM as an array, with a merge that waits for it."""
+"""What a folder's slurm/ holds on its submissions, and which of their jobs are in the queue."""
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
 import os
-import shlex
-import shutil
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import alexnet_np
 from stimuli import ImageSet
-from weights.download import cache_folder
 
-from . import files, shards
-from .results import FORMAT_VERSION, Folder, check_format
+from . import files, scheduler, shards
+from .results import FORMAT_VERSION, Folder, Provenance, Refusal, check_format
+from .scheduler import Task
 
-# By its path, so that a job runs this very copy from any folder.
-_PROGRAM = [sys.executable, str(Path(alexnet_np.__file__).resolve().with_name("run.py"))]
-# We set these for each job ourselves.
-_OURS = "--array", "--wrap", "--chdir", "--parsable"
+MERGE_NAME = "alexnet-np-merge"
 
 
 def home(folder: Folder) -> Path:
     return folder.path / "slurm"
+
+
+def working_folder(folder: Folder, name: str) -> Path:
+    """Where a result's jobs run. It marks them in the queue, whatever their names and IDs."""
+    return home(folder) / name
+
+
+def record_path(folder: Folder, name: str) -> Path:
+    return home(folder) / f"{name}.json"
 
 
 def frozen_path(folder: Folder, name: str) -> Path:
@@ -54,113 +56,132 @@ def thaw(path: Path) -> ImageSet:
 
 @dataclasses.dataclass
 class Submission:
-    """What was last submitted to a folder: the IMAGES given, the job, and SLURM's array IDs."""
+    """What was last submitted for a result: its inputs, the job, and where to look for it.
+
+    ``clusters`` is empty for the local cluster, and None in a file from release 0.1.
+    """
 
     images: list[str]
     settings: dict[str, Any]
     about: dict[str, Any]
     count: int
-    arrays: list[str]
+    arrays: list[str] = dataclasses.field(default_factory=list)
+    clusters: str | None = None
+    users: list[int] = dataclasses.field(default_factory=list)
+
+    @property
+    def fingerprint(self) -> Provenance:
+        """That of each of its shards."""
+        return Provenance(self.settings, self.about)
 
     @classmethod
     def load(cls, folder: Folder, name: str) -> Submission | None:
-        path = home(folder) / f"{name}.json"
-        return cls(**_read(path)) if path.exists() else None
+        path = record_path(folder, name)
+        if not path.exists():
+            return None
+        try:
+            return cls(**_read(path))
+        except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, TypeError):
+            raise Refusal(f"{path} is damaged: delete it, and submit again") from None
 
     def save(self, folder: Folder, name: str) -> None:
-        _write(home(folder) / f"{name}.json", dataclasses.asdict(self))
-
-    def active(self) -> dict[int, str]:
-        """The shards that are queued or running, each with its array's ID."""
-        if not self.arrays or not shutil.which("squeue"):
-            return {}
-        # Not --jobs: squeue fails on an ID that it has forgotten.
-        listed = _call(
-            ["squeue", "--noheader", "--array", f"--user={os.getuid()}", "--format=%F %K %T"]
-        )
-        tasks = (line.split() for line in listed.splitlines())
-        return {
-            int(task[1]): task[0]
-            for task in tasks
-            if len(task) == 3
-            and task[0] in self.arrays
-            and task[1].isdecimal()
-            and task[2] != "COMPLETING"
-        }
+        _write(record_path(folder, name), dataclasses.asdict(self))
 
 
-@dataclasses.dataclass
-class Batch:
-    """One call of sbatch. ``tail`` is shell text after the arguments, which are all quoted."""
+@dataclasses.dataclass(frozen=True)
+class Queue:
+    """One result's tasks that are queued or running. It is false if there are none.
 
-    options: list[str]
-    arguments: Sequence[str]
-    tail: str = ""
+    ``ending`` says that others are COMPLETING, which a task also is while it is being requeued.
+    """
 
-    def script(self) -> str:
-        if any("\n" in option or "\r" in option for option in self.options):
-            raise ValueError("an sbatch option cannot hold a line break")
-        lines = [
-            "#!/bin/sh",
-            *(f"#SBATCH {shlex.quote(option)}" for option in self.options),
-            f"export ALEXNET_NP_CACHE={shlex.quote(os.path.abspath(cache_folder()))}",
-            "export ALEXNET_NP_OFFLINE=1",
-            # exec, so that the SIGTERM at the time limit reaches Python and it saves.
-            f"exec {shlex.join([*_PROGRAM, *self.arguments])} {self.tail}".rstrip(),
-        ]
-        return "\n".join(lines) + "\n"
+    tasks: Sequence[Task] = ()
+    ending: bool = False
 
-    def submit(self, folder: Folder) -> str:
-        """Returns the job's ID. Options are repeated here, as SBATCH_* variables beat #SBATCH."""
-        output = _call(["sbatch", "--parsable", *self.options], self.script(), home(folder))
-        return output.split()[-1].split(";")[0]
+    def __bool__(self) -> bool:
+        return bool(self.tasks)
 
+    @property
+    def shards(self) -> list[int]:
+        return sorted({task.index for task in self.tasks if task.index is not None})
 
-def check_options(options: Sequence[str]) -> None:
-    for option in options:
-        if not option.startswith("-") or option.split("=")[0] in _OURS:
-            raise ValueError(
-                f"cannot pass {option!r} to sbatch: expected --name=value, other than"
-                f" {', '.join(_OURS)}"
-            )
+    @property
+    def merge(self) -> str | None:
+        """The ID of a merge that comes after every one of these shards."""
+        arrays = {task.job for task in self.tasks if task.index is not None}
+        return next((task.job for task in self._merges if arrays <= task.waits_for), None)
 
+    @property
+    def pending_merges(self) -> list[str]:
+        return [task.job for task in self._merges if task.state == "PENDING"]
 
-def _log(folder: Folder, pattern: str) -> str:
-    """SLURM expands % anywhere in a log's path, even in the working folder's part of it."""
-    if "\\" in str(folder.path):
-        raise ValueError(
-            f"SLURM drops backslashes from a log's path, so --out cannot be {folder.path}"
-        )
-    return f"--output={str(home(folder)).replace('%', '%%')}/{pattern}"
+    @property
+    def merging(self) -> bool:
+        return any(task.state != "PENDING" for task in self._merges)
 
+    @property
+    def jobs(self) -> list[str]:
+        return sorted({task.job for task in self.tasks}, key=int)
 
-def array_batch(
-    folder: Folder,
-    name: str,
-    arguments: Sequence[str],
-    indices: Sequence[int],
-    count: int,
-    options: Sequence[str],
-    at_once: int | None,
-) -> Batch:
-    array = f"--array={shards.spans(indices)}" + (f"%{at_once}" if at_once else "")
-    own = [f"--job-name=alexnet-np-{name}", _log(folder, f"{name}-%A_%a.log"), array]
-    return Batch([*own, *options], arguments, f'--shard "$SLURM_ARRAY_TASK_ID/{count}"')
+    @property
+    def jobs_before_merge(self) -> list[str]:
+        """What a new merge must wait for: the arrays, and any merge that has started."""
+        pending = self.pending_merges
+        return [job for job in self.jobs if job not in pending]
+
+    @property
+    def cluster(self) -> str:
+        return self.tasks[0].cluster if self.tasks else ""
+
+    @property
+    def cancel_command(self) -> str:
+        return " ".join(["scancel", *scheduler.on(self.cluster), *self.jobs])
+
+    @property
+    def _merges(self) -> list[Task]:
+        return [task for task in self.tasks if task.index is None]
 
 
-def merge_batch(folder: Folder, arrays: Sequence[str], options: Sequence[str]) -> Batch:
-    own = ["--job-name=alexnet-np-merge", _log(folder, "merge-%j.log")]
-    # afterany: with afterok, one failed task would leave the merge queued for ever.
-    waits = [f"--dependency=afterany:{':'.join(arrays)}"] if arrays else []
-    return Batch([*own, *options, *waits], ["merge", str(folder.path)])
+def queued(folder: Folder, name: str, clusters: str = "") -> Queue:
+    """Ask SLURM which of a result's shards and merges are in the queue.
+
+    Args:
+        folder: where the result goes.
+        name: the result's name.
+        clusters: where to look if the folder does not say; by default, where sbatch would submit.
+
+    Raises:
+        SlurmError: if squeue is missing or fails, so that nothing is known.
+    """
+    submitted = Submission.load(folder, name)
+    users, arrays = {os.getuid()}, set()
+    clusters = clusters or scheduler.default_clusters()
+    if submitted:
+        users, arrays = users | set(submitted.users), set(submitted.arrays)
+        clusters = clusters if submitted.clusters is None else submitted.clusters
+    resolved = functools.cache(os.path.realpath)
+    own, common = resolved(str(working_folder(folder, name))), resolved(str(home(folder)))
+
+    def is_ours(task: Task) -> bool:
+        if resolved(task.working_folder) != common:
+            return resolved(task.working_folder) == own
+        # Release 0.1 ran the jobs of all results in slurm/ itself, so only IDs tell them apart.
+        if task.index is not None:
+            return task.job in arrays
+        return task.name == MERGE_NAME and (not task.waits_for or bool(task.waits_for & arrays))
+
+    tasks = list(filter(is_ours, scheduler.squeue(sorted(users), clusters)))
+    live = [task for task in tasks if task.state != "COMPLETING"]
+    return Queue(live, ending=len(live) < len(tasks))
 
 
-def _call(command: list[str], script: str = "", where: Path | None = None) -> str:
-    if not shutil.which(command[0]):
-        raise ValueError(
-            f"{command[0]} was not found: run this on a SLURM login node, or use --dry-run"
-        )
-    done = subprocess.run(command, input=os.fsencode(script), cwd=where, capture_output=True)
-    if done.returncode:
-        raise ValueError(f"{command[0]} failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout.decode(errors="replace")
+def is_under_way(folder: Folder, name: str, inputs: Sequence[str]) -> bool:
+    """Whether a submission on these inputs has shards on the disk, or jobs in the queue."""
+    submitted = Submission.load(folder, name)
+    if not submitted or submitted.images != list(inputs):
+        return False
+    try:
+        # The queue first: a shard that ends in between is then on the disk.
+        return bool(queued(folder, name)) or bool(shards.saved(folder, name))
+    except scheduler.SlurmError:  # it may be
+        return True

@@ -7,8 +7,10 @@ from argparse import Namespace
 
 import weights
 
-from .. import jobs, recording, scan, shards, slurm
-from ..results import Folder, Provenance, Refusal, refusal
+from .. import jobs, recording, scan, shards, slurm, submitting
+from ..batches import Settings
+from ..results import Folder, Refusal
+from ..scheduler import SlurmError
 from ..shards import Survey, spans
 from . import common, images
 
@@ -63,12 +65,21 @@ def run_status(args: Namespace) -> None:
 
 
 def _progress(folder: Folder, name: str) -> list[str]:
-    survey, submitted = Survey.of(folder, name), slurm.Submission.load(folder, name)
-    active = submitted.active() if submitted else {}
-    if not (
-        survey.first or survey.problems or active or (submitted and not folder.file(name).exists())
-    ):
+    submitted, queue, unknown = slurm.Submission.load(folder, name), slurm.Queue(), ""
+    if submitted:
+        try:
+            queue = slurm.queued(folder, name)
+        except SlurmError as error:
+            unknown = str(error)
+    survey = Survey.of(folder, name)  # after the queue, so that a shard that ends is seen in one
+    first = survey.first
+    if submitted and queue and first and first.fingerprint.differences(submitted.fingerprint):
+        survey = Survey(None, {}, {}, [])  # the queued job will replace these
+    awaited = submitted and submitted.arrays and not folder.file(name).exists()
+    if not (survey.first or survey.problems or queue or awaited):
         return []
+    if queue.merging and not queue.shards:
+        return [f"{name}: being merged in SLURM, by job {queue.merge}"]
     count = survey.first.count if survey.first else submitted.count if submitted else 0
     lines = [
         f"{name}: {len(survey.complete)} of {count} shards done",
@@ -76,9 +87,18 @@ def _progress(folder: Folder, name: str) -> list[str]:
     ]
     if survey.partial:
         lines.append(f"  started, with progress saved: {spans(survey.partial)}")
-    if active:
-        lines.append(f"  queued or running in SLURM: {spans(active)}")
-    if rerun := [index for index in survey.unfinished(count) if index not in active]:
+    if queue.shards:
+        lines.append(f"  queued or running in SLURM: {spans(queue.shards)}")
+    if queue.merge:
+        lines.append(f"  the merge is queued, as job {queue.merge}")
+    elif queue:
+        lines.append("  no merge waits for them: the same submit adds one")
+    rerun = sorted(set(survey.unfinished(count)) - set(queue.shards))
+    if unknown:
+        lines.append(f"  what is in the queue is unknown, as {unknown}")
+    if rerun and unknown:
+        lines.append(f"  not done: {spans(rerun)}")
+    elif rerun:
         how = (
             "the same submit"
             if submitted
@@ -87,7 +107,7 @@ def _progress(folder: Folder, name: str) -> list[str]:
             else "the same command"
         )
         lines.append(f"  to rerun, with {how}: {spans(rerun)}")
-    elif not active and not survey.problems:
+    elif not queue and not survey.problems:
         lines.append(
             f"  next: alexnet-np merge {folder.path}"
             if name in _JOINS
@@ -118,77 +138,28 @@ def _job_arguments(args: Namespace, folder: Folder, name: str) -> list[str]:
 
 
 def run_submit(args: Namespace) -> None:
-    slurm.check_options(args.sbatch)
     folder, name = common.out_folder(args), "scan" if args.job == "scan" else "responses"
-    sources, earlier = (
-        [os.path.abspath(s) for s in args.sources],
-        slurm.Submission.load(folder, name),
-    )
-    active = earlier.active() if earlier else {}
+    sources, frozen = [os.path.abspath(s) for s in args.sources], slurm.frozen_path(folder, name)
     # Until the job is merged, its list stays frozen even if the folder of images changes.
-    if (
-        earlier
-        and earlier.images == sources
-        and not args.overwrite
-        and not folder.file(name).exists()
-    ):
-        args.frozen = slurm.frozen_path(folder, name)
+    resumed = not args.overwrite and not folder.file(name).exists() and frozen.exists()
+    if resumed and slurm.is_under_way(folder, name, sources):
+        args.frozen = frozen
     found = images.open_images(args, folder)
     job = images.image_job(args.job, args, found)  # fetches the weights, and checks every option
     if jobs.is_done(job, folder):
         common.announce(folder, name, computed=False)
         return
-    wanted = Provenance(job.provenance.settings | {"shards": args.shards}, job.provenance.about)
-    survey = Survey.of(folder, name)
-    others = [survey.first.fingerprint] if survey.first else []
-    others += [Provenance(earlier.settings, earlier.about)] if earlier and active else []
-    changes = [
-        change for other in others if (change := other.differences(wanted))
-    ] + survey.problems
-    if changes and active:
-        raise Refusal(
-            f"shards {spans(active)} of another job are still in SLURM ({changes[0]}): scancel"
-            " them first"
-        )
-    if changes and not args.overwrite:
-        raise refusal(f"{folder.path} holds unmerged work with other settings ({changes[0]})")
-    todo = [
-        i
-        for i in range(args.shards)
-        if i not in active and (args.overwrite or i not in survey.complete)
-    ]
-    given = {
-        "partition": args.partition,
-        "account": args.account,
-        "time": args.time,
-        "mem": args.mem or "2G",
-    }
-    if any(option.startswith("--mem-per-") for option in args.sbatch) and not args.mem:
-        del given["mem"]
-    options = [*(f"--{key}={value}" for key, value in given.items() if value), *args.sbatch]
-    array = slurm.array_batch(
-        folder, name, _job_arguments(args, folder, name), todo, args.shards,
-        [f"--cpus-per-task={args.cpus}", *options], args.at_once,
+    settings = Settings(
+        partition=args.partition, account=args.account, time=args.time, mem=args.mem,
+        cpus=args.cpus, at_once=args.at_once, dry_run=args.dry_run, options=args.sbatch,
     )  # fmt: skip
-    arrays = sorted(set(active.values()))
-    if args.dry_run:
-        print(array.script() if todo else "# No shard is left to run.\n")
-        print(
-            slurm.merge_batch(folder, arrays + ["ARRAY_JOB_ID"] * bool(todo), options).script(),
-            end="",
-        )
-        return
-    slurm.freeze(found, slurm.frozen_path(folder, name))
-    if todo:
-        arrays.append(array.submit(folder))
-        print(
-            f"Submitted shards {spans(todo)} of {args.shards}, on {len(found):,} images, as job"
-            f" {arrays[-1]}."
-        )
-    slurm.Submission(sources, wanted.settings, wanted.about, args.shards, arrays).save(folder, name)
-    if active:
-        print(f"Shards {spans(active)} are already queued or running.")
-    print(
-        f"Submitted the merge as job {slurm.merge_batch(folder, arrays, options).submit(folder)}."
-    )
-    print(f"Logs go to {slurm.home(folder)}. For progress: alexnet-np status {folder.path}")
+
+    def freeze() -> None:
+        slurm.freeze(found, frozen)
+        print(f"The job has {len(found):,} images.")
+
+    command = _job_arguments(args, folder, name)
+    for line in submitting.submit(
+        folder, name, job.provenance, command, args.shards, settings, freeze, sources
+    ):
+        print(line, flush=True)

@@ -1,0 +1,115 @@
+"""Calling SLURM's own programs, and reading their answers. It knows nothing of our jobs."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from alexnet_np.kernels.errors import InputError
+
+# These would hide jobs from us, send a call elsewhere, make an array of the merge, hold it up, or
+# part a job's errors from its log. Other SBATCH_ variables are the user's defaults, and stay.
+_IGNORED_VARIABLES = re.compile(
+    r"SQUEUE_.*|SCANCEL_.*|SLURM_CLUSTERS|SBATCH_(CLUSTERS|ARRAY_INX|WAIT|ERROR)"
+)
+# From squeue(1). A job in any other state runs, or may yet.
+_ENDED = {
+    "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY",
+    "PREEMPTED", "REVOKED", "TIMEOUT",
+}  # fmt: skip
+_ROW = re.compile(r"(\d+)\t(\d+|N/A)\t([A-Z_]+)\t(\S*)\t(.*?)\t(/.*)")
+_ANSWER = re.compile(r"(?:Submitted batch job )?(\d+)(?:(?:;| on cluster )(\S+))?")
+
+
+class SlurmError(InputError):
+    """One of SLURM's programs is missing, or failed."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A job in the queue, or one task of an array. ``cluster`` is empty for the local one."""
+
+    job: str
+    index: int | None
+    state: str
+    waits_for: frozenset[str]
+    name: str
+    working_folder: str
+    cluster: str
+
+
+def default_clusters() -> str:
+    """The clusters that the environment names, with sbatch's order of precedence."""
+    return os.environ.get("SLURM_CLUSTERS") or os.environ.get("SBATCH_CLUSTERS", "")
+
+
+def on(clusters: str) -> list[str]:
+    """The option that sends a call to ``clusters``. The local one needs none."""
+    return [f"--clusters={clusters}"] if clusters else []
+
+
+def squeue(users: Iterable[int], clusters: str) -> list[Task]:
+    """These users' jobs that have not ended, in all partitions, hidden ones included."""
+    # Not --jobs, which fails on a forgotten ID; nor --noheader, which drops the clusters' names.
+    listed, _ = _call(
+        "squeue", "--all", "--array", "--states=all", f"--user={','.join(map(str, users))}",
+        "--format=%F\t%K\t%T\t%E\t%j\t%Z", *on(clusters),
+    )  # fmt: skip
+    tasks, cluster = [], ""
+    for line in listed.split("\n"):
+        if line.startswith("CLUSTER: "):
+            cluster = line.removeprefix("CLUSTER: ").strip()
+        elif (row := _ROW.fullmatch(line)) and row[3] not in _ENDED:
+            index = int(row[2]) if row[2].isdecimal() else None
+            waits_for = frozenset(re.findall(r":(\d+)", row[4]))
+            tasks.append(Task(row[1], index, row[3], waits_for, row[5], row[6], cluster))
+    return tasks
+
+
+def sbatch(options: Sequence[str], script: str) -> tuple[str, str] | None:
+    """Queue a script. Returns its ID and cluster, or None if a site's wrapper obscures them."""
+    answer, _ = _call("sbatch", "--parsable", *options, script=script)
+    found = {
+        (match[1], match[2] or "")
+        for line in answer.splitlines()
+        if (match := _ANSWER.fullmatch(line.strip()))
+    }
+    return found.pop() if len(found) == 1 else None
+
+
+def estimate(options: Sequence[str], script: str) -> str:
+    """What sbatch says of a script without queueing it."""
+    return "".join(_call("sbatch", "--test-only", *options, script=script)).strip()
+
+
+def cancel_pending(job: str, cluster: str) -> None:
+    """Cancel a job unless it has started."""
+    _call("scancel", "--state=PENDING", *on(cluster), job)
+
+
+def array_limit(cluster: str) -> int | None:
+    """The most tasks that an array from 0 may have, or None if SLURM will not say."""
+    try:
+        config, _ = _call("scontrol", *on(cluster), "show", "config")
+    except SlurmError:
+        return None
+    limits = re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", config)
+    return min(map(int, limits), default=None)
+
+
+def _call(program: str, *arguments: str, script: str = "") -> tuple[str, str]:
+    if not shutil.which(program):
+        raise SlurmError(f"{program} was not found: run this on a SLURM login node")
+    environment = {k: v for k, v in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(k)}
+    done = subprocess.run(
+        [program, *arguments], input=os.fsencode(script), env=environment, capture_output=True
+    )
+    complaint = done.stderr.decode(errors="replace")
+    if done.returncode:
+        said = complaint.strip() or done.stdout.decode(errors="replace").strip()
+        raise SlurmError(f"{program} failed: {said}")
+    return os.fsdecode(done.stdout), complaint
