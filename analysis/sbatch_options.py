@@ -9,23 +9,24 @@ from typing import NamedTuple
 
 from alexnet_np.kernels.errors import InputError
 
-# From sbatch(1). An option that is not here, as from a site's plugin, passes through by its name.
+# From sbatch(1) of 22.05, with the later --extra, lest it be read as short for --extra-node-info.
+# Any other, from a later SLURM or a site's plugin, passes through by its name.
 _VALUED = """
     account acctg-freq array batch bb bbf begin chdir cluster-constraint clusters comment constraint
-    container container-id core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline
-    delay-boot dependency distribution error exclude export export-file extra extra-node-info gid
-    gpu-bind gpu-freq gpus gpus-per-node gpus-per-socket gpus-per-task gres gres-flags hint input
-    job-name kill-on-invalid-dep licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu
-    mem-per-gpu mincpus network nodefile nodelist nodes ntasks ntasks-per-core ntasks-per-gpu
-    ntasks-per-node ntasks-per-socket open-mode output partition power prefer priority profile qos
-    reservation segment signal sockets-per-node switches thread-spec threads-per-core time time-min
-    tmp tres-bind tres-per-task uid wait-all-nodes wckey wrap
+    container core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot
+    dependency distribution error exclude export export-file extra extra-node-info gid gpu-bind
+    gpu-freq gpus gpus-per-node gpus-per-socket gpus-per-task gres gres-flags hint input job-name
+    kill-on-invalid-dep licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu
+    mincpus network nodefile nodelist nodes ntasks ntasks-per-core ntasks-per-gpu ntasks-per-node
+    ntasks-per-socket open-mode output partition power prefer priority profile qos reservation
+    signal sockets-per-node switches thread-spec threads-per-core time time-min tmp uid
+    wait-all-nodes wckey wrap
 """
 _FLAGS = """
     contiguous help hold ignore-pbs no-requeue overcommit oversubscribe parsable quiet reboot
-    spread-job stepmgr test-only usage use-min-nodes verbose version wait
+    requeue spread-job test-only usage use-min-nodes verbose version wait
 """
-_EITHER = "exclusive get-user-env nice no-kill oom-kill-step propagate requeue resv-ports"
+_EITHER = "exclusive get-user-env nice no-kill propagate"
 #: Whether each of sbatch's options takes a value. None where it may.
 TAKES_VALUE: dict[str, bool | None] = {
     **dict.fromkeys(_VALUED.split(), True),

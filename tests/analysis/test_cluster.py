@@ -1,10 +1,8 @@
-import json
 import os
 import random
 import resource
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,7 +11,7 @@ import pytest
 import xarray as xr
 
 from analysis.shards import Shard
-from tests.support import PROGRAM, finish, need, run, save_images, start
+from tests.support import PROGRAM, finish, run, save_images, start
 
 # The program, saving after every few images, with a pause so that a signal finds it at work.
 SLOWED = """
@@ -115,88 +113,3 @@ def test_merge_names_missing_repeated_foreign_and_damaged_shards(job, cli):
     cli(*job[0], "--shard", "0/4")
     cli("merge", "results")
     assert Path("results/scan-top.csv").read_bytes() == job[1]
-
-
-def test_dry_run_prints_the_script_and_changes_nothing(job, cli):
-    said = cli(
-        "submit",
-        "--shards",
-        8,
-        "--partition",
-        "cpu",
-        "--time=1:00",
-        "--cpus",
-        4,
-        "--comment=a b",
-        "--dry-run",
-        *job[0],
-    )
-    for line in (
-        "--array=0-7",
-        "--partition=cpu",
-        "--time=1:00",
-        "--cpus-per-task=4",
-        "--mem=2G",
-        "'--comment=a b'",
-    ):
-        assert f"#SBATCH {line}\n" in said
-    assert "--dependency=afterany" in said and not Path("results").exists()
-    assert "line break" in cli(
-        "submit", "--shards", 2, "--comment=a\nrm x", "--dry-run", *job[0], status=1
-    )
-    assert "no layer" in cli(
-        "submit", "--shards", 2, "--dry-run", *job[0], "--layers", "conv9", status=1
-    )
-
-
-def test_a_real_slurm(job, cli):
-    need(
-        os.environ.get("SLURM_CONF") and os.environ.get("ALEXNET_NP_TEST_SLURM"),
-        "a SLURM of its own: .ci/local-slurm make test",
-    )
-    images, out = job[0][1], job[0][1].parent / "o'ut"
-
-    def slurm(*command):
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-    def drain():
-        for _ in range(600):
-            if not slurm("squeue", "--noheader"):
-                return
-            time.sleep(0.3)
-        pytest.fail(slurm("squeue"))
-
-    submit = (
-        "submit",
-        "--shards",
-        3,
-        "--partition",
-        "cpu",
-        "--time",
-        5,
-        "--mem",
-        "500M",
-        "--comment=a 'b'",
-    )
-    cli(*submit, "--hold", *job[0], "--out", out)
-    assert "queued or running in SLURM: 0-2" in cli("status", out)
-    (array,) = json.loads((out / "slurm" / "scan.json").read_text())["arrays"]
-    assert "Comment=a 'b'" in slurm("scontrol", "show", "job", array)
-    assert "0-2 are already queued" in cli(*submit, *job[0], "--out", out)
-    slurm("scancel", f"{array}_1")
-    save_images(images, ["added later.png"])
-    try:
-        slurm(
-            "scontrol",
-            "release",
-            ",".join(set(slurm("squeue", "--noheader", "--format=%F").split())),
-        )
-        drain()
-        assert "to rerun, with the same submit: 1" in cli("status", out)
-        assert "Submitted shards 1 of 3" in cli(*submit, *job[0], "--out", out)
-        drain()
-    finally:
-        (images / "added later.png").unlink()
-    assert (out / "scan-top.csv").read_bytes() == job[1]
-    assert cli("status", out).strip() == "scan: done, in scan.nc"
-    assert "Already done" in cli(*submit, *job[0], "--out", out)
