@@ -24,9 +24,9 @@ _VALUED = """
 """
 _FLAGS = """
     contiguous help hold ignore-pbs no-requeue overcommit oversubscribe parsable quiet reboot
-    requeue spread-job test-only usage use-min-nodes verbose version wait
+    spread-job test-only usage use-min-nodes verbose version wait
 """
-_EITHER = "exclusive get-user-env nice no-kill propagate"
+_EITHER = "exclusive get-user-env nice no-kill propagate requeue"  # the last from 25.11
 #: Whether each of sbatch's options takes a value. None where it may.
 TAKES_VALUE: dict[str, bool | None] = {
     **dict.fromkeys(_VALUED.split(), True),

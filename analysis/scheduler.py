@@ -21,7 +21,7 @@ _ENDED = {
     "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY",
     "PREEMPTED", "REVOKED", "TIMEOUT",
 }  # fmt: skip
-_ROW = re.compile(r"(\d+)\t(\d+|N/A)\t([A-Z_]+)\t(\S*)\t(.*?)\t(/.*)")
+_ROW = re.compile(r"(\d+)\t(\S+)\t([A-Z_]+)\t(\S*)\t(.*?)\t(/.*)")
 _ANSWER = re.compile(r"(?:Submitted batch job )?(\d+)(?:(?:;| on cluster )(\S+))?")
 
 
@@ -54,9 +54,10 @@ def on(clusters: str) -> list[str]:
 
 def squeue(users: Iterable[int], clusters: str) -> list[Task]:
     """These users' jobs that have not ended, in all partitions, hidden ones included."""
-    # Not --jobs, which fails on a forgotten ID; nor --noheader, which drops the clusters' names.
+    # Not --jobs, which fails on a forgotten ID; nor --noheader, which drops the clusters' names;
+    # nor --array, which in 22.05 drops the last of a run of evenly spaced tasks.
     listed, _ = _call(
-        "squeue", "--all", "--array", "--states=all", f"--user={','.join(map(str, users))}",
+        "squeue", "--all", "--states=all", f"--user={','.join(map(str, users))}",
         "--format=%F\t%K\t%T\t%E\t%j\t%Z", *on(clusters),
     )  # fmt: skip
     tasks, cluster = [], ""
@@ -64,10 +65,26 @@ def squeue(users: Iterable[int], clusters: str) -> list[Task]:
         if line.startswith("CLUSTER: "):
             cluster = line.removeprefix("CLUSTER: ").strip()
         elif (row := _ROW.fullmatch(line)) and row[3] not in _ENDED:
-            index = int(row[2]) if row[2].isdecimal() else None
             waits_for = frozenset(re.findall(r":(\d+)", row[4]))
-            tasks.append(Task(row[1], index, row[3], waits_for, row[5], row[6], cluster))
+            indices = [None] if row[2] == "N/A" else _indices(row[2])
+            for index in indices:
+                tasks.append(Task(row[1], index, row[3], waits_for, row[5], row[6], cluster))
     return tasks
+
+
+def _indices(array: str) -> list[int]:
+    """The tasks in squeue's short form for them.
+
+    >>> _indices("0-2,5,10-20:5%4")
+    [0, 1, 2, 5, 10, 15, 20]
+    """
+    indices: list[int] = []
+    for span in array.partition("%")[0].split(","):
+        match = re.fullmatch(r"(\d+)(?:-(\d+)(?::(\d+))?)?", span)
+        if not match:
+            raise SlurmError(f"squeue lists an array's tasks as {array!r}, which cannot be read")
+        indices += range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))
+    return indices
 
 
 def sbatch(options: Sequence[str], script: str) -> tuple[str, str] | None:
@@ -105,6 +122,8 @@ def _call(program: str, *arguments: str, script: str = "") -> tuple[str, str]:
     if not shutil.which(program):
         raise SlurmError(f"{program} was not found: run this on a SLURM login node")
     environment = {k: v for k, v in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(k)}
+    if program == "squeue":
+        environment["SLURM_BITSTR_LEN"] = "0"  # or it cuts a list of tasks at 64 characters
     done = subprocess.run(
         [program, *arguments], input=os.fsencode(script), env=environment, capture_output=True
     )

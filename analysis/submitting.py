@@ -255,7 +255,7 @@ def _cancel(merge: str, cluster: str) -> str:
         scheduler.cancel_pending(merge, cluster)
     except SlurmError as error:  # it does no harm: a merge refuses while a shard is missing
         return f"The earlier merge, job {merge}, stays in the queue and may fail ({error})."
-    return f"Cancelled the earlier merge, job {merge}, which the new one replaces."
+    return f"Cancelled the earlier merge, job {merge}, so that only one runs."
 
 
 def _advice(batches: Batches) -> Iterator[str]:

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from analysis import sbatch_options, submitting
+from analysis import sbatch_options, scheduler, submitting
 from analysis.cli import main
+from analysis.shards import spans
 from tests.support import PROGRAM, finish, need, run, save_images, start
 
 
@@ -425,8 +426,17 @@ def test_the_real_sbatch_reads_options_as_we_do(real):
         takes = sbatch_options.TAKES_VALUE[name]
         # With an empty script, no call submits anything.
         assert ("requires an argument" in real("sbatch", f"--{name}")) == bool(takes), name
-        if not takes:
+        if not takes and name != "requeue":  # which takes a value from 25.11
             assert ("allow an argument" in real("sbatch", f"--{name}=0")) == (takes is False), name
+
+
+@pytest.mark.parametrize("indices", [range(1, 900, 7), [n * n for n in range(32)], range(900)])
+def test_the_real_squeue_shows_every_task(real, indices):
+    array = f"--array={spans(indices)}%3"
+    job = real("sbatch", "--parsable", "--hold", "--wrap=true", array).strip()
+    tasks = scheduler.squeue([os.getuid()], "")
+    real("scancel", job)
+    assert sorted(task.index for task in tasks if task.job == job) == list(indices)
 
 
 def test_a_real_slurm(real, job, cli, monkeypatch):
