@@ -61,13 +61,17 @@ def submit(
         return
     with shards.exclusive(folder, name, 0):  # the merge's slot, so no shard vanishes meanwhile
         plan = _plan(batches, wanted, _settled_queue(batches))
+        # The result that --wait must not take for ours, unless the merge has just written it.
+        replaced = None
+        if folder.overwrite and (plan.todo or plan.queue.shards or not plan.queue.merging):
+            replaced = _written(folder, name)
         if folder.is_done(name, provenance):  # merged since the caller looked
             said = [f"Already done: {folder.file(name)}"]
         else:
             said = _carry_out(plan, batches, wanted, prepare)
     yield from said  # only now, so that a closed pipe cannot part the merge from its array
     if settings.given("wait") is not None:
-        yield _wait(folder, name, wanted)
+        yield _wait(folder, name, wanted, replaced)
 
 
 @dataclasses.dataclass
@@ -104,7 +108,9 @@ def _plan(batches: Batches, wanted: Submission, queue: Queue) -> _Plan:
     folder, name, clusters = batches.folder, batches.name, batches.settings.clusters
     if queue:
         earlier = Submission.load(folder, name)
-        change = earlier.fingerprint.differences(wanted.fingerprint) if earlier else "of no record"
+        change = (
+            earlier.fingerprint.differences(wanted.fingerprint) if earlier else "it has no record"
+        )
         if change:
             raise Refusal(
                 f"another job for {folder.file(name)} is still in SLURM ({change}): choose another"
@@ -266,17 +272,19 @@ def _advice(batches: Batches) -> Iterator[str]:
     yield f"Logs go to {logs}. For progress: alexnet-np status {batches.folder.path}"
 
 
-def _wait(folder: Folder, name: str, wanted: Submission) -> str:
+def _wait(folder: Folder, name: str, wanted: Submission, replaced: int | None) -> str:
     """sbatch's own --wait would keep the merge out of the queue until the array had ended."""
     pause = POLL_SECONDS
     while (queue := slurm.queued(folder, name)) or queue.ending:
         time.sleep(pause)
         pause = min(2 * pause, 30 * POLL_SECONDS)
     found = folder.provenance(name)
-    if (
-        not found
-        or found.settings | {"shards": wanted.count} != wanted.settings
-        or shards.saved(folder, name)
-    ):
+    ours = found and found.settings | {"shards": wanted.count} == wanted.settings
+    if not ours or _written(folder, name) == replaced:
         raise Refusal(f"the job ended without its result: see alexnet-np status {folder.path}")
     return f"Done: {folder.file(name)}"
+
+
+def _written(folder: Folder, name: str) -> int | None:
+    """When the result was written, if there is one."""
+    return folder.file(name).stat().st_mtime_ns if folder.file(name).exists() else None

@@ -355,11 +355,14 @@ def test_a_log_starts_from_the_users_folder(cluster):
     assert {task["options"]["output"] for task in cluster.tasks()} == {f"{Path.cwd()}/logs/%j.out"}
 
 
-def test_wait_reports_a_job_that_failed(cluster):
-    cluster.submit()
+@pytest.mark.parametrize("options", [[], ["--overwrite"]])
+def test_wait_reports_a_job_that_failed(cluster, cli, options):
+    if options:
+        cli(*cluster.job)
+    cluster.submit(*options)
     for index in 0, 1, 2, None:
         cluster.move(index, "PENDING", then=["PENDING"] * 4 + ["FAILED"])
-    assert "ended without its result" in cluster.submit("--wait", status=1)
+    assert "ended without its result" in cluster.submit("--wait", *options, status=1)
 
 
 def test_the_list_is_frozen_only_while_work_is_under_way(cluster, tmp_path):
