@@ -282,6 +282,16 @@ def test_killed_before_sbatch_answers(cluster, mishaps):
     cluster.assert_finishes(0, 1, 2)
 
 
+def test_killed_before_the_merge_is_replaced(cluster):
+    cluster.submit()
+    cluster.move(1, "CANCELLED")
+    cluster.set(mishaps=["kill"])
+    run(*PROGRAM, "submit", "--shards", 3, *cluster.job, status=-signal.SIGKILL)
+    assert "no merge waits" in cluster.status()
+    cluster.submit()
+    cluster.assert_finishes(0, 1, 2)
+
+
 def test_sbatch_refuses_the_array_then_each_merge(cluster):
     cluster.set(mishaps=["refuse", None, "refuse", None, None, "refuse"])
     assert "QOSMaxSubmitJobPerUserLimit" in cluster.submit(status=1)
