@@ -4,7 +4,7 @@ import lazy_loader
 
 from .shadowing import require_ours
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names in `__init__.pyi` are imported on first use: `run.py` must mend the path first, and
 # `--help` must not wait for numba.

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -94,3 +95,21 @@ def cli(capsys, caplog, tmp_path, monkeypatch):
         return said
 
     return run
+
+
+@pytest.fixture
+def page():
+    """A page of headless Chromium that fails the test on any error or any request off the disk."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    support.need(chromium, "chromium on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page, errors = browser.new_page(offline=True), []
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or errors.append(r.url))
+        yield page
+        browser.close()
+    assert not errors

@@ -7,12 +7,12 @@ import shlex
 import pytest
 
 import alexnet_np
-from analysis import cli as command_line
+from analysis.cli.parser import parse
+from tests import caffemodels
 from tests.support import ROOT, need, save_images
+from weights import Graph
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# What a page takes for granted.
-BEFORE = {"commands.md": ["blur", "--size", 31, "--layers", "conv2", "--no-figures"]}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -24,7 +24,8 @@ def test_examples_run_and_links_resolve(page, cli, tmp_path, monkeypatch, untrai
         assert not anchor or anchor in re.sub(
             r"(?m)^#+ (.*)", lambda m: m[1].lower().replace(" ", "-"), linked.read_text()
         )
-    short = alexnet_np.Network(type(untrained.model)(untrained.up_to("conv2"), "untrained"))
+    file = caffemodels.write(Graph(untrained.up_to("conv2"), "short"), tmp_path / "w.caffemodel")
+    short = alexnet_np.load(file)
     monkeypatch.setattr(
         alexnet_np, "load", lambda _: untrained if page.name == "stimuli.md" else short
     )
@@ -32,16 +33,14 @@ def test_examples_run_and_links_resolve(page, cli, tmp_path, monkeypatch, untrai
         tmp_path,
         ["cat.jpg", "photos/a.jpg", "photos/b.jpg", "my-stimuli/1.png", "my-stimuli/2.png"],
     )
-    if page.name in BEFORE:
-        cli(*BEFORE[page.name])
     variables, missing = {}, []
     for language, code in re.findall(r"(?s)```(\w+)\n(.*?)```", text):
         if "import rsatoolbox" in code and not importlib.util.find_spec("rsatoolbox"):
             missing.append("rsatoolbox")
-        elif language == "python":
+        elif language == "python" and not code.startswith("# analysis/"):  # see test_extending
             exec(code, variables)
         for line in re.findall(r"(?m)^alexnet-np (.*)", code):
             words = shlex.split(line, comments=True)
-            # Those for a login node are only parsed here; test_cluster runs their like.
-            command_line.parse(words) if "fetch" in code or "submit" in code else cli(*words)
+            # Those for a login node are only parsed here; test_slurm runs their like.
+            parse(words) if "fetch" in code or "submit" in code else cli(*words)
     need(not missing, "rsatoolbox for one example; the others ran")

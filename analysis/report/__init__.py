@@ -1,5 +1,1 @@
-"""The report and the unit atlas: one page that opens from disk."""
-
-from .page import build
-
-__all__ = ["build"]
+"""The report and the unit atlas, and what every experiment's figures and claims share."""

@@ -2,37 +2,46 @@
 const PAGE = 200;
 const units = data.layers.flatMap((layer, index) => Array.from({ length: layer.units },
   (_, number) => ({ layer: index, number, name: `${layer.name}:${number}`, link: link(layer.name, number) })));
-const measures = new Map(data.measures.map((measure) => [measure.name, measure]));
+// A measure is named within its experiment.
+for (const measure of data.measures) measure.id = `${measure.experiment}-${measure.name}`;
+const measures = new Map(data.measures.map((measure) => [measure.id, measure]));
 const form = document.getElementById("filters");
 let listed = units, rows = PAGE, order = { name: "", sign: 1 }, current = null;
 
 function choice(name, label, options, anything = true) {
-  return el("label", {}, label, el("select", { name, id: name }, anything && el("option", { value: "" }, "any"),
+  return el("label", {}, label, el("select", { name, id: name.replaceAll(" ", "-") }, anything && el("option", { value: "" }, "any"),
     options.map(([value, text]) => el("option", { value }, String(text)))));
 }
 
-function optionsOf(measure) {
-  if (measure.name === "b_max") return [...data.blurs, "intermediate"].map((blur) => [blur, blur]);
-  if (measure.kind === "flag") return [[1, "yes"], [0, "no"]];
-  return [...new Set(Object.values(measure.values).flatMap(Object.values).flat())].sort().map((text) => [text, text]);
+// Each choice of a measure that is filtered by category: its name, and the values that it admits.
+function choicesOf(measure) {
+  if (measure.choices) return measure.choices;
+  if (measure.kind === "flag") return [["yes", [1]], ["no", [0]]];
+  return [...new Set(Object.values(measure.values).flatMap(Object.values).flat())].sort().map((text) => [text, [text]]);
 }
 
-const discrete = data.measures.filter((measure) => measure.kind !== "number" || measure.name === "b_max");
+const conditions = new Map();
+for (const { condition, values } of data.measures.filter((measure) => measure.condition)) {
+  conditions.set(condition, new Set([...(conditions.get(condition) ?? []), ...Object.keys(values)]));
+}
+const discrete = data.measures.filter((measure) => measure.kind !== "number" || measure.choices);
 const continuous = data.measures.filter((measure) => !discrete.includes(measure));
-form.append(...[
-  choice("layer", "layer", data.layers.map((layer) => [layer.name, layer.name])),
-  data.sizes.length > 0 && choice("size", "shape size", data.sizes.map((size) => [size, size]), false),
-  ...discrete.map((measure) => choice(measure.name, measure.name, optionsOf(measure))),
-  choice("measure", "other measure", continuous.map((measure) => [measure.name, measure.name])),
-  ...["from", "to"].map((name) => el("label", {}, name, el("input", { name, type: "number", step: "any" }))),
-].filter(Boolean));
+const fullName = (measure) => `${measure.experiment}: ${measure.name}`;
+const same = (text) => [text, text];
+form.append(
+  choice("layer", "layer", data.layers.map((layer) => same(layer.name))),
+  ...[...conditions].map(([name, levels]) => choice(`given ${name}`, name, [...levels].map(same), false)),
+  ...discrete.map((measure) => choice(measure.id, fullName(measure), choicesOf(measure).map(([name]) => same(name)))),
+  choice("measure", "other measure", continuous.map((measure) => [measure.id, fullName(measure)])),
+  ...["from", "to"].map((name) => el("label", {}, name, el("input", { name, type: "number", step: "any" }))));
 
 function refresh() {
   const wanted = Object.fromEntries(new FormData(form));
-  const value = (measure, unit) => valueOf(measure, unit, wanted.size);
-  const tests = discrete.filter(({ name }) => wanted[name]).map((measure) => wanted[measure.name] === "intermediate"
-    ? (unit) => data.blurs.slice(1, -1).includes(value(measure, unit))
-    : (unit) => String(value(measure, unit)) === wanted[measure.name]);
+  const value = (measure, unit) => valueOf(measure, unit, measure.condition && wanted[`given ${measure.condition}`]);
+  const tests = discrete.filter(({ id }) => wanted[id]).map((measure) => {
+    const admitted = new Map(choicesOf(measure)).get(wanted[measure.id]);
+    return (unit) => admitted.includes(value(measure, unit));
+  });
   if (wanted.layer) tests.push((unit) => data.layers[unit.layer].name === wanted.layer);
   if (wanted.measure) tests.push((unit) => {
     const found = value(measures.get(wanted.measure), unit);
@@ -46,13 +55,13 @@ function refresh() {
       return (x === null) - (y === null) || order.sign * ((x > y) - (x < y));
     });
   }
-  const heading = (name, text) => el("th", {}, el("button", { type: "button", onclick() {
+  const heading = (name, text, above) => el("th", {}, above && el("small", {}, above), el("button", { type: "button", onclick() {
     order = { name, sign: order.name === name ? -order.sign : -1 };
     refresh();
   } }, text, name && order.name === name ? (order.sign > 0 ? " ▲" : " ▼") : ""));
   const columns = data.measures.filter((measure) => listed.some((unit) => value(measure, unit) !== null));
   document.getElementById("units").replaceChildren(
-    el("thead", {}, el("tr", {}, heading("", "unit"), columns.map(({ name }) => heading(name, name)))),
+    el("thead", {}, el("tr", {}, heading("", "unit"), columns.map(({ id, name, experiment }) => heading(id, name, experiment)))),
     el("tbody", {}, listed.slice(0, rows).map((unit) => el("tr", {}, el("th", {}, el("a", { href: unit.link }, unit.name)),
       columns.map((measure) => el("td", {}, shown(measure, value(measure, unit))))))));
   document.getElementById("count").textContent =
@@ -84,10 +93,10 @@ function showUnit() {
       el("span", { class: "note" }, place < 0 ? "not in the filtered list" : `${place + 1} of ${listed.length}`),
       step(neighbour(-1), "← previous"), el("a", { href: "#atlas" }, "list"), step(neighbour(1), "next →")),
     layer.details ? unitParts(current, layer.details)
-      : el("p", {}, layer.missing ? `atlas/${layer.script} is missing: copy the whole folder.` : "Loading…")));
+      : el("p", {}, layer.missing ? `${layer.script} is missing: copy the whole folder.` : "Loading…")));
   if (!layer.requested) {
     layer.requested = true;
-    document.head.append(el("script", { src: `atlas/${layer.script}`, onerror() { layer.missing = true; route(); } }));
+    document.head.append(el("script", { src: layer.script, onerror() { layer.missing = true; route(); } }));
   }
 }
 

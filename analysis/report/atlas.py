@@ -1,185 +1,153 @@
-"""The atlas's data: a table of every unit, and for each layer a script of details."""
+"""The atlas's data: a table of every unit, and for each layer a script with its panels."""
 
 from __future__ import annotations
 
+import base64
 import hashlib
+import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
 
-from stimuli import BLURS
-from stimuli.pasupathy import outline, rotated_shapes
+from ..results.errors import Refusal
+from ..results.opening import Results
+from ..results.units import by_layer
+from . import albums, contents
+from .panels import Album, Curve, Icons, Maps, Panel, Row, Strip, Texts
 
-from .. import boundary, colour, files, sharpness
-from ..patches import field_of
-from ..reading import Results
-from ..results import in_layer, layers_of, provenance_of
-from .sheets import RANKS, Layout
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-Pictured = Mapping[str, Mapping[int, tuple[str, int]]]
+_KINDS = {"b": "flag", "f": "number", "i": "number", "u": "number"}
+#: A map's deepest colour, as the page's script counts.
+_LEVELS = 99
 
 
-def _plain(values: Any) -> Any:
+def _plain(values: ArrayLike) -> Any:
     """JSON's lists, with four significant digits and None for NaN."""
     array = np.asarray(values)
     if array.dtype.kind != "f":
         return (array.astype(int) if array.dtype == bool else array).tolist()
-    flat = [float(f"{value:.4g}") if value == value else None for value in array.ravel().tolist()]
+    finite = np.isfinite(array).ravel().tolist()
+    cells = zip(array.ravel().tolist(), finite, strict=True)
+    flat = [float(f"{value:.4g}") if is_finite else None for value, is_finite in cells]
     return np.array(flat, object).reshape(array.shape).tolist()
 
 
-def _by_layer(results: Results, name: str) -> dict[str, xr.Dataset]:
-    found = results.get(name)
-    return {} if found is None else {layer: in_layer(found, layer) for layer in layers_of(found)}
+def _pooled(values: ArrayLike, convert: Callable[[Any], str]) -> dict[str, Any]:
+    """Each distinct value once, and an index into them."""
+    array, places = np.asarray(values), {}  # type: ignore[var-annotated]
+    index = [places.setdefault(value, len(places)) for value in array.ravel().tolist()]
+    return {"pool": list(map(convert, places)), "index": np.reshape(index, array.shape).tolist()}
 
 
-def _recoveries(results: Results) -> dict[tuple[int, str], dict[str, np.ndarray]]:
-    grey, coloured = results.get("blur"), results.get("colour")
-    return {} if grey is None or coloured is None else colour.recoveries(grey, coloured)
+def _data_url(pixels: np.ndarray) -> str:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def _columns(results: Results) -> Iterator[tuple[str, int | None, str, np.ndarray]]:
-    """(measure, shape size if it depends on one, layer, a value for each unit)."""
-    for layer, at in _by_layer(results, "blur").items():
-        at = at.assign(shape_maximum=at["maximum"].max("blur"))
-        for name in "b_max", "lax", "strict", "above_sharp", "above_blurriest", "shape_maximum":
-            for size, values in zip(at["size"].values.tolist(), at[name].values, strict=True):
-                yield name, size, layer, values
-    for layer, at in _by_layer(results, "boundary").items():
-        for name in dict.fromkeys(["class", *boundary.unit_measures(at)]):
-            yield name, None, layer, at[name].values
-    for layer, at in _by_layer(results, "scan").items():
-        for kind, name in enumerate(("natural_maximum", "natural_minimum")):
-            yield name, None, layer, at["response"].values[:, kind, 0]
-    for layer, at in _by_layer(results, "sharpness").items():
-        for name in sharpness.MEASURES:
-            yield name, None, layer, at[name].values
-    names = {"suppressed": "grey_only_suppresses", "responds": "responds_to_colour"}
-    for (size, layer), found in _recoveries(results).items():
-        for name in "suppressed", "responds", "best_colour", "colour_maximum":
-            yield names.get(name, name), size, layer, found[name]
+def _row(row: Row) -> dict[str, Any]:
+    if isinstance(row, Texts):
+        return {"kind": "texts", "links": row.links, **_pooled(row.values, str)}
+    if isinstance(row, Icons):
+        return {"kind": "icons", **_pooled(row.keys, lambda key: _data_url(row.draw(key)))}
+    if isinstance(row, Maps):
+        return {"kind": "maps", "values": np.rint(_LEVELS * row.scaled()).astype(int).tolist()}
+    boxes = None if row.boxes is None else _plain(row.boxes)
+    return {"kind": "pictures", "album": row.album.name, "band": row.band, "boxes": boxes}
 
 
-def _details(results: Results, layer: str, pictured: Pictured) -> dict[str, Any]:
-    def held(name: str) -> xr.Dataset | None:
-        found = results.get(name)
-        return in_layer(found, layer) if found is not None and layer in layers_of(found) else None
-
-    details: dict[str, Any] = {}
-    if (at := held("blur")) is not None:
-        at = at.transpose("neuroid", "size", "blur")
-        details["blur"] = {
-            n: _plain(at[n]) for n in ("minimum", "mean", "maximum", "best_shape", "worst_shape")
-        }
-    if (at := held("colour")) is not None:
-        peaks = at["maximum"].max("blur").transpose("neuroid", "size", "colour")
-        details["colour"] = {
-            "names": _plain(at["colour"]),
-            "sizes": _plain(at["size"]),
-            "peaks": _plain(peaks),
-        }
-    if (at := held("boundary")) is not None:
-        count, mean, kind = (
-            provenance_of(at).settings["directions"],
-            at["mean"].values,
-            at["kind"].values,
-        )
-        around = (at["preferred"].values // count * count)[:, None] + np.arange(count)
-        units = np.arange(mean.shape[1])
-        alike = (kind == "blurred") & (at["blur"].values == at["blur"].values[around[:, :1]])
-        details["boundary"] = {
-            "boundary": _plain(mean[around, units[:, None]]),
-            "contrast": _plain(mean[kind == "contrast edge"].T),
-            "sharp": _plain(mean[kind == "sharp"][0]),
-            "blurred": _plain(mean[alike.argmax(axis=1), units]),
-        }
-    if (at := held("circuits")) is not None:
-        at = at.dropna("row", how="all", subset=["where"]).dropna(
-            "col", how="all", subset=["where"]
-        )
-        where = at["where"].values
-        peak = np.nanmax(abs(where), axis=(1, 2, 3, 4), keepdims=True)
-        details["circuit"] = {
-            "below": at["below"].values[0],
-            "sums": _plain(where.sum(axis=(3, 4))),
-            "where": np.rint(99 * np.nan_to_num(where) / np.where(peak > 0, peak, 1))
-            .astype(int)
-            .tolist(),
-            **{name: _plain(at[name]) for name in ("leading", "bias", "response")},
-        }
-        if details["circuit"]["below"] == at.attrs["first_layer"]:
-            taps = np.moveaxis(at["first_filter"].values[:, ::-1], 1, -1)
-            scale = np.maximum(abs(taps).max(axis=(1, 2, 3), keepdims=True), 1e-30)
-            details["circuit"]["filters"] = (
-                np.rint(127.5 + 127.5 * taps / scale).astype(int).tolist()
-            )
-            details["circuit"]["frequencies"] = _plain(at["first_frequency"])
-    if (at := held("scan")) is not None:
-        at = at.isel(rank=slice(RANKS))
-        used, image = np.unique(at["image"].values, return_inverse=True)
-        details["scan"] = {
-            "names": at["file_name"].values[used].tolist(),
-            "image": image.reshape(at["image"].shape).tolist(),
-            "response": _plain(at["response"]),
-            "field": field_of(at, layer).size / provenance_of(at).about["input_size"],
-            "side": provenance_of(at).about["input_size"],
-            "layout": Layout.of(at, layer)._asdict(),
-            "sheets": dict(sorted(pictured[layer].items())),
-            **({n: _plain(at[n]) for n in ("top", "left")} if field_of(at, layer).stride else {}),
-        }
-    return details
+def _part(part: Curve | Strip) -> dict[str, Any]:
+    if isinstance(part, Strip):
+        rows = [{"label": row.label, **_row(row)} for row in part.rows]
+        return {"kind": "strip", "places": part.places, "rows": rows}
+    return {
+        "kind": "curve",
+        "title": _pooled(part.title, str),
+        "ticks": list(map(str, part.ticks)),
+        "x": part.x_label,
+        "y": part.y_label,
+        "lines": [vars(line) | {"values": _plain(line.values)} for line in part.lines],
+        "span": part.span and [part.span[0], *map(_plain, part.span[1:])],
+    }
 
 
-def _outlines() -> list[list[Any]]:
-    """Each shape's number, rotation, and SVG polygon at size 100."""
-    return [
-        [shape, degrees, " ".join(f"{x:.1f},{-y:.1f}" for x, y in outline(index, 100, 4))]
-        for index, (shape, degrees, _) in enumerate(rotated_shapes())
-    ]
+def _script(number: int, panels: Sequence[Panel], pages: Sequence[albums.Pages]) -> bytes:
+    details = {
+        "panels": [
+            {"heading": p.heading, "note": _pooled(p.note, str), "parts": [*map(_part, p.parts)]}
+            for p in panels
+        ],
+        "albums": {
+            own.album.name: {
+                "bands": {band: [own.tops[band], side] for band, side in own.album.sides.items()},
+                "places": own.places(),
+                "fine": own.album.fine,
+                **{name: getattr(own, name) for name in ("pitch", "height", "width")},
+            }
+            for own in pages
+        },
+    }
+    text = json.dumps(details, separators=(",", ":"))
+    return f"atlasLayer({number},JSON.parse({json.dumps(text)}));\n".encode()
+
+
+def _measures(results: Results, layers: Sequence[str]) -> list[dict[str, Any]]:
+    """Each measure's values, by its condition's value and by the layer's number."""
+    measures: dict[tuple[str, str], dict[str, Any]] = {}
+    for name, experiment, result in contents.held(results):
+        for layer, at in by_layer(result):
+            for column in experiment.columns(at, results):
+                values = np.asarray(column.values)
+                assert values.shape == (at.sizes["neuroid"],), f"{name}.{column.name} is misshapen"
+                condition, level = column.condition or ("", "")
+                new = {
+                    "experiment": name,
+                    "name": column.name,
+                    "kind": _KINDS.get(values.dtype.kind, "text"),
+                    "condition": condition,
+                    "choices": column.choices and [[*pair] for pair in column.choices.items()],
+                    "values": {},
+                }
+                by_level = measures.setdefault((name, column.name), new)["values"]
+                by_level.setdefault(str(level), {})[layers.index(layer)] = _plain(values)
+    return list(measures.values())
 
 
 def write(
-    results: Results, pictured: Pictured, classes: Mapping[str, Sequence[str]]
-) -> dict[str, Any]:
-    """Write the layers' scripts that have changed, and return the table for the page."""
-    counts: dict[str, int] = {}
-    for name in "blur", "boundary", "colour", "scan":
-        counts |= {layer: at.sizes["neuroid"] for layer, at in _by_layer(results, name).items()}
-    order = list(counts)  # the studies' layers lead, as they have the most measures
-    measures: dict[str, dict[str, Any]] = {}
-    for name, size, layer, values in _columns(results):
-        kind = {"b": "flag", "f": "number", "i": "number"}.get(values.dtype.kind, "text")
-        by_size = measures.setdefault(name, {"kind": kind, "values": {}})["values"]
-        by_size.setdefault(size or "any", {})[order.index(layer)] = _plain(values)
-    home, layers = results.folder.path / "atlas", []
-    for number, layer in enumerate(order):
-        details = json.dumps(_details(results, layer, pictured), separators=(",", ":"))
-        script = f"atlasLayer({number},JSON.parse({json.dumps(details)}));\n".encode()
-        path = home / f"layer-{number}-{hashlib.sha256(script).hexdigest()[:12]}.js"
-        if not path.exists():
-            files.write_bytes(path, script)
+    results: Results,
+    pictured: Mapping[str, Collection[int]] | None,
+    classes: Mapping[str, Sequence[str]],
+) -> tuple[dict[str, Any], set[str]]:
+    """Write the pictures and scripts that are missing.
+
+    Returns:
+        The table for the page, and the names of the files that it needs.
+    """
+    counts = contents.unit_counts(results)
+    panels = {layer: contents.panels(results, layer) for layer in counts}
+    wanted: dict[Album, tuple[str, Collection[int]]] = {}
+    for layer, by_source in panels.items():
+        for source, own in by_source.items():
+            for album in (album for panel in own for album in panel.albums()):
+                wanted[album] = source, album.usual if pictured is None else pictured.get(layer, ())
+    assert len({album.name for album in wanted}) == len(wanted), "two albums share a name"
+    if pictured and not wanted:
+        raise Refusal(f"--pictures needs results with pictures, and {results.folder.path} has none")
+    pages = albums.update(wanted, results)
+    needed = {own.name(*group) for own in pages for group in own.masks.items()}
+    layers = []
+    for number, (layer, by_source) in enumerate(panels.items()):
+        shown = [panel for own in by_source.values() for panel in own]
+        used = {album for panel in shown for album in panel.albums()}
+        script = _script(number, shown, [own for own in pages if own.album in used])
+        name = f"atlas/layer-{number}-{hashlib.sha256(script).hexdigest()[:12]}.js"
+        if not results.folder.is_current(name, ""):
+            with results.folder.writing(name, list(by_source)) as file:
+                file.write(script)
+        needed.add(name)
         layers.append(
-            {
-                "name": layer,
-                "units": counts[layer],
-                "script": path.name,
-                "classes": classes.get(layer),
-            }
+            {"name": layer, "units": counts[layer], "script": name, "classes": classes.get(layer)}
         )
-    for stale in {*home.glob("layer-*-????????????.js")} - {
-        home / str(layer["script"]) for layer in layers
-    }:
-        stale.unlink()
-    study = results.get("blur")
-    return {
-        "layers": layers,
-        "measures": [{"name": name} | measure for name, measure in measures.items()],
-        "sizes": [] if study is None else _plain(study["size"]),
-        "blurs": BLURS,
-        "outlines": [] if study is None else _outlines(),
-    }
+    return {"layers": layers, "measures": _measures(results, list(counts))}, needed

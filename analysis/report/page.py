@@ -8,137 +8,97 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 import alexnet_np
 
-from .. import catalogue, claims, colour, files, sharpness
-from ..boundary import CLASSES
-from ..reading import Results
-from ..results import Refusal, in_layer, layers_of
-from . import atlas, sheets
+from .. import registry
+from ..results.errors import Refusal
+from ..results.opening import Results
+from ..results.provenance import Provenance, provenance_of
+from ..results.units import by_layer
+from . import atlas, contents, figures
+from .claims import Claim, Paper
+from .figures import Plate
 
-_MARK = b'<meta name="generator" content="alexnet-np'
-_HEADINGS = {
-    "blur": "The blur study",
-    "natural": "Natural images",
-    "boundary": "Blur-contrast boundaries",
-    "memo": "HMAX: contrast, mirror and figure-ground",
-}
+_PAGE = "index.html"
 
 
 def _runs(results: Results) -> list[tuple[str, str]]:
     """What a folder holds, in words."""
-    found = []
-    for name in results.folder.held():
-        provenance = results.folder.provenance(name)
-        assert provenance is not None
-        s = provenance.settings
-        layers = ", ".join(s.get("layers") or s.get("fields") or ())
-        if name in ("blur", "colour"):
-            colours = f"; {len(s['colours'])} colours" if name == "colour" else ""
-            found.append((name, f"{layers}; sizes {', '.join(map(str, s['sizes']))}{colours}"))
-        elif name in ("scan", "responses"):
-            images = provenance.about.get("images_read") or int(s["images"].split()[0])
-            resize = f"; {s['resize']} resize" if "resize" in s else " (HMAX)"
-            found.append(
-                ("scan" if name == "scan" else "record", f"{layers}; {images:,} images{resize}")
-            )
-        elif name == "boundary":
-            found.append((name, f"{layers}; {s['textures']} textures, seed {s['seed']}"))
-        elif name == "hmax":
-            shapes = (
-                f"{s['sets']} random sets of shapes"
-                if s["shapes"] == "random"
-                else "the user's shapes"
-            )
-            found.append((name, f"{provenance.about['weights']} {s['layer']}; {shapes}"))
-    return found
+    described = (
+        (registry.find(name).command, experiment.describe(provenance_of(result)))
+        for name, experiment, result in contents.held(results)
+    )
+    return [(command, words) for command, words in described if words]
 
 
-def _weights(results: Results) -> dict[str, str] | None:
-    for name in results.folder.held():
-        provenance = results.folder.provenance(name)
-        if provenance and (sha256 := provenance.settings.get("weights_sha256")):
-            return {
-                "label": provenance.label,
-                "name": provenance.about["weights"],
-                "sha256": sha256,
-            }
-    return None
+def _weights(results: Results) -> Provenance | None:
+    provenances = (provenance_of(result) for _, _, result in contents.held(results))
+    return next((provenance for provenance in provenances if provenance.sha256), None)
 
 
 def _shares(results: Results) -> dict[str, dict[str, str]]:
-    """For each layer, the share of units that meet each criterion and fall in each class."""
+    """For each layer, the share of units that meet each criterion."""
     rows: dict[str, dict[str, str]] = collections.defaultdict(dict)
-    if (study := results.get("blur")) is not None:
-        for layer in layers_of(study):
-            at = in_layer(study, layer)
-            for size in at["size"].values:
-                for name in "lax", "strict":
-                    rows[layer][f"{name}, size {size}"] = (
-                        f"{float(at[name].sel(size=size).mean()):.1%}"
-                    )
-    if (assay := results.get("boundary")) is not None:
-        for layer in layers_of(assay):
-            for name in CLASSES:
-                rows[layer][name] = f"{float((in_layer(assay, layer)['class'] == name).mean()):.1%}"
+    for _, experiment, result in contents.held(results):
+        for layer, at in by_layer(result):
+            for criterion, meets in experiment.shares(at).items():
+                rows[layer][criterion] = f"{np.mean(meets):.1%}"
     return rows
 
 
-def _findings(results: Results) -> list[str]:
-    study, coloured, assay, photos = map(results.get, ("blur", "colour", "boundary", "sharpness"))
-    found = []
-    if photos is not None and assay is not None:
-        found += [
-            f"{row['layer']}: photographs and textures agree on sharpness with rho"
-            f" {row['sharpness_rho']:.2f}"
-            f" and on boundaries with rho {row['boundary_rho']:.2f}. The sharp sides agree"
-            " within 45 degrees"
-            f" for {row['sides_agree']} of {row['boundary_units']} boundary units."
-            for row in sharpness.agreement(photos, assay)
-        ]
-    if study is not None and coloured is not None:
-        found += [
-            f"{layer}, size {size}: grey shapes only suppress {r['suppressed'].sum()} units, and"
-            f" {r['responds'].sum()} of them respond to a coloured shape."
-            for (size, layer), r in colour.recoveries(study, coloured).items()
-        ]
-    return found
-
-
-def _claims(results: Results) -> list[dict[str, Any]]:
-    blur, scan, assay, memo = map(results.get, ("blur", "scan", "boundary", "hmax"))
-    groups = {
-        "Entezari & Bair: blur selectivity": claims.blur_claims(blur)
-        + claims.efficacy_claims(blur, scan),
-        "Entezari & Bair: boundary units, by measurement": claims.boundary_claims(assay),
-        "Riesenhuber: AI Memo 2001-034": claims.memo_claims(memo),
-    }
+def _papers(results: Results) -> list[dict[str, Any]]:
+    papers: dict[Paper, list[Claim]] = collections.defaultdict(list)
+    for entry in registry.EXPERIMENTS:
+        for claim in entry.experiment.claims(results):
+            papers[claim.source].append(claim)
     return [
-        {"title": title, "claims": found, "counts": collections.Counter(c.verdict for c in found)}
-        for title, found in groups.items()
+        paper._asdict() | {"claims": own, "counts": collections.Counter(c.verdict for c in own)}
+        for paper, own in papers.items()
     ]
 
 
-def build(
-    results: Results,
-    pictures: Mapping[str, Collection[int]] | None = None,
-    classes: Mapping[str, Sequence[str]] | None = None,
-) -> Path:
-    """Write the report for a folder and for its control, drawing only what has changed."""
-    path = results.folder.path / "index.html"
-    if path.exists() and _MARK not in path.read_bytes()[:1024]:
-        raise Refusal(f"{path} is not our report, and would be lost: move it away")
-    control = results.control if results.control.folder.held() else None
-    if control:
-        build(control)
-    results.measure_sharpness()
-    figures = catalogue.draw(results)
-    beside = {entry.name: entry for entry in catalogue.draw(control)} if control else {}
-    shown = [(entry, beside.pop(entry.name, None)) for entry in figures] + [
-        (None, e) for e in beside.values()
-    ]
-    shares = [_shares(results), _shares(control) if control else {}]
+def _plates(results: Results) -> dict[tuple[str, str], Plate]:
+    """The figures that are up to date, by their result and their name."""
+    return {
+        (name, plate.name): plate
+        for name, experiment, result in contents.held(results)
+        for plate in figures.update(experiment.figures(result, results), results)
+    }
+
+
+def _data_files(plate: Plate, results: Results) -> list[str]:
+    """The tables and results behind a figure."""
+    names: list[str] = []
+    for source in plate.sources:
+        if "/" not in source:
+            tables = registry.find(source).experiment.tables(provenance_of(results[source]))
+            names += [*tables, f"{source}.nc"]
+    return [name for name in names if (results.folder.path / name).exists()]
+
+
+def _sections(results: Results) -> dict[str, list[dict[str, Any]]]:
+    """Under each heading, each figure with its versions: these weights', and the control's."""
+    own, controls = _plates(results), _plates(results.control)
+    order = [entry.result for entry in registry.EXPERIMENTS]
+    sections = collections.defaultdict(list)
+    for place in sorted(own | controls, key=lambda place: order.index(place[0])):
+        versions = []
+        if place in own:
+            versions.append({"prefix": "", "data": _data_files(own[place], results)})
+        plate = own.get(place) or controls[place]
+        if place in controls and (
+            place not in own or (plate.shows_weights and plate.beside_control)
+        ):
+            data = _data_files(controls[place], results.control)
+            versions.append({"prefix": f"{results.control.folder.path.name}/", "data": data})
+        title = registry.find(place[0]).experiment.title
+        sections[title].append({"plate": plate, "versions": versions})
+    return sections
+
+
+def _render(results: Results, table: dict[str, Any]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis.report", "."),
         autoescape=True,
@@ -147,27 +107,58 @@ def build(
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.get_template(
-        "page.html"
-    ).render(
-        atlas=atlas.write(results, sheets.update(results, pictures), classes or {}),
+    shares = [_shares(results), _shares(results.control)]
+    criteria = (criterion for rows in shares for row in rows.values() for criterion in row)
+    return environment.get_template("page.html").render(
+        atlas=table,
         version=alexnet_np.__version__,
         weights=_weights(results),
         runs=_runs(results),
-        control_runs=_runs(control) if control else [],
-        papers=_claims(results),
+        control_runs=_runs(results.control),
+        papers=_papers(results),
         shares=shares,
         share_layers=list(dict.fromkeys(layer for rows in shares for layer in rows)),
-        share_columns=list(
-            dict.fromkeys(c for rows in shares for row in rows.values() for c in row)
-        ),
-        findings=_findings(results),
-        groups={
-            heading: [pair for pair in shown if (pair[0] or pair[1]).group == group]  # type: ignore[union-attr]
-            for group, heading in _HEADINGS.items()
-        },
-        exists=lambda name: (results.folder.path / name).exists(),
-        problems=results.problems[:1],
+        share_columns=list(dict.fromkeys(criteria)),
+        findings=[
+            line
+            for _, experiment, result in contents.held(results)
+            for line in experiment.findings(result, results)
+        ],
+        sections=_sections(results),
+        problems=results.problems[:3],
     )
-    files.write_bytes(path, page.encode(errors="backslashreplace"))
-    return path
+
+
+def build(
+    results: Results,
+    pictured: Mapping[str, Collection[int]] | None = None,
+    classes: Mapping[str, Sequence[str]] | None = None,
+) -> Path:
+    """Write the report for a folder and for its control, drawing only what has changed.
+
+    Args:
+        results: the folder.
+        pictured: by layer, the units whose pictures to draw; by default the usual ones.
+        classes: by layer, the names of its units' classes.
+
+    Returns:
+        The path of the page.
+    """
+    folder = results.folder
+    if folder.is_foreign(_PAGE):
+        raise Refusal(f"{folder.path / _PAGE} is not our report, and would be lost: move it away")
+    if results.control_names():
+        build(results.control)
+    for entry in registry.EXPERIMENTS:
+        contents.derive(entry.result, results)
+    shown = [name for name, _, _ in contents.held(results)]
+    for name in shown:
+        contents.write_tables(name, results)
+    table, needed = atlas.write(results, pictured, classes or {})
+    page = _render(results, table)
+    with folder.writing(_PAGE, [*shown, *results.control_names()]) as file:
+        file.write(page.encode(errors="backslashreplace"))
+    for name in folder.ledger.entries():
+        if name.startswith("atlas/") and name not in needed:
+            folder.remove(name)
+    return folder.path / _PAGE

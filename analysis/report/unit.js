@@ -1,108 +1,104 @@
-// One unit's view. Each part takes its layer's details and the unit's number.
+// One unit's view: the general panels that experiments declare, and all its measures.
 
-function shapePicture(word, index, blur, size) {
-  const [shape, degrees, points] = data.outlines[index];
-  const half = (100 * Math.min(227, size * 1.3 + 4 * blur)) / size / 2;
-  const box = { x: -half, y: -half, width: 2 * half, height: 2 * half };
-  const id = `blur-${word}-${size}`;
-  return [
-    el("svg", { viewBox: Object.values(box).join(" ") },
-      el("filter", { id, filterUnits: "userSpaceOnUse", "color-interpolation-filters": "sRGB", ...box },
-        el("feGaussianBlur", { stdDeviation: (100 * blur) / size })),
-      el("polygon", { points, fill: "white", ...(blur ? { filter: `url(#${id})` } : {}) })),
-    `${word}: ${shape} at ${degrees}°, b ${blur}`];
+// Texts and icons come as a pool of distinct values, and an index: one for all units, or each unit's.
+function pooled({ pool, index }, n, place) {
+  const own = Array.isArray(index) ? index[n] : index;
+  return pool[Array.isArray(own) ? own[place] : own];
 }
 
-function blurPart({ blur }, n) {
-  return blur && [el("h3", {}, "Blurred shapes: range and mean, with the best and the worst"), el("div", { class: "plots" },
-    data.sizes.map((size, s) => {
-      const [low, mean, high] = [blur.minimum, blur.mean, blur.maximum].map((values) => values[n][s]);
-      const best = high.indexOf(Math.max(...high)), worst = low.indexOf(Math.min(...low));
-      return el("div", { class: "plot" },
-        plot(`Size ${size}`, data.blurs, "blur, b (pixels)", [...low, ...high], (x, y) => [
-          low.map((v, i) => el("line", { x1: x(i), x2: x(i), y1: y(v), y2: y(high[i]), stroke: "#1a1a1a", "stroke-width": 7 })),
-          curve(mean, x, y, "#c8281e")]),
-        el("div", { class: "shapes" },
-          shapePicture("best", blur.best_shape[n][s][best], data.blurs[best], size),
-          shapePicture("worst", blur.worst_shape[n][s][worst], data.blurs[worst], size)));
-    }))];
-}
-
-function tile(scan, n, row, kind, rank) {
-  const { rows, pitch, height, width } = scan.layout, [file, slot] = scan.sheets[n], [top, side] = rows[row];
-  const y = slot * height + top + kind * Math.ceil(side / 16) * 16;
-  const percent = (fraction) => `${100 * fraction}%`;
-  const style = `width:${percent(width / side)};left:${percent((-rank * pitch) / side)};top:${percent(-y / side)}`;
-  const box = row === "images" && scan.top && el("i", {
-    style: `top:${percent(scan.top[n][kind][rank] / scan.side)};left:${percent(scan.left[n][kind][rank] / scan.side)};`
-      + `width:${percent(scan.field)};height:${percent(scan.field)}` });
-  return el("div", { class: `tile ${row}` }, el("img", { src: `atlas/${file}`, style, alt: `${row}, rank ${rank + 1}` }), box);
-}
-
-function scanPart({ scan }, n, name) {
-  if (!scan) return null;
-  const rows = scan.sheets[n] ? ["patches", "deconvs", "images"].filter((row) => scan.layout.rows[row]) : [];
-  const what = rows.length === 3 ? ": patch, deconv and source image" : " images";
-  return [
-    !rows.length && el("p", { class: "note" }, "No pictures were drawn for this unit. To draw them: ",
-      el("code", {}, `alexnet-np report DIR --pictures ${name}`)),
-    ["Most excitatory", "Most suppressive"].map((heading, kind) => [
-      el("h3", {}, heading + what),
-      el("div", { class: "ranks" }, scan.response[n][kind].map((response, rank) => {
-        const file = scan.names[scan.image[n][kind][rank]];
-        return el("div", { class: "rank", title: file },
-          rows.map((row) => tile(scan, n, row, kind, rank)), el("b", {}, String(response)), el("span", {}, file));
-      }))])];
-}
-
-function boundaryPart({ boundary }, n) {
-  if (!boundary) return null;
-  const tuning = boundary.boundary[n], level = (value) => tuning.map(() => value);
-  const lines = [[boundary.contrast[n], "#b5b5b5"], [level(boundary.sharp[n]), "#1a1a1a", "5 4"],
-    [level(boundary.blurred[n]), "#1f5fa8", "5 4"], [tuning, "#c8281e"]];
-  const labels = tuning.map((_, i) => ((360 * i) / tuning.length) % 90 ? "" : (360 * i) / tuning.length);
-  return [el("h3", {}, "Blur-contrast boundaries"), el("div", { class: "plot" },
-    plot("Mean response to textures", labels, "sharp side (degrees anticlockwise from the right)",
-      lines.flatMap(([values]) => values), (x, y) => lines.map(([values, ...look]) => curve(values, x, y, ...look)))),
-    el("p", { class: "note" }, "Red: boundaries at the best blur and position. Dashed black: wholly sharp. "
-      + "Dashed blue: wholly blurred. Grey: contrast edges.")];
-}
-
-function circuitPart({ circuit }, n) {
-  if (!circuit) return null;
-  const shade = (v) => (v > 0 ? [255 - 0.7 * v, 255 - 2.2 * v, 255 - 2.2 * v] : [255 + 2.3 * v, 255 + 1.6 * v, 255 + 0.8 * v]);
-  const listed = data.layers.some((layer) => layer.name === circuit.below);
-  const sum = (stimulus) => {
-    const leading = circuit.sums[n][stimulus].reduce((a, b) => a + b, 0), response = circuit.response[n][stimulus];
-    const round = (value) => Number(value.toPrecision(3));
-    return `${response} = ${round(leading)} from these + ${round(response - leading - circuit.bias[n])} from the rest + bias ${circuit.bias[n]}`;
+function curvePart(curve, n) {
+  const [spanLabel, lows, highs] = curve.span ? [curve.span[0], curve.span[1][n], curve.span[2][n]] : ["", [], []];
+  const values = [...lows, ...highs, ...curve.lines.flatMap((line) => line.values[n])];
+  let low = Math.min(0, ...values), high = Math.max(0, ...values);
+  if (low === high) high = 1;
+  const slanted = curve.ticks.join("").length > 40, foot = slanted ? 243 : 193;
+  const x = (i) => 56 + (274 * (i + 0.5)) / curve.ticks.length;
+  const y = (v) => 160 - (134 * (v - low)) / (high - low);
+  const power = 10 ** Math.floor(Math.log10((high - low) / 3));
+  const step = [5, 2, 1].map((m) => m * power).find((s) => (high - low) / s >= 3) ?? power;
+  const levels = [];
+  for (let k = Math.ceil(low / step); k * step <= high; k++) levels.push(Number((k * step).toPrecision(3)));
+  const text = (attributes, words) => el("text", { "text-anchor": "middle", ...attributes }, String(words));
+  const tick = (label, i) => text(slanted ? { transform: `translate(${x(i) + 3},172) rotate(-45)`, "text-anchor": "end" }
+    : { x: x(i), y: 177 }, label);
+  const trace = ({ values, colour, look }) => {
+    const points = values[n].flatMap((v, i) => (v === null ? [] : [[x(i), y(v)]]));
+    return look === "dots" ? points.map(([cx, cy]) => el("circle", { cx, cy, r: 3, fill: colour }))
+      : el("polyline", { points: points.join(" "), stroke: colour, fill: "none", "stroke-width": 1.8,
+        "stroke-dasharray": look === "dashed" ? "5 4" : "none" });
   };
-  return [el("h3", {}, `Circuit: the leading channels of ${circuit.below}`),
-    el("div", { class: "ranks" }, circuit.leading[n].map((channel, place) => channel >= 0 && el("div", { class: "rank" },
-      el(listed ? "a" : "b", listed ? { href: link(circuit.below, channel) } : {}, `${circuit.below}:${channel}`),
-      circuit.filters && [pixels(circuit.filters[channel]), el("span", {}, `${circuit.frequencies[channel].toFixed(2)} c/px`)],
-      [0, 1].map((stimulus) => [pixels(circuit.where[n][stimulus][place].map((row) => row.map(shade))),
-        el("span", {}, String(circuit.sums[n][stimulus][place]))])))),
-    el("p", { class: "note" }, `Where each channel excites (red) and suppresses (blue). Upper map, the best boundary: ${sum(0)}. `
-      + `Lower map, its opposite: ${sum(1)}.`)];
+  const key = (label, border) => el("span", {}, el("i", { style: `border-top:${border}` }), label);
+  const borders = { solid: "2px solid", dashed: "2px dashed", dots: "5px dotted" };
+  return el("div", { class: "plot" },
+    el("h4", {}, pooled(curve.title, n)),
+    el("svg", { viewBox: `0 18 334 ${foot - 13}`, role: "img", "aria-label": pooled(curve.title, n) },
+      levels.map((level) => [
+        el("line", { x1: 56, x2: 330, y1: y(level), y2: y(level), stroke: level === 0 ? "#888" : "#e8e8e8" }),
+        text({ x: 51, y: y(level) + 4, "text-anchor": "end" }, level)]),
+      curve.ticks.map(tick),
+      text({ x: 193, y: foot, fill: "#5f6368" }, curve.x),
+      text({ transform: "translate(11,93) rotate(-90)", fill: "#5f6368" }, curve.y),
+      lows.map((v, i) => el("line", { x1: x(i), x2: x(i), y1: y(v), y2: y(highs[i]), stroke: "#1a1a1a", "stroke-width": 7 })),
+      curve.lines.map(trace)),
+    el("div", { class: "legend" }, curve.span && key(spanLabel, "7px solid #1a1a1a"),
+      curve.lines.map((line) => key(line.label, `${borders[line.look]} ${line.colour}`))));
 }
 
-function colourPart({ colour }, n) {
-  return colour && [el("h3", {}, "Coloured shapes: the largest response"), el("div", { class: "scroll" }, el("table", { class: "numbers" },
-    el("thead", {}, el("tr", {}, ["Size", ...colour.names].map((name) => el("th", {}, name)))),
-    el("tbody", {}, colour.sizes.map((size, s) =>
-      el("tr", {}, el("th", {}, String(size)), colour.peaks[n][s].map((peak) => el("td", {}, String(peak))))))))];
+// Values run from -99 to 99.
+function mapCell(rows) {
+  const shade = (v) => (v > 0 ? [255 - 0.7 * v, 255 - 2.2 * v, 255 - 2.2 * v] : [255 + 2.3 * v, 255 + 1.6 * v, 255 + 0.8 * v]);
+  const canvas = el("canvas", { width: rows[0].length, height: rows.length });
+  const rgba = Uint8ClampedArray.from(rows.flat().flatMap((v) => [...shade(v), 255]));
+  canvas.getContext("2d").putImageData(new ImageData(rgba, canvas.width), 0, 0);
+  return canvas;
+}
+
+// One tile of a JPEG that holds several units' pictures.
+function pictureCell(row, { bands, places, pitch, height, width, fine }, n, place) {
+  const [src, slot] = places[n], [y, side] = bands[row.band], percent = (share) => `${100 * share}%`;
+  const style = `width:${percent(width / side)};left:${percent((-place * pitch) / side)};top:${percent(-(slot * height + y) / side)}`;
+  const box = ([top, left, bottom, right]) => el("i", {
+    style: `top:${percent(top)};left:${percent(left)};height:${percent(bottom - top)};width:${percent(right - left)}` });
+  return el("div", { class: fine && !row.boxes ? "tile fine" : "tile" },
+    el("img", { src, style, alt: `${row.label} ${place + 1}` }), row.boxes && box(row.boxes[n][place]));
+}
+
+function cell(row, albums, n, place) {
+  if (row.kind === "maps") return mapCell(row.values[n][place]);
+  if (row.kind === "pictures") return pictureCell(row, albums[row.album], n, place);
+  const value = pooled(row, n, place);
+  if (row.kind === "icons") return el("img", { src: value, alt: row.label });
+  const target = row.links && units.find((unit) => unit.name === value);
+  return target ? el("a", { href: target.link }, value) : el("span", { title: value }, value);
+}
+
+function stripPart(strip, unit, albums) {
+  const rows = strip.rows.filter((row) => row.kind !== "pictures" || albums[row.album].places[unit.number]);
+  const labels = rows.map((row) => row.label).filter(Boolean);
+  return el("div", { class: strip.places < 3 ? "strip short" : "strip", style: `--places:${strip.places}` },
+    rows.length < strip.rows.length && el("p", { class: "note" }, "No pictures were drawn for this unit. To draw them: ",
+      el("code", {}, `alexnet-np report DIR --pictures ${unit.name}`)),
+    el("div", { class: "ranks" }, Array.from({ length: strip.places }, (_, place) =>
+      el("div", { class: "rank" }, rows.map((row) => cell(row, albums, unit.number, place))))),
+    labels.length > 1 && el("p", { class: "legend" }, `From the top: ${labels.join("; ")}.`));
 }
 
 function measuresPart(unit) {
-  return [el("h3", {}, "All measures"), el("dl", { class: "measures" }, data.measures.map((measure) =>
-    Object.keys(measure.values).map((size) => {
-      const value = valueOf(measure, unit, size);
-      return value !== null && el("div", {}, el("dt", {}, measure.name + (size === "any" ? "" : ` (${size})`)), el("dd", {}, shown(measure, value)));
-    })))];
+  const entry = (measure, level) => {
+    const value = valueOf(measure, unit, level);
+    return value !== null && el("div", {}, el("dt", {}, measure.name + (level && ` (${level})`)), el("dd", {}, shown(measure, value)));
+  };
+  return [el("h3", {}, "All measures"), [...new Set(data.measures.map(({ experiment }) => experiment))].map((experiment) => {
+    const entries = data.measures.filter((measure) => measure.experiment === experiment)
+      .flatMap((measure) => Object.keys(measure.values).map((level) => entry(measure, level))).filter(Boolean);
+    return entries.length > 0 && [el("h4", {}, experiment), el("dl", { class: "measures" }, entries)];
+  })];
 }
 
-function unitParts(unit, details) {
-  return [...[blurPart, scanPart, boundaryPart, circuitPart, colourPart].map((part) => part(details, unit.number, unit.name)),
-    measuresPart(unit)];
+function unitParts(unit, { panels, albums }) {
+  return [panels.map(({ heading, parts, note }) => [
+    el("h3", {}, heading),
+    el("div", { class: "parts" }, parts.map((part) => (part.kind === "curve" ? curvePart(part, unit.number) : stripPart(part, unit, albums)))),
+    pooled(note, unit.number) !== "" && el("p", { class: "note" }, pooled(note, unit.number))]),
+  measuresPart(unit)];
 }

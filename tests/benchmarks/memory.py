@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 import weights
-from analysis import shards
-from analysis.results import Folder
+from analysis.results.folder import Folder
+from analysis.running import shards
 from tests import caffemodels
 
 from .workloads import OURS, call, jpegs, measured

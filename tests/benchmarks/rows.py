@@ -11,10 +11,11 @@ from PIL import Image
 
 import alexnet_np
 import hmax
-from analysis.results import Folder
+from analysis.results.folder import Folder
 from tests.caffe import reference
 
 from . import peers
+from .checksums import checksums  # noqa: F401 (a row)
 from .workloads import OURS, call, disagreement, in_turns, jpegs
 
 SCRIPT = sys.executable, "-m", "tests.benchmarks.scripts"

@@ -1,0 +1,123 @@
+"""What Entezari & Bair claim of the blurred shapes, beside what was measured."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..report.claims import Claim, Paper, text
+from ..results.provenance import is_trained_caffenet
+from ..results.units import in_layer, layers_of
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+PAPER = Paper(
+    "Entezari & Bair: blur selectivity",
+    "These claims are judged on trained CaffeNet alone, at the precision that the paper prints.",
+)
+#: From one layer's results: what was measured, and whether it agrees.
+Test = Callable[[Any], tuple[object, bool]]
+
+
+def _equal(paper: object, measure: Callable[[Any], object]) -> tuple[object, Test]:
+    return paper, lambda at: (measure(at), measure(at) == paper)
+
+
+def _percent(chosen: Any) -> str:
+    return f"{float(np.mean(chosen)):.0%}"
+
+
+def _meeting(criterion: str, *units: int) -> tuple[object, Test]:
+    return _equal(list(units), lambda at: [unit for unit in units if at[criterion][unit]])
+
+
+def _rightmost(at: xr.Dataset) -> list[int]:
+    lax = np.flatnonzero(at["lax"].values)
+    return lax[np.argsort(-at["above_sharp"].values[lax])].tolist()
+
+
+def _placed(units: dict[int, int]) -> tuple[object, Test]:
+    """Units at given places, counted from the right of Figure 5."""
+    return _equal(
+        list(units.values()), lambda at: [u for p in units for u in _rightmost(at)[p - 1 : p]]
+    )
+
+
+def _b_max_shares(at: xr.Dataset) -> list[str]:
+    b_max = at["b_max"].values
+    return [_percent(b_max == 0), _percent((b_max > 0) & (b_max < 32)), _percent(b_max == 32)]
+
+
+def _commonest(at: xr.Dataset) -> int:
+    return int(np.bincount(at["b_max"].values).argmax())
+
+
+def _unit_118(at: xr.Dataset) -> str:
+    sign = "negative" if at["maximum"][0, 118] < 0 else "positive"
+    return f"{sign}, {int(at['b_max'][118])}"
+
+
+def _unit_41(at: xr.Dataset) -> tuple[str, bool]:
+    unit = at.isel(neuroid=41)
+    mean, rival = float(unit["mean"].sel(blur=unit["b_max"])), float(unit["maximum"][[0, -1]].max())
+    strict = bool(unit["strict"])
+    return f"{'yes' if strict else 'no'}: mean {mean:.2f} against {rival:.2f}", strict
+
+
+_BLUR: list[tuple[str, int, str, tuple[object, Test]]] = [
+    ("conv2", 31, "b_max is 0, intermediate, 32", _equal(["62%", "28%", "10%"], _b_max_shares)),
+    ("conv2", 31, "lax units", _equal(28, lambda at: int(at["lax"].sum()))),
+    ("conv2", 31, "strict units", _equal(7, lambda at: int(at["strict"].sum()))),
+    ("conv2", 31, "named units that are strict", _meeting("strict", 6, 58, 77, 118)),
+    ("conv2", 31, "unit 41 is strict", ("yes", _unit_41)),
+    ("conv2", 31, "named units that are lax", _meeting("lax", 27, 80, 99, 103)),
+    ("conv2", 31, "right-most in Figure 5A", _placed({1: 118, 2: 58, 3: 6})),
+    ("conv2", 31, "boundary units that are missed",
+     _equal([115, 203], lambda at: [u for u in (115, 203) if not at["lax"][u]])),
+    ("conv2", 31, "unit 118 at b = 0, and its b_max", _equal("negative, 4", _unit_118)),
+    ("conv2", 31, "b_max of units 19 and 164",
+     _equal([0, 32], lambda at: at["b_max"].values[[19, 164]].tolist())),
+    ("conv3", 31, "strict units", _equal("11%", lambda at: _percent(at["strict"]))),
+    ("conv3", 31, "1st, 2nd and 4th from the right in Figure 5B", _placed({1: 159, 2: 52, 4: 302})),
+    ("conv3", 31, "named unit that is strict", _meeting("strict", 48)),
+    ("conv4", 31, "strict units", _equal("9%", lambda at: _percent(at["strict"]))),
+    ("conv4", 31, "1st and 3rd from the right in Figure 5C", _placed({1: 177, 3: 162})),
+    ("conv5", 31, "1st and 3rd from the right in Figure 5D", _placed({1: 26, 3: 99})),
+    ("conv5", 31, "commonest b_max", _equal(32, _commonest)),
+    ("fc7", 31, "commonest b_max", _equal(32, _commonest)),
+    ("fc7", 155, "named units that are strict", _meeting("strict", 3240, 4064)),
+    ("fc8", 155, "strict units", _equal(36, lambda at: int(at["strict"].sum()))),
+    ("fc8", 155, "named units that are strict",
+     _meeting("strict", 29, 230, 508, 585, 626, 819, 820, 948)),
+]  # fmt: skip
+
+
+def has_examples(result: xr.Dataset) -> bool:
+    """Whether there are units with the numbers of the paper's examples."""
+    return in_layer(result, "conv2").sizes["neuroid"] == 256
+
+
+def can_judge(result: xr.Dataset, layer: str) -> bool:
+    """No other weights may stand in for the paper's."""
+    return is_trained_caffenet(result) and layer in layers_of(result)
+
+
+def blur_claims(result: xr.Dataset | None) -> list[Claim]:
+    """A figure reproduces if it is the paper's at the precision that the paper prints."""
+    claims = []
+    for layer, size, words, (paper, test) in _BLUR:
+        claim = Claim(PAPER, f"{layer}, size {size}: {words}", text(paper))
+        if result is not None and can_judge(result, layer) and size in result["size"]:
+            claim = claim.judged(*test(in_layer(result, layer).sel(size=size)))
+        claims.append(claim)
+    return claims
+
+
+def table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
+    """The rows of ``blur-claims.csv``."""
+    claims = blur_claims(result)
+    columns = "claim", "paper", "measured", "verdict"
+    yield {name: [getattr(claim, name) for claim in claims] for name in columns}

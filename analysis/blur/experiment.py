@@ -1,0 +1,138 @@
+"""The blur study's command, tables, claims, figures and atlas entries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import weights
+
+from ..colour.study import STANDARD, ColourStudy
+from ..report.claims import Claim
+from ..report.figures import Plate
+from ..report.panels import Column, Panel
+from ..results.opening import Results
+from ..results.provenance import Provenance, is_trained_caffenet, weights_label
+from ..results.tables import Table
+from ..results.units import by_layer
+from ..running.experiment import Experiment
+from ..running.jobs import Job
+from ..running.rig import Rig, chosen_layers
+from . import claims, panels
+from .options import CommandOptions
+from .study import BlurStudy, unit_table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Blur(Experiment):
+    title = "The blur study"
+    job = BlurStudy
+    routine = "each network"
+
+    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
+        net = rig.network
+        layers = chosen_layers(net, options.layers, net.main_layers[1:] or net.main_layers)
+        grey = BlurStudy(net, layers, options.sizes)
+        pairs = list(STANDARD) if options.colours else []
+        if options.foreground or options.background:
+            pairs.append((options.foreground or "shape", options.background or "mean"))
+        return [grey, ColourStudy(net, layers, options.sizes, pairs)] if pairs else [grey]
+
+    def describe(self, provenance: Provenance) -> str:
+        layers, sizes = provenance.settings["layers"], provenance.settings["sizes"]
+        return f"{', '.join(layers)}; sizes {', '.join(map(str, sizes))}"
+
+    def tables(self, provenance: Provenance) -> Mapping[str, Table]:
+        if weights.is_trained_caffenet(provenance.sha256):
+            return {"blur-units.csv": unit_table, "blur-claims.csv": claims.table}
+        return {"blur-units.csv": unit_table}
+
+    def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
+        yield f"Blur study, {weights_label(result)}:"
+        for layer, at in by_layer(result):
+            line = f"  {layer:<6} {at.sizes['neuroid']:>5} units"
+            for size in at["size"].values:
+                lax, strict = (at[name].sel(size=size).values.sum() for name in ("lax", "strict"))
+                line += f"   size {size}: {lax:>4} lax, {strict:>3} strict"
+            yield line
+
+    def claims(self, results: Results) -> list[Claim]:
+        return claims.blur_claims(results.get("blur"))
+
+    def shares(self, layer: xr.Dataset) -> Mapping[str, np.ndarray]:
+        return {
+            f"{name}, size {size}": layer[name].sel(size=size).values
+            for size in layer["size"].values
+            for name in ("lax", "strict")
+        }
+
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+        from . import figures
+
+        ranges = (
+            "Bars span the responses to the 362 shapes at each blur, and the line joins their"
+            " means."
+        )
+        if not is_trained_caffenet(result):
+            ranges += " These are other weights, so the units share only numbers with the paper's."
+        yield Plate(
+            "blur-figure-1",
+            "Figure 1. The stimuli",
+            "The 51 shapes of Pasupathy & Connor give 362 distinct rotations, each shown at 7"
+            " blurs.",
+            ["blur"],
+            figures.stimulus_figure,
+            shows_weights=False,
+        )
+        if claims.has_examples(result):
+            yield Plate(
+                "blur-figure-2abc",
+                "Figure 2A-C. Response range against blur",
+                ranges,
+                ["blur"],
+                lambda: figures.example_units(result, (118, 19, 164)),
+            )
+        yield Plate(
+            "blur-figure-3",
+            "Figure 3. The distribution of b_max",
+            "b_max is the blur at which a unit gives its largest response to any shape.",
+            ["blur"],
+            lambda: figures.b_max_histograms(result),
+        )
+        yield Plate(
+            "blur-figure-4",
+            "Figure 4. Units that meet each criterion",
+            "Both criteria need an intermediate b_max. Lax: the mean there exceeds the means at"
+            " b = 0 and b = 32. Strict: it exceeds every response at those two blurs.",
+            ["blur"],
+            lambda: figures.criteria_by_layer(result),
+        )
+        yield Plate(
+            "blur-figure-5",
+            "Figure 5. The height of the peak in blur tuning",
+            "Each point is a lax unit, red if it is also strict. The three right-most are"
+            " numbered.",
+            ["blur"],
+            lambda: figures.peak_amplitudes(result),
+        )
+        if claims.has_examples(result):
+            yield Plate(
+                "blur-figure-6ab",
+                "Figure 6A-B. Boundary units that the shapes miss",
+                ranges,
+                ["blur"],
+                lambda: figures.example_units(result, (115, 203)),
+            )
+
+    def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
+        return panels.columns(layer)
+
+    def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
+        yield panels.panel(layer)
+
+
+EXPERIMENT = Blur()

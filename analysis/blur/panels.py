@@ -1,0 +1,83 @@
+"""The blur study in the atlas."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+import stimuli
+from stimuli import BLURS
+from stimuli.pasupathy import LEVEL, rotated_shapes
+from stimuli.sets import FRAME
+
+from ..report.palette import RED
+from ..report.panels import Column, Curve, Icons, Line, Panel, Strip, Texts
+from .study import SHAPES
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_ICON = 56
+_B_MAX = {str(blur): [blur] for blur in BLURS} | {"intermediate": list(BLURS[1:-1])}
+
+
+def columns(layer: xr.Dataset) -> Iterator[Column]:
+    layer = layer.assign(shape_maximum=layer["maximum"].max("blur"))
+    for name in "b_max", "lax", "strict", "above_sharp", "above_blurriest", "shape_maximum":
+        choices = _B_MAX if name == "b_max" else None
+        for size, values in zip(layer["size"].values.tolist(), layer[name].values, strict=True):
+            yield Column(name, values, ("shape size", size), choices)
+
+
+def tuning(at: xr.Dataset) -> Curve:
+    """For one layer and size: the range of the responses over the shapes, and their mean."""
+    met = np.select([at["strict"].values, at["lax"].values], ["strict", "lax"], "no criterion")
+    verdicts = zip(at["b_max"].values.tolist(), met.tolist(), strict=True)
+    return Curve(
+        title=[f"size {int(at['size'])}: b_max {b_max}, {verdict}" for b_max, verdict in verdicts],
+        ticks=BLURS,
+        x_label="Blur, b (pixels)",
+        lines=[Line("mean", at["mean"].values.T, RED)],
+        span=("range over shapes", at["minimum"].values.T, at["maximum"].values.T),
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _shapes(size: int) -> stimuli.StimulusSet:
+    return stimuli.shape_set(size)
+
+
+@functools.lru_cache(maxsize=2 * len(BLURS) * SHAPES)
+def _icon(size: int, index: int) -> np.ndarray:
+    half = min(FRAME // 2, round(0.65 * size + 2 * BLURS[index // SHAPES]))
+    window = slice(FRAME // 2 - half, FRAME // 2 + half + 1)
+    levels = _shapes(size)[index][window, window] * (255 / LEVEL) + 0.5
+    picture = Image.fromarray(levels.astype(np.uint8))
+    return np.asarray(picture.resize((_ICON, _ICON), Image.Resampling.BILINEAR))
+
+
+def _best_and_worst(at: xr.Dataset) -> Strip:
+    units = np.arange(at.sizes["neuroid"])
+    blurs = at["maximum"].values.argmax(axis=0), at["minimum"].values.argmin(axis=0)
+    ends = zip(blurs, ("best_shape", "worst_shape"), strict=True)
+    stimulus = np.transpose([blur * SHAPES + at[name].values[blur, units] for blur, name in ends])
+    names = [f"shape {shape} at {degrees}\N{DEGREE SIGN}" for shape, degrees, _ in rotated_shapes()]
+    at_blur = [[f"{word}: b = {blur}" for blur in BLURS] for word in ("best", "worst")]
+    return Strip(
+        [
+            Icons("", stimulus, functools.partial(_icon, int(at["size"]))),
+            Texts("", np.array(at_blur)[[0, 1], stimulus // SHAPES]),
+            Texts("", np.array(names)[stimulus % SHAPES]),
+        ]
+    )
+
+
+def panel(layer: xr.Dataset) -> Panel:
+    parts: list[Curve | Strip] = []
+    for size in layer["size"].values:
+        parts += [tuning(layer.sel(size=size)), _best_and_worst(layer.sel(size=size))]
+    return Panel("Blurred shapes, with the best and the worst", parts)

@@ -1,0 +1,124 @@
+"""The sweep of the boundary assay, and its table."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import stimuli
+from alexnet_np.kernels.errors import InputError
+from stimuli import StimulusSet
+from stimuli.sets import FRAME
+from stimuli.textures import Condition
+
+from ..results.provenance import Provenance, provenance_of
+from ..results.units import neuroids
+from ..running import protocol
+from ..running.protocol import Model
+from ..running.sweep import Block, BlockSweep, check_frame
+from .measures import measures, turned
+from .options import TextureOptions
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MOST_RESPONSES = 100_000_000
+
+
+class BoundaryAssay(BlockSweep):
+    """Each unit's responses to blur-contrast boundaries and their controls, its index and class.
+
+    Args:
+        model: a network, or any object that fits the protocol, with images of 227 x 227.
+        fields: for each layer to record, its receptive field in pixels, centred on the image.
+        **options: ``directions``, ``blurs``, ``offsets``, ``textures`` and ``seed``, as for
+            ``stimuli.boundary_set``.
+
+    ``BoundaryAssay(net, {"conv2": 51}).measure()`` gives what ``boundary.nc`` holds.
+    """
+
+    name = "boundary"
+
+    def __init__(self, model: Model, fields: Mapping[str, int], **options: Any) -> None:
+        if not isinstance(fields, Mapping):
+            raise InputError(f"expected each layer's field, as in {{'conv2': 51}}, got {fields!r}")
+        self.model, self.layers = model, protocol.check_layers(model, list(fields))
+        check_frame(model, FRAME, "the boundary assay")
+        design = TextureOptions(**options).keywords()
+        design |= {name: sorted(set(design[name])) for name in ("blurs", "offsets")}
+        self.textures, self.units = design["textures"], protocol.check_model(model, self.layers)
+        if self.textures < 8 or self.textures % 4:
+            raise InputError(f"expected 8 or more textures, a multiple of 4, got {self.textures}")
+        conditions = design["directions"] * (len(design["blurs"]) * len(design["offsets"]) + 4)
+        if (count := self.textures * conditions * sum(self.units.values())) > MOST_RESPONSES:
+            raise InputError(
+                f"this sweep would hold {count:,} responses, and the limit is {MOST_RESPONSES:,}:"
+                " run fewer --layers at a time"
+            )
+        self.provenance = Provenance.of(model, fields=dict(fields), **design)
+        self.sets = stimulus_sets(self.provenance)
+        self.conditions = len(self.sets[self.layers[0]]) // self.textures
+        self.length, self.stimuli_per_item = len(fields) * self.textures, self.conditions
+
+    def block(self, number: int) -> Block:
+        """Every condition on one texture, for one layer."""
+        which, texture = divmod(number, self.textures)
+        layer, first = self.layers[which], texture * self.conditions
+        return Block(self.model, [layer], self.sets[layer], range(first, first + self.conditions))
+
+    def notes(self) -> dict[str, Any]:
+        return {"units": self.units}
+
+    @classmethod
+    def result(
+        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
+    ) -> xr.Dataset:
+        import xarray as xr
+
+        settings, designs, found = provenance.settings, [], []
+        for shown in stimulus_sets(provenance).values():
+            blocks = itertools.islice(kept, settings["textures"])
+            responses = np.array([block for (block,) in blocks], np.float32)
+            design = {name: shown.labels[name][: responses.shape[1]] for name in Condition._fields}
+            statistics = {
+                "mean": responses.mean(axis=0, dtype=np.float64).astype(np.float32),
+                "sd": responses.std(axis=0, dtype=np.float64).astype(np.float32),
+            }
+            designs.append(design)
+            found.append(measures(responses, design) | statistics)
+        variables: dict[str, Any] = {}
+        for name in found[0]:
+            values = np.concatenate([layer[name] for layer in found], axis=-1)
+            variables[name] = ("condition", "neuroid")[-values.ndim :], values
+        field = next(iter(settings["fields"].values()))
+        labels = designs[0] | {n: (designs[0][n] / field).round(9) for n in ("blur", "offset")}
+        coordinates = neuroids(notes["units"]) | {n: ("condition", v) for n, v in labels.items()}
+        return xr.Dataset(variables, coordinates)
+
+
+def stimulus_sets(provenance: Provenance) -> dict[str, StimulusSet]:
+    """What an assay showed to each layer."""
+    options = TextureOptions.among(provenance.settings).keywords()
+    fields = provenance.settings["fields"]
+    return {layer: stimuli.boundary_set(field, **options) for layer, field in fields.items()}
+
+
+def opposite(result: xr.Dataset, condition: np.ndarray) -> np.ndarray:
+    return turned(condition, provenance_of(result).settings["directions"])
+
+
+def unit_measures(result: xr.Dataset) -> list[str]:
+    return [
+        str(n) for n, v in result.data_vars.items() if v.dims == ("neuroid",) and n != "preferred"
+    ]
+
+
+def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
+    """The rows of ``boundary-units.csv``."""
+    preferred = result.isel(condition=result["preferred"])
+    yield {name: result[name].values for name in ("layer", "unit", *unit_measures(result))} | {
+        f"best_{name}": preferred[name].values for name in ("direction", "blur", "offset")
+    }

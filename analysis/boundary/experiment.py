@@ -1,0 +1,133 @@
+"""The boundary assay's command, table, claims, figures and atlas entries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from alexnet_np.kernels.errors import InputError
+from alexnet_np.network import Network
+
+from ..report.claims import Claim
+from ..report.figures import Plate
+from ..report.palette import BLUE, FAINT, INK, RED
+from ..report.panels import Column, Curve, Line, Panel
+from ..results.opening import Results
+from ..results.provenance import Provenance, provenance_of, weights_label
+from ..results.tables import Table
+from ..results.units import by_layer
+from ..running.experiment import Experiment
+from ..running.jobs import Job
+from ..running.rig import Rig, chosen_layers
+from .assay import BoundaryAssay, unit_measures, unit_table
+from .claims import boundary_claims
+from .measures import CLASSES
+from .options import CommandOptions
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def _fields(net: Network, layers: Sequence[str] | None) -> dict[str, int]:
+    """Each layer's receptive field, which must be centred on the stimulus."""
+    mapped, fields = list(filter(net.has_map, net.main_layers)), {}
+    for layer in chosen_layers(net, layers, mapped[1:] or mapped):
+        pixels = net.receptive_field(layer).pixels(net.map_size(layer)[0] // 2)
+        if pixels[len(pixels) // 2] != net.input_size // 2:
+            raise InputError(
+                f"{layer} has no unit on the centre of the image, where the boundary lies"
+            )
+        fields[layer] = min(len(pixels), net.input_size)
+    return fields
+
+
+def _direction_tuning(layer: xr.Dataset) -> Curve:
+    """Around each unit's best boundary, beside the controls. Directions vary fastest."""
+    count = provenance_of(layer).settings["directions"]
+    mean, kind, blur = (layer[name].values for name in ("mean", "kind", "blur"))
+    units = np.arange(layer.sizes["neuroid"])[:, None]
+    around = (layer["preferred"].values // count * count)[:, None] + np.arange(count)
+    blurred_alike = ((kind == "blurred") & (blur == blur[around[:, :1]])).argmax(axis=1)[:, None]
+    sharp = (kind == "sharp").argmax()
+    lines = [
+        Line("contrast edge", mean[kind == "contrast edge"].T, FAINT),
+        Line("wholly sharp", mean[sharp, units].repeat(count, axis=1), INK, "dashed"),
+        Line("wholly blurred", mean[blurred_alike, units].repeat(count, axis=1), BLUE, "dashed"),
+        Line("boundary", mean[around, units], RED),
+    ]
+    degrees = 360 * np.arange(count) / count
+    ticks = [f"{angle:g}" if angle % 90 == 0 else "" for angle in degrees]
+    axis = "Sharp side (degrees anticlockwise from the right)"
+    return Curve("Mean over textures, at the best blur and position", ticks, axis, lines)
+
+
+class Boundary(Experiment):
+    title = "Blur-contrast boundaries"
+    job = BoundaryAssay
+    followed_by = "sharpness", "circuits"
+    routine = "each network"
+
+    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
+        fields = _fields(rig.network, options.layers)
+        return [BoundaryAssay(rig.network, fields, **options.keywords())]
+
+    def describe(self, provenance: Provenance) -> str:
+        fields, textures, seed = (provenance.settings[n] for n in ("fields", "textures", "seed"))
+        return f"{', '.join(fields)}; {textures} textures, seed {seed}"
+
+    def tables(self, provenance: Provenance) -> Mapping[str, Table]:
+        return {"boundary-units.csv": unit_table}
+
+    def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
+        yield f"Boundary assay, {weights_label(result)}:"
+        for layer, at in by_layer(result):
+            counts = (f"{members.sum()} {name}" for name, members in self.shares(at).items())
+            yield f"  {layer:<6} {', '.join(counts)}"
+
+    def claims(self, results: Results) -> list[Claim]:
+        return boundary_claims(results.get("boundary"))
+
+    def shares(self, layer: xr.Dataset) -> Mapping[str, np.ndarray]:
+        return {name: layer["class"].values == name for name in CLASSES}
+
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+        from . import figures
+
+        yield Plate(
+            "boundary-stimuli",
+            "The boundary stimuli and their controls",
+            "One texture, within the receptive field. The two sides of a boundary have the same"
+            " mean and contrast.",
+            ["boundary"],
+            lambda: figures.stimulus_examples(result),
+            shows_weights=False,
+        )
+        yield Plate(
+            "boundary-index",
+            "The boundary index",
+            "How far a unit's best boundary beats both a wholly sharp and a wholly blurred field,"
+            " as d' across textures.",
+            ["boundary"],
+            lambda: figures.ranked_indices(result),
+        )
+        control = results.get("untrained/boundary")
+        yield Plate(
+            "boundary-classes",
+            "Classes of blur selectivity",
+            "Each unit takes the first class whose rule it meets. Every rule asks for a d' of 1.",
+            ["boundary"] if control is None else ["boundary", "untrained/boundary"],
+            lambda: figures.class_shares(result, control),
+            beside_control=False,
+        )
+
+    def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
+        for name in dict.fromkeys(["class", *unit_measures(layer)]):
+            yield Column(name, layer[name].values)
+
+    def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
+        yield Panel(self.title, [_direction_tuning(layer)])
+
+
+EXPERIMENT = Boundary()

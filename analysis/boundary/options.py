@@ -1,0 +1,52 @@
+"""The options of the boundary assay."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import stimuli
+from stimuli.sets import FRAME
+from stimuli.textures import BLUR_SHARES, DIRECTIONS, OFFSET_SHARES, TEXTURES
+
+from ..running.common_options import layers_option
+from ..running.options import Option, Options
+
+_TEXTURES = Option("the number of noise textures", least=1, most=4096, metavar="N")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextureOptions(Options):
+    directions: Annotated[int, Option("of the sharp side", least=4, most=360, metavar="N")] = (
+        DIRECTIONS
+    )
+    blurs: Annotated[Sequence[float], Option("as fractions of the field", metavar="SD")] = (
+        BLUR_SHARES
+    )
+    offsets: Annotated[Sequence[float], Option("of the boundary, likewise", metavar="X")] = (
+        OFFSET_SHARES
+    )
+    textures: Annotated[int, _TEXTURES] = TEXTURES
+    seed: Annotated[int, Option("of the textures", least=0, most=2**32)] = 0
+
+    def keywords(self) -> dict[str, Any]:
+        """For ``stimuli.boundary_set``."""
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(TextureOptions)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandOptions(TextureOptions):
+    layers: Annotated[Sequence[str] | None, layers_option("conv2 to conv5")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(TextureOptions):
+    """The boundary textures and their controls."""
+
+    field: Annotated[int, Option("the receptive field in pixels", least=9, most=FRAME)] = 51
+    textures: Annotated[int, _TEXTURES] = 4
+
+    def stimulus_set(self) -> stimuli.StimulusSet:
+        return stimuli.boundary_set(self.field, **self.keywords())

@@ -1,0 +1,67 @@
+"""The figure of one unit's circuit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..report import style
+from ..report.palette import BLUE, INK, RED
+from ..report.style import layer_title
+from .measures import filter_picture
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@style.styled()
+def circuit(unit: xr.Dataset) -> Figure:
+    """One unit's parts: every channel's sum, and where the leading channels act.
+
+    Args:
+        unit: one unit of ``circuits.nc``, such as ``load(path).sel(layer="conv2", unit=41)``.
+    """
+    leading = [int(channel) for channel in unit["leading"].values if channel >= 0]
+    where = unit["where"].dropna("row", how="all").dropna("col", how="all").values
+    with_filters = unit["below"].item() == unit.attrs["first_layer"]
+    figure = style.new(4.5 + 0.9 * with_filters)
+    upper, lower = figure.subfigures(
+        2, 1, height_ratios=[2.1, 1.9 + 0.9 * with_filters], squeeze=False
+    ).flat
+    name = f"{layer_title(unit['layer'].item())} #{int(unit['unit'])}"
+    figure.suptitle(f"{name}: {unit.attrs['stimuli']}", fontweight="bold")
+    bars = upper.subplots(1, 2, sharey=True)
+    for axes, stimulus in zip(bars, unit["stimulus"].values, strict=True):
+        own = unit.sel(stimulus=stimulus)
+        parts = np.nan_to_num(own["contribution"].values)
+        used = np.flatnonzero(abs(np.nan_to_num(unit["contribution"].values)).sum(axis=0))
+        axes.vlines(
+            used,
+            0,
+            parts[used],
+            np.where(parts[used] > 0, RED, BLUE),
+            linewidth=np.clip(150 / max(1, len(used)), 0.3, 4),
+        )
+        axes.axhline(0, color=INK, linewidth=0.5)
+        axes.locator_params("x", integer=True)
+        excitation, suppression = parts[parts > 0].sum(), abs(parts[parts < 0].sum())
+        total = f"{excitation:.4g} - {suppression:.4g} + bias {float(own['bias']):.3g}"
+        axes.set(title=f"{stimulus.capitalize()}: {total} = {float(own['response']):.4g}")
+        axes.set_xlabel(f"{layer_title(unit['below'].item())} channel")
+    bars[0].set_ylabel("Contribution")
+    grid = lower.subplots(2 + with_filters, len(leading), squeeze=False)
+    limit = float(np.nanmax(abs(where))) or 1
+    for place, (column, channel) in enumerate(zip(grid.T, leading, strict=True)):
+        for axes, maps in zip(column[-2:], where, strict=True):
+            style.picture(axes, maps[place], cmap="RdBu_r", vmin=-limit, vmax=limit)
+            axes.set_xlabel(f"{maps[place].sum():+.3g}", fontsize=6.5, labelpad=1)
+        heading = f"#{channel}"
+        if with_filters:
+            style.picture(column[0], filter_picture(unit["first_filter"].values[channel]))
+            heading += f"\n{float(unit['first_frequency'][channel]):.2f} c/px"
+        column[0].set_title(heading, fontsize=6.5)
+    for axes, label in zip(grid[::-1, 0], ("Opposite", "Preferred", "Filter"), strict=False):
+        axes.set_ylabel(label, fontsize=7)
+    return figure

@@ -1,0 +1,43 @@
+"""Circuits in the atlas."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..report.panels import Icons, Maps, Panel, Row, Strip, Texts
+from .measures import filter_picture
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_STIMULI = "best boundary", "its opposite"
+
+
+def _sum(response: float, leading: float, bias: float) -> str:
+    rest = response - leading - bias
+    return f"{response:.4g} = {leading:.3g} from these + {rest:.3g} from the rest + bias {bias:.3g}"
+
+
+def panel(layer: xr.Dataset) -> Panel:
+    for padded in "order", "row", "col":  # to the size of the largest layer's
+        layer = layer.dropna(padded, how="all", subset=["where"])
+    below, leading, where = layer["below"].values[0], layer["leading"].values, layer["where"].values
+    sums, limits = where.sum(axis=(3, 4)), abs(where).max(axis=(1, 2, 3, 4))
+    rows: list[Row] = [Texts("channel", np.char.add(f"{below}:", leading.astype(str)), links=True)]
+    if below == layer.attrs["first_layer"]:
+        filters, frequencies = layer["first_filter"].values, layer["first_frequency"].values
+        rows.append(Icons("filter", leading, lambda channel: filter_picture(filters[channel])))
+        rows.append(Texts("cycles a pixel", np.char.mod("%.2f", frequencies[leading])))
+    for number, stimulus in enumerate(_STIMULI):
+        rows.append(Maps(stimulus, where[:, number], limits))
+        rows.append(Texts("sum", np.char.mod("%.4g", sums[:, number])))
+    units = zip(layer["response"].values, sums.sum(axis=2), layer["bias"].values, strict=True)
+    notes = [
+        "Where each channel excites (red) and suppresses (blue)."
+        f" The best boundary: {_sum(responses[0], parts[0], bias)}."
+        f" Its opposite: {_sum(responses[1], parts[1], bias)}."
+        for responses, parts, bias in units
+    ]
+    return Panel(f"Circuit: the leading channels of {below}", [Strip(rows)], notes)

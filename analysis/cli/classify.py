@@ -1,0 +1,42 @@
+"""The ``classify`` command."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from alexnet_np.kernels import threads
+from alexnet_np.kernels.errors import InputError
+from alexnet_np.kernels.memory import scratch
+from alexnet_np.preprocessing import to_input
+
+from ..results.files import printable
+from ..running.images import read
+from ..running.rig import load_network, open_images
+from .classes import class_names
+from .options import ClassifyOptions
+
+
+def run(options: ClassifyOptions) -> None:
+    images, net = open_images(options.sources, options), load_network(options.weights)
+    layer = net.main_layers[-1]
+    if net.has_map(layer):
+        raise InputError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")
+    names = class_names(options.labels, net.model.sha256, net.units[layer])
+
+    def scores(part: slice) -> np.ndarray:
+        indices = range(len(images))[part]
+        batch = scratch("stimuli", (len(indices), 3, net.input_size, net.input_size))
+        for row, index in zip(batch, indices, strict=True):
+            to_input(read(images, index)[0], options.resize, row)
+        return net.forward(batch, layer)[layer]
+
+    parts = threads.chunks(len(images), 48)
+    # A lone part stays in this thread, so that the kernels can share out its work.
+    found = map(scores, parts) if len(parts) == 1 else threads.stream(scores, parts)
+    tag = " (UNTRAINED weights)" if net.model.name.startswith("untrained") else ""
+    for name, row in zip(images.names, (row for rows in found for row in rows), strict=True):
+        odds = np.exp(row.astype(np.float64) - row.max())
+        print(printable(name) + tag)
+        for index in np.argsort(-row, kind="stable")[:5]:
+            label = f"  {names[index]}" if names else ""
+            print(f"  {odds[index] / odds.sum():.4f}  {index:>4}{label}")

@@ -1,0 +1,88 @@
+"""The options of the commands that are not experiments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from ..running.common_options import (
+    MOST_SHARDS,
+    ClassOptions,
+    FigureOptions,
+    FolderOptions,
+    NetworkOptions,
+    OutputOptions,
+    OverwriteOptions,
+    UnitOptions,
+    ViewerOptions,
+)
+from ..running.image_options import ReadingOptions, SourceOptions, resize_option
+from ..running.options import Option, Options
+
+_SBATCH = Option("as for sbatch")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoutineOptions(ReadingOptions, OutputOptions):
+    images: Annotated[Sequence[str] | None, Option("natural images, to scan as well")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShowOptions(ClassOptions, UnitOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(ClassOptions, ViewerOptions):
+    pictures: Annotated[
+        Sequence[str] | None,
+        Option(
+            "layers, units, all or none (default: conv units, and fc units that meet a criterion)",
+            metavar="UNITS",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifyOptions(ClassOptions, NetworkOptions, SourceOptions):
+    resize: Annotated[str, resize_option()] = "lab"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeOptions(FigureOptions, OverwriteOptions, FolderOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubmitOptions(Options):
+    """Any other option before the job's name goes to sbatch, such as --qos normal."""
+
+    shards: Annotated[int, Option("the tasks in the array", least=1, most=MOST_SHARDS, metavar="N")]
+    partition: Annotated[str | None, _SBATCH] = None
+    account: Annotated[str | None, _SBATCH] = None
+    time: Annotated[str | None, _SBATCH] = None
+    mem: Annotated[str | None, Option("for each shard (default: 2G)")] = None
+    cpus: Annotated[
+        int, Option("for each shard", least=1, most=1024, metavar="N", alias="cpus-per-task")
+    ] = 1
+    at_once: Annotated[
+        int | None,
+        Option("the most shards that run at a time", least=1, most=MOST_SHARDS, metavar="N"),
+    ] = None
+    dry_run: Annotated[bool, Option("print the scripts, and change nothing")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchOptions(Options):
+    names: Annotated[
+        Sequence[str],
+        Option("caffenet (default), alexnet or labels", metavar="NAME", positional=True),
+    ] = ()
+    weights: Annotated[str | None, Option("one more NAME")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DestinationOptions(Options):
+    folder: Annotated[str, Option("a new folder", metavar="FOLDER", positional=True)]
+    bits: Annotated[int, Option("16 is for grey sets", choices=(8, 16))] = 8

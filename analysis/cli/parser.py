@@ -1,0 +1,199 @@
+"""The command line's grammar, made from the options' dataclasses and the registry.
+
+Only the chosen command's options are imported, so ``--help`` answers at once.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import alexnet_np
+from alexnet_np.kernels.errors import InputError
+
+from .. import registry
+from ..running.common_options import FolderOptions, JobOptions, OutputOptions
+from ..running.experiment import Entry
+from ..running.options import Field, Options
+from ..running.slurm import sbatch_options
+from . import options
+
+Kinds = Sequence[type[Options]]
+
+#: Each command's module in this package, its line of help, and its options.
+_COMMANDS: dict[str, tuple[str, type[Options]]] = {
+    "show": ("draw units' sheets", options.ShowOptions),
+    "report": ("write index.html, with the unit atlas", options.ReportOptions),
+    "classify": ("print the top five classes", options.ClassifyOptions),
+    "submit": ("run an experiment as a SLURM array, then its merge", options.SubmitOptions),
+    "status": ("say what is done, and what to rerun", FolderOptions),
+    "merge": ("join the shards of an experiment", options.MergeOptions),
+    "fetch": ("download weights and class names ahead of time", options.FetchOptions),
+}
+_DESCRIPTION = (
+    "Study the units of AlexNet and HMAX as one studies neurons. With no command: both papers, the"
+    " boundary assay, the untrained control and the report."
+)
+
+
+class Call(NamedTuple):
+    """What to do: ``run(*arguments)`` of a module in this package."""
+
+    module: str
+    arguments: Sequence[Any]
+
+
+class _Parser(argparse.ArgumentParser):
+    """Gets its options, from ``kinds``, only when it is chosen."""
+
+    def __init__(self, *args: Any, kinds: Callable[[], Kinds] = tuple, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.allow_abbrev = False
+        self._kinds = kinds
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        for kind in self._kinds():
+            for field in kind.fields():
+                _add(self, field)
+        self._kinds = tuple
+        return super().parse_known_args(args, namespace)
+
+
+def _add(parser: argparse.ArgumentParser, field: Field) -> None:
+    option = field.option
+    # With no default, a value that came before the command's name is kept.
+    details: dict[str, Any] = {"default": argparse.SUPPRESS, "help": _help(field)}
+    if field.kind is bool:
+        parser.add_argument(field.flag, dest=field.name, action="store_true", **details)
+        return
+    listed = "{" + ",".join(map(str, option.choices)) + "}" if option.choices else None
+    metavar = option.metavar or listed or field.flag[2:].upper()
+    details |= {"type": functools.partial(_convert, field), "nargs": field.count}
+    details["metavar"] = tuple(metavar.split()) if " " in metavar else metavar
+    is_required = field.default is dataclasses.MISSING
+    if option.positional:
+        if not is_required:
+            details |= {"nargs": "*", "default": field.default}
+        parser.add_argument(field.name, **details)
+    else:
+        parser.add_argument(*field.flags, dest=field.name, required=is_required, **details)
+
+
+def _help(field: Field) -> str:
+    default, words = field.default, field.option.help.replace("%", "%%")
+    if not words:
+        return argparse.SUPPRESS
+    if field.kind is bool or default in (None, (), dataclasses.MISSING):
+        return words
+    values = default if field.count else [default]
+    shown = (f"{value:g}" if field.kind is float else str(value) for value in values)
+    return f"{words} (default: {' '.join(shown)})"
+
+
+def _convert(field: Field, text: str) -> Any:
+    value: Any = text
+    with contextlib.suppress(ValueError):  # the check then says what was expected
+        value = field.kind(text)
+    try:
+        return field.checked_item(value)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _command_kinds(entry: Entry) -> Kinds:
+    own = entry.module("options").CommandOptions
+    return [own] if entry.viewer else [own, JobOptions]
+
+
+def _export_kinds(entry: Entry) -> Kinds:
+    return [entry.module("options").ExportOptions, options.DestinationOptions]
+
+
+def _jobs() -> list[str]:
+    return [entry.command for entry in registry.EXPERIMENTS if entry.help and not entry.viewer]
+
+
+def _grammar() -> tuple[_Parser, dict[str, _Parser]]:
+    top = _Parser("alexnet-np", description=_DESCRIPTION, kinds=lambda: [options.RoutineOptions])
+    top.add_argument("--version", action="version", version=f"alexnet-np {alexnet_np.__version__}")
+    top.set_defaults(_call=("routine", None, lambda: [options.RoutineOptions]))
+    commands = top.add_subparsers(metavar="COMMAND")
+
+    def add(
+        among: Any,
+        name: str,
+        line: str,
+        module: str,
+        entry: Entry | None,
+        kinds: Callable[[], Kinds],
+    ) -> None:
+        parser = among.add_parser(name, help=line, description=line, kinds=kinds)
+        parser.set_defaults(_call=(module, entry, kinds))
+
+    for entry in registry.EXPERIMENTS:
+        if entry.help:
+            module, kinds = "view" if entry.viewer else "experiment", _command_kinds
+            add(commands, entry.command, entry.help, module, entry, functools.partial(kinds, entry))
+    for name, (line, kind) in _COMMANDS.items():
+        own = [kind, OutputOptions] if name == "submit" else [kind]
+        add(commands, name, line, name, None, own.copy)
+    line = "write a stimulus set as PNG files with a table of labels"
+    export = commands.add_parser("export", help=line, description=line)
+    sets = export.add_subparsers(metavar="SET", required=True)
+    for entry in registry.EXPERIMENTS:
+        if entry.exports:
+            line = f"the stimuli of `{entry.command}`"
+            add(sets, entry.exports, line, "export", None, functools.partial(_export_kinds, entry))
+    commands.choices["submit"].usage = "%(prog)s --shards N [options] JOB [the job's options]"
+    commands.choices[
+        "submit"
+    ].epilog = f"JOB is one of {', '.join(_jobs())}. {options.SubmitOptions.__doc__}"
+    return top, commands.choices
+
+
+def _call(parser: _Parser, values: dict[str, Any]) -> Call:
+    module, entry, kinds = values.pop("_call")
+    taken = {field.name for kind in kinds() for field in kind.fields()}
+    if unknown := [f"--{name}" for name in values if name not in taken]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    try:
+        arguments = [kind.among(values) for kind in kinds()]
+    except InputError as error:
+        parser.error(str(error))
+    return Call(module, [entry, *arguments] if entry else arguments)
+
+
+def _submission(top: _Parser, submit: _Parser, before: list[str], after: list[str]) -> Call:
+    """`submit` has three parts: its own options, sbatch's, and a whole command."""
+    fields = [*options.SubmitOptions.fields(), *OutputOptions.fields()]
+    own = {flag[2:]: field.kind is not bool for field in fields for flag in field.flags}
+    try:
+        words = sbatch_options.split(after, _jobs(), own | {"help": False})
+    except InputError as error:
+        submit.error(str(error))
+    values = vars(top.parse_args([*before, "submit", *words.own]))
+    if not words.job:
+        submit.error(f"expected the job to submit: one of {', '.join(_jobs())}")
+    settings = options.SubmitOptions.among(values)
+    for field in settings.fields():
+        values.pop(field.name, None)
+    values |= vars(top.parse_args(words.job))
+    if "shard" in values:
+        submit.error("submit gives each task its --shard: say how many with --shards")
+    return Call("submit", [settings, words.sbatch, *_call(top, values).arguments])
+
+
+def parse(argv: Sequence[str]) -> Call:
+    """Exits with status 2, and a message, if the words do not fit."""
+    top, commands = _grammar()
+    words, start = list(argv), 0
+    flags = [field.flag for field in OutputOptions.fields() if field.kind is bool]
+    while start < len(words) and words[start].startswith("-"):  # options before the command
+        start += 1 if "=" in words[start] or words[start] in flags else 2
+    if words[start : start + 1] == ["submit"]:
+        return _submission(top, commands["submit"], words[:start], words[start + 1 :])
+    return _call(top, vars(top.parse_args(words)))

@@ -1,0 +1,37 @@
+"""The ``show`` command."""
+
+from __future__ import annotations
+
+import functools
+
+from ..report import contents, figures
+from ..report.figures import Plate, file_stem
+from ..report.sheet import sheet
+from ..report.style import layer_title
+from ..results.errors import Refusal
+from ..results.units import find_unit
+from . import classes, folders
+from .options import ShowOptions
+
+
+def run(options: ShowOptions) -> None:
+    results = folders.for_viewing(options)
+    if not (counts := contents.unit_counts(results)):
+        raise Refusal(f"{results.folder.path} holds no results on units: see alexnet-np status")
+    units = [find_unit(text, counts) for text in options.units]
+    names = classes.by_layer_of(results, options.labels)
+    panels_of = functools.cache(functools.partial(contents.panels, results))
+    for layer, unit in units:
+        if not (by_source := panels_of(layer)):
+            raise Refusal(f"these results have nothing to draw for a unit of {layer}")
+        heading = f"{layer_title(layer)} #{unit}"
+        if layer in names:
+            heading += f": {names[layer][unit]}"
+        panels = [panel for own in by_source.values() for panel in own]
+        draw = functools.partial(sheet, heading, panels, unit)
+        plate = Plate(file_stem("unit", layer, unit), heading, "", list(by_source), draw)
+        print(figures.save(plate, results))
+    for _, experiment, result in contents.held(results):
+        if experiment.draws_later:
+            for plate in figures.update(experiment.figures(result, results), results):
+                print(results.folder.path / plate.files[-1])

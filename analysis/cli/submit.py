@@ -1,0 +1,65 @@
+"""The ``submit`` command."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Sequence
+
+from ..results.folder import Folder
+from ..results.opening import Results
+from ..running import runner
+from ..running.common_options import JobOptions
+from ..running.experiment import Entry
+from ..running.images import ImageJob
+from ..running.options import Options
+from ..running.slurm import submissions, submitting
+from ..running.slurm.batches import Settings
+from . import experiment
+from .options import SubmitOptions
+
+
+def run(
+    submit: SubmitOptions, sbatch: Sequence[str], entry: Entry, own: Options, options: JobOptions
+) -> None:
+    folder, name = Folder(options.out), entry.result
+    sources = [os.path.abspath(source) for source in getattr(own, "sources", ())]
+    frozen = submissions.frozen_path(folder, name)
+    # Until the job is merged, its list stays frozen even if the folder of images changes.
+    resumed = not options.overwrite and not folder.file(name).exists() and frozen.exists()
+    if resumed and submissions.is_under_way(folder, name, sources):
+        options = dataclasses.replace(options, frozen=str(frozen))
+    rig, jobs = experiment.prepare(entry, own, options)  # fetches the weights, too
+    experiment.check(jobs, rig.folder)
+    pending = [job for job in jobs if not runner.is_done(job, rig.folder)]
+    if not pending:
+        for job in jobs:
+            if submit.dry_run:
+                print(f"Already done: {folder.file(job.name)}")
+            else:
+                results = Results(rig.folder, rig.loaded_network)
+                experiment.finish(job.name, results, computed=False, asked=job.provenance)
+        return
+    for job in pending:
+        runner.check_room(job, rig.folder)
+    images = jobs[0].images if isinstance(jobs[0], ImageJob) else None
+
+    def freeze() -> None:
+        if images is not None:
+            submissions.freeze(images, frozen)
+            print(f"The job has {len(images):,} images.")
+
+    # Every path is absolute, as the tasks run in a folder of their own.
+    options = dataclasses.replace(options, out=str(folder.path))
+    if rig.loaded_network:
+        options = dataclasses.replace(options, weights=rig.loaded_network.model.source)
+    if images is not None:  # one source is enough for the log: the frozen list is what is read
+        options = dataclasses.replace(options, frozen=str(frozen))
+        own = type(own)(**vars(own) | {"sources": sources[:1]})
+    command = [entry.command, *own.words(), *options.words()]
+    asked = {name: value for name, value in vars(submit).items() if name != "shards"}
+    settings = Settings(**asked, options=sbatch, no_figures=options.no_figures)
+    for line in submitting.submit(
+        rig.folder, pending, command, submit.shards, settings, freeze, sources
+    ):
+        print(line, flush=True)

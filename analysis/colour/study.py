@@ -1,0 +1,85 @@
+"""The sweep of the blur study in colour, and its table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from PIL import ImageColor
+
+import stimuli
+from alexnet_np.kernels.errors import InputError
+from stimuli.images import MEAN_RGB
+from stimuli.pasupathy import LEVEL, Colour
+
+from ..blur import study as blur
+from ..blur.options import SIZES
+from ..results.provenance import Provenance
+from ..running.protocol import Model
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: (foreground, background): the corners of the RGB cube on the mean, and two opponent pairs.
+STANDARD = (
+    *((name, "mean") for name in ("red", "lime", "blue", "yellow", "cyan", "magenta", "black")),
+    ("red", "lime"), ("lime", "red"), ("blue", "yellow"), ("yellow", "blue"),
+)  # fmt: skip
+
+
+def parse(name: str) -> Colour:
+    """ "mean", "shape" (the paper's 128 above the mean), a CSS colour, or "R,G,B" in 0..255."""
+    if name in ("mean", "shape"):
+        return (0.0, 0.0, 0.0) if name == "mean" else (LEVEL, LEVEL, LEVEL)
+    try:
+        rgb = ImageColor.getrgb(f"rgb({name})" if name[:1].isdigit() else name)
+    except ValueError:
+        rgb = ()  # type: ignore[assignment]
+    if len(rgb) != 3 or max(rgb) > 255:
+        raise InputError(
+            f"expected a colour such as red, '#ff8000', 255,128,0 or mean, got {name!r}"
+        )
+    red, green, blue = (value - mean for value, mean in zip(rgb, MEAN_RGB, strict=True))
+    return red, green, blue
+
+
+class ColourStudy(blur.BlurStudy):
+    """The blur study with shapes of one colour on another.
+
+    Args:
+        model, layers, sizes: as for ``BlurStudy``. The model gets batches (N, 3, H, W).
+        colours: pairs of foreground and background, each as ``parse`` takes it.
+    """
+
+    name = "colour"
+
+    def __init__(
+        self,
+        model: Model,
+        layers: Sequence[str],
+        sizes: Sequence[int] = SIZES,
+        colours: Sequence[tuple[str, str]] = STANDARD,
+    ) -> None:
+        super().__init__(model, layers, sizes)
+        pairs = list(dict.fromkeys(map(tuple, colours)))
+        if not pairs or any(len(pair) != 2 for pair in pairs):
+            raise InputError(f"expected pairs of foreground and background, got {colours!r}")
+        names = [" on ".join(pair) for pair in pairs]
+        self.provenance = Provenance.of(model, layers=self.layers, sizes=self.sizes, colours=names)
+        self.show(
+            [
+                stimuli.shape_set(size, foreground=parse(figure), background=parse(ground))
+                for figure, ground in pairs
+                for size in self.sizes
+            ]
+        )
+
+    @classmethod
+    def factors(cls, settings: dict[str, Any]) -> dict[str, list[Any]]:
+        return {"colour": settings["colours"], "size": settings["sizes"]}
+
+
+def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
+    for name in result["colour"].values:
+        for block in blur.unit_table(result.sel(colour=name)):
+            yield {"colour": name} | block

@@ -1,1 +1,0 @@
-"""What each command does: ``run_NAME`` turns parsed arguments into calls, and prints."""

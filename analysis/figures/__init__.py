@@ -1,1 +1,0 @@
-"""Drawing. Each function takes finished results and returns a matplotlib figure."""

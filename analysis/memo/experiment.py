@@ -1,0 +1,131 @@
+"""The memo's command, table, claims and figures."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import stimuli
+from alexnet_np.kernels.errors import InputError
+
+from ..report.claims import Claim
+from ..report.figures import Plate
+from ..results.opening import Results
+from ..results.pictures import our_pictures
+from ..results.provenance import Provenance, provenance_of, weights_label
+from ..results.tables import Table
+from ..results.units import layer_name
+from ..running.experiment import Experiment
+from ..running.jobs import Job
+from ..running.rig import Rig
+from .claims import memo_claims
+from .options import CommandOptions
+from .study import (
+    PUBLISHED,
+    TRANSFORMS,
+    MemoExperiment,
+    correlation_table,
+    in_order,
+    over_sets,
+    set_means,
+)
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Memo(Experiment):
+    title = "HMAX: contrast, mirror and figure-ground"
+    job = MemoExperiment
+    routine = "once"
+
+    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
+        silhouettes = None
+        if options.shapes:
+            silhouettes = stimuli.read_silhouettes(options.shapes, skip=our_pictures)
+        if options.model == "hmax":
+            rig.options.refuse(["weights"], "to HMAX: add --model alexnet")
+            model, layer = None, (options.layer or "c2").lower()
+        elif options.layer:
+            model = rig.network
+            (layer,) = model.select(layer_name(options.layer, model.layers))
+        else:
+            layers = ", ".join(rig.network.layers)
+            raise InputError(f"--model alexnet needs --layer, one of {layers}")
+        job = MemoExperiment(
+            model,
+            layer,
+            sets=options.sets,
+            afferents=options.afferents,
+            sigma=options.sigma,
+            silhouettes=silhouettes,
+        )
+        return [job]
+
+    def describe(self, provenance: Provenance) -> str:
+        settings, shapes = provenance.settings, "the user's shapes"
+        if settings["shapes"] == "random":
+            shapes = f"{settings['sets']} random sets of shapes"
+        return f"{provenance.about['weights']} {settings['layer']}; {shapes}"
+
+    def tables(self, provenance: Provenance) -> Mapping[str, Table]:
+        return {"hmax-correlations.csv": correlation_table}
+
+    def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
+        published = ", ".join(f"{value:g}" for value in PUBLISHED)
+        yield f"Rank correlations, {weights_label(result)} (the memo: {published}):"
+        for number, model in enumerate(result["model"].values):
+            means = set_means(result, number)
+            each = zip(TRANSFORMS, over_sets(means)[0], strict=True)
+            yield (
+                f"  {model}: {', '.join(f'{name} {mean:.2f}' for name, mean in each)};"
+                f" {in_order(means).sum()} of {len(means)} sets in the memo's order"
+            )
+            if undefined := np.isnan(result["rho"].values[:, number]).sum():
+                yield f"    {undefined} correlations are left out: the responses did not vary"
+
+    def claims(self, results: Results) -> list[Claim]:
+        return memo_claims(results.get("hmax"))
+
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+        from . import figures
+
+        shapes = "The user's silhouettes."
+        if provenance_of(result).settings["shapes"] == "random":
+            shapes = "Random contours of seed 0 stand in for the memo's own."
+        controls = (
+            "Sigma rescales responses without reordering them, so rank correlations cannot depend"
+            " on it."
+        )
+        if result.sizes["model"] > 1:
+            controls = f"The 1999 S1 should lose contrast invariance. {controls}"
+        for name, title, caption, draw in (
+            ("figure-1", "Memo Figure 1. Shapes and reversals", shapes, figures.displays),
+            (
+                "figure-2",
+                "Memo Figure 2. One view-tuned unit",
+                "Its responses to each shape, laid out as in Figure 1b.",
+                figures.unit_responses,
+            ),
+            (
+                "figure-3",
+                "Memo Figure 3. Correlations",
+                "That unit's responses before and after each reversal. Contrast"
+                " twins overlap, so only half of the pairs are independent.",
+                figures.correlation_plots,
+            ),
+            (
+                "distribution",
+                "The result over sets of shapes",
+                "Spearman's rho, averaged over a set's units, with the memo's value in red.",
+                figures.distribution,
+            ),
+            ("controls", "Controls", controls, figures.controls),
+        ):
+            yield Plate(f"hmax-{name}", title, caption, ["hmax"], functools.partial(draw, result))
+
+
+EXPERIMENT = Memo()

@@ -1,0 +1,48 @@
+"""The options of the memo's experiment."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import stimuli
+
+from ..running.options import Option, Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoOptions(Options):
+    sets: Annotated[int, Option("of random contours", least=1, most=10_000, metavar="N")] = 100
+    afferents: Annotated[
+        int, Option("of each view-tuned unit", least=1, most=100_000, metavar="N")
+    ] = 50
+    sigma: Annotated[float, Option("the width of its Gaussian")] = 0.4
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ShapeOptions(Options):
+    shapes: Annotated[
+        str | None,
+        Option("your own silhouettes, in place of random contours", metavar="FOLDER", is_path=True),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandOptions(MemoOptions, _ShapeOptions):
+    model: Annotated[str, Option("what feeds the units", choices=("hmax", "alexnet"))] = "hmax"
+    layer: Annotated[str | None, Option("the model's layer (default: c2)")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(_ShapeOptions):
+    """The memo's displays."""
+
+    seed: Annotated[int, Option("of the random contours", least=0, most=2**32)] = 0
+    frame: Annotated[int, Option("the side in pixels", least=64, most=2048)] = 128
+
+    def stimulus_set(self) -> stimuli.StimulusSet:
+        if self.shapes:
+            _, tiles = stimuli.read_silhouettes(self.shapes)
+        else:
+            tiles = stimuli.random_tiles(self.seed)
+        return stimuli.figure_ground_displays(tiles, self.frame)

@@ -1,0 +1,205 @@
+"""The sweep of the memo's experiment, its correlations and its table."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import hmax
+import stimuli
+from alexnet_np.kernels.errors import InputError
+from stimuli.displays import TILE, TRANSFORMS
+
+from ..results.files import printable
+from ..results.provenance import Provenance
+from ..running import protocol
+from ..running.protocol import Model
+from ..running.statistics import spearman
+from ..running.sweep import Block, BlockSweep
+from .options import MemoOptions
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: The memo's mean correlations, in the order of TRANSFORMS.
+PUBLISHED = 1.0, 0.73, 0.36
+SWEEP_SIGMAS, SWEEP_AFFERENTS = (0.1, 0.2, 0.4, 0.8, 1.6), (10, 25, 50, 100, 256)
+_TIE = 1e-5  # of the length of a unit's preferred vector
+_DIMENSIONS = {
+    "response": ("unit", "display"),
+    "sweep_rho": ("afferents", "unit", "transform"),
+    "sweep_response": ("sigma", "unit", "transform"),
+}
+
+
+def pairs(values: np.ndarray, transform: str) -> tuple[np.ndarray, np.ndarray]:
+    """Values for the displays without, and with, one transform. The other two take every state."""
+    before, after = np.moveaxis(values.reshape(-1, 2, 2, 2), 1 + TRANSFORMS.index(transform), 0)
+    return before.ravel(), after.ravel()
+
+
+def correlations(unit: hmax.ViewTunedUnit, features: np.ndarray) -> list[float]:
+    """Spearman's rho for each transform. Distance orders the responses and cannot underflow."""
+    distance, tie = unit.distance(features), _TIE * float(np.sqrt((unit.centre**2).sum()))
+    return [spearman(*pairs(distance, transform), tie) for transform in TRANSFORMS]
+
+
+class MemoExperiment(BlockSweep):
+    """Unit k is tuned to shape k, and sees each shape in the 8 states of the three reversals.
+
+    Args:
+        model: what feeds the view-tuned units. By default HMAX, which then also runs with the 1999
+            S1, as a control.
+        layer: the model's layer.
+        sets: the number of sets of four shapes. Set n is made of the random contours of seed n.
+        afferents: the features that each view-tuned unit takes.
+        sigma: the width of its Gaussian. For a model that is given, it is a share of the length of
+            the unit's preferred vector.
+        silhouettes: names and tiles, as ``stimuli.read_silhouettes`` gives them, to be the one set.
+
+    ``MemoExperiment().measure()`` gives what ``hmax.nc`` holds.
+    """
+
+    name = "hmax"
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        layer: str = "c2",
+        *,
+        sets: int = MemoOptions.sets,
+        afferents: int = MemoOptions.afferents,
+        sigma: float = MemoOptions.sigma,
+        silhouettes: tuple[Sequence[str], np.ndarray] | None = None,
+    ) -> None:
+        self.options = MemoOptions(sets=sets, afferents=afferents, sigma=sigma)
+        self.layer, self.scaled = layer, model is not None
+        self.models: dict[str, Model] = {layer: model} if model is not None else _both_forms()
+        main = next(iter(self.models.values()))
+        features = protocol.check_model(main, layer)[layer]
+        if main.input_size < TILE:
+            raise InputError(f"the memo's displays need a model of {TILE} x {TILE} pixels or more")
+        self._units(np.ones((1, features)), afferents, sigma)  # any refusal comes before the work
+        self.swept = sorted({min(count, features) for count in SWEEP_AFFERENTS})
+        self.shapes = list(silhouettes[0]) if silhouettes else ["1", "2", "3", "4"]
+        self.tiles = silhouettes[1] if silhouettes else None
+        shapes = "random"
+        if self.tiles is not None:
+            shapes, sets = hashlib.sha256(self.tiles.tobytes()).hexdigest()[:16], 1
+        self.length, self.stimuli_per_item = sets * len(self.models), 8 * len(self.shapes)
+        self.provenance = Provenance.of(
+            main, layer=layer, sets=sets, afferents=afferents, sigma=sigma, shapes=shapes
+        )
+
+    def _tiles(self, number: int) -> np.ndarray:
+        return stimuli.random_tiles(number) if self.tiles is None else self.tiles
+
+    def _units(
+        self, features: np.ndarray, afferents: int, sigma: float
+    ) -> list[hmax.ViewTunedUnit]:
+        units = [hmax.ViewTunedUnit(w, afferents=afferents, sigma=sigma) for w in features[::8]]
+        if self.scaled:
+            for unit in units:
+                unit.sigma *= float(np.sqrt((unit.centre**2).sum())) or 1
+        return units
+
+    def block(self, number: int) -> Block:
+        """One set's displays, for one model."""
+        which_set, which_model = divmod(number, len(self.models))
+        model = list(self.models.values())[which_model]
+        displays = stimuli.figure_ground_displays(self._tiles(which_set), model.input_size)
+        return Block(model, [self.layer], displays, range(len(displays)))
+
+    def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
+        """The correlations; and for the main model, the values of ``_DIMENSIONS`` too."""
+        afferents, sigma = self.options.afferents, self.options.sigma
+
+        def rho(count: int) -> list[list[float]]:
+            return [correlations(unit, responses) for unit in self._units(responses, count, sigma)]
+
+        def reversed_alone(width: float) -> list[np.ndarray]:
+            """Each unit's response to its own shape, under each transform alone."""
+            units = enumerate(self._units(responses, afferents, width))
+            return [unit(responses[[8 * k + 4, 8 * k + 2, 8 * k + 1]]) for k, unit in units]
+
+        if number % len(self.models):
+            return [np.array(rho(afferents))]
+        return [
+            np.array(rho(afferents)),
+            np.array([unit(responses) for unit in self._units(responses, afferents, sigma)]),
+            np.array([rho(count) for count in self.swept]),
+            np.array([reversed_alone(width) for width in SWEEP_SIGMAS]),
+        ]
+
+    def notes(self) -> dict[str, Any]:
+        return {
+            "models": list(self.models),
+            "afferents": self.swept,
+            "shapes": list(map(printable, self.shapes)),
+            "tiles": self._tiles(0).astype(int).tolist(),
+        }
+
+    @classmethod
+    def result(
+        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
+    ) -> xr.Dataset:
+        import xarray as xr
+
+        blocks, models, tiles = list(kept), notes["models"], np.array(notes["tiles"], bool)
+        rho = np.reshape([block[0] for block in blocks], (-1, len(models), len(tiles), 3))
+        variables: dict[str, Any] = {"rho": (("set", "model", "unit", "transform"), rho)}
+        for place, (name, dimensions) in enumerate(_DIMENSIONS.items(), 1):
+            variables[name] = ("set", *dimensions), [b[place] for b in blocks[:: len(models)]]
+        variables["tile"] = ("shape", "row", "col"), tiles
+        labels = stimuli.figure_ground_displays(tiles).labels
+        coordinates = {
+            "set": range(len(rho)),
+            "model": models,
+            "unit": range(len(tiles)),
+            "transform": list(TRANSFORMS),
+            "afferents": notes["afferents"],
+            "sigma": list(SWEEP_SIGMAS),
+            "shape": notes["shapes"],
+            **{f"display_{k.replace('-', '_')}": ("display", v) for k, v in labels.items()},
+        }
+        return xr.Dataset(variables, coordinates)
+
+
+def _both_forms() -> dict[str, Model]:
+    # Zero padding would draw a box around a contrast-reversed display.
+    return {f"{form} S1": hmax.HMAX(form, "edge") for form in ("contrast", "standard")}
+
+
+def set_means(result: xr.Dataset, model: int = 0) -> np.ndarray:
+    """(sets, 3): rho averaged over a set's units, which is what the memo reports.
+
+    A unit that responds alike to every display has no rho, and is left out.
+    """
+    return result["rho"].isel(model=model).mean("unit").values
+
+
+def over_sets(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and SD of ``set_means`` for each transform, over the sets that have a value."""
+    defined = np.ma.masked_invalid(means)
+    return defined.mean(axis=0).filled(np.nan), defined.std(axis=0).filled(np.nan)
+
+
+def in_order(means: np.ndarray) -> np.ndarray:
+    """Whether each set has the memo's order: contrast, then mirror, then figure-ground."""
+    return np.asarray((means[:, 0] > means[:, 1]) & (means[:, 1] > means[:, 2]))
+
+
+def correlation_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
+    """The rows of ``hmax-correlations.csv``. The control has a column of its own."""
+    rho = result["rho"].values
+    yield {
+        "set": result["set"].values[:, None, None],
+        "unit": result["unit"].values[:, None],
+        "transform": TRANSFORMS,
+        "rho": rho[:, 0],
+        **({"rho_standard_s1": rho[:, 1]} if rho.shape[1] > 1 else {}),
+        "model": result["model"].values[0],
+    }

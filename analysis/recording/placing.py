@@ -1,0 +1,42 @@
+"""Where a stimulus goes, relative to the receptive fields that are recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from alexnet_np.kernels.errors import InputError
+from alexnet_np.network import Network
+from stimuli import Presentation
+
+from ..results.units import layer_name
+from ..running.protocol import Model
+from .options import RecordingOptions
+
+
+def centre_field(net: Network, layer: str) -> range:
+    """The pixels, along either axis, that a layer's centre unit sees."""
+    return net.receptive_field(layer).pixels(net.map_size(layer)[0] // 2)
+
+
+def presentation_for(
+    model: Model, layers: Sequence[str], options: RecordingOptions
+) -> Presentation:
+    """The options in pixels, for the centre units of some layers.
+
+    A sized stimulus is centred on the field of ``relative_to``, or else on the recorded layers'
+    fields if they have one centre.
+    """
+    size, (right, up), shift = options.size, options.offset, 0
+    if not isinstance(model, Network):
+        options.refuse(["relative_to"], f"to {type(model).__name__}: give --size in pixels")
+    elif options.relative_to and (size is None or not 0 < size < 100):
+        raise InputError("--relative-to needs --size as a share of the field, such as 0.8")
+    elif size:
+        if options.relative_to:
+            layers = [layer_name(options.relative_to, model.layers)]
+            size = max(1, round(size * len(centre_field(model, layers[0]))))
+        fields = [centre_field(model, layer) for layer in layers]
+        centres = {pixels[(len(pixels) - 1) // 2] for pixels in fields}
+        if len(centres) == 1:
+            shift = centres.pop() - (model.input_size - 1) // 2
+    return Presentation(options.blank, size, (right + shift, up - shift), options.aperture)

@@ -1,0 +1,98 @@
+"""Writing ``responses.nc`` from a recording's shards, a chunk of rows at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stimuli.presentation import shared_border
+from stimuli.stacks import Numbered
+
+from ..results.errors import Refusal
+from ..results.provenance import Provenance
+from ..running.images import add_checks
+from ..running.shards import Shard, spans
+from . import labels, shown
+
+_NAMES_AT_ONCE = 4096
+
+
+def row_bytes(shapes: Mapping[str, Sequence[int]]) -> int:
+    """A stimulus's row is each layer's responses in turn, as little-endian float32."""
+    return 4 * sum(map(math.prod, shapes.values()))
+
+
+def write(
+    file: Any, first: Shard, parts: Iterable[Shard], check: Callable[[], None] = lambda: None
+) -> None:
+    """``check`` is called after each chunk, to raise a write error that HDF5 must not see."""
+    import h5netcdf
+    import h5py
+
+    about: dict[str, Any] = first.provenance.about | {"cropped": 0, "csv": False}
+    shapes, cells, borders = about["shapes"], [], []
+    versions: dict[str, list[int]] = {}  # of the labels, with the shards that have each
+    edges = np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1]
+    with h5netcdf.File(file, "w") as result:
+        result.dimensions["stimulus"] = first.length
+        variables = [_variable(result, name, shape) for name, shape in shapes.items()]
+        names = result.create_variable("stimulus", ("stimulus",), h5py.string_dtype())
+        for part in parts:
+            for items, data in part.rows:
+                layers = np.split(np.frombuffer(data, "<f4").reshape(len(items), -1), edges, axis=1)
+                for variable, values in zip(variables, layers, strict=True):
+                    maps = values.reshape(len(items), *variable.shape[1:])
+                    variable[items.start : items.stop] = maps
+                check()
+            add_checks(about, part.notes)
+            _write_names(names, part)
+            shown.store(result, part.arrays)
+            about["cropped"] += part.notes.get("cropped", 0)
+            about["csv"] |= part.notes.get("csv", False)
+            borders += part.notes.get("borders", {}).values()
+            if part.done:
+                cells.append(part.notes["labels"])
+            if part.done and "labels_digest" in part.notes:
+                versions.setdefault(part.notes["labels_digest"], []).append(part.index)
+        if len(versions) > 1:
+            raise Refusal(
+                f"the labels changed between shards {' and '.join(map(spans, versions.values()))}:"
+                " run those with the old labels again, which computes nothing, and then merge"
+            )
+        about["border"] = shared_border(borders)
+        columns = labels.coordinates(labels.joined(cells), variable_names(shapes))
+        for name, values in columns.items():
+            dtype = h5py.string_dtype() if values.dtype == object else values.dtype
+            result.create_variable(name, ("stimulus",), dtype, data=values)
+        if columns:
+            for variable in variables:
+                variable.attrs["coordinates"] = " ".join(columns)
+        result.attrs.update(Provenance(first.provenance.settings, about).attributes())
+
+
+def _write_names(variable: Any, part: Shard) -> None:
+    if "names" in part.notes:
+        names, first = part.notes["names"], part.items.start
+    else:
+        names, first = Numbered(part.notes["stem"], part.length), 0
+    for start in part.items[::_NAMES_AT_ONCE]:
+        stop = min(part.items.stop, start + _NAMES_AT_ONCE)
+        variable[start:stop] = np.array(names[start - first : stop - first], object)
+
+
+def variable_names(layers: Iterable[str]) -> set[str]:
+    ends = "", "_unit", "_row", "_col"
+    own = {layer.replace("/", "_") + end for layer in layers for end in ends}
+    return {"stimulus", shown.GROUP, *own}
+
+
+def _variable(result: Any, layer: str, shape: Sequence[int]) -> Any:
+    name = layer.replace("/", "_")
+    axes = [f"{name}_{axis}" for axis in ("unit", "row", "col")[: len(shape)]]
+    for axis, length in zip(axes, shape, strict=True):
+        result.dimensions[axis] = length
+        result.create_variable(axis, (axis,), data=np.arange(length, dtype=np.int32))
+    return result.create_variable(name, ("stimulus", *axes), "<f4")

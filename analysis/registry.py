@@ -1,0 +1,22 @@
+"""One line for each experiment. The command line and the report know them only from here."""
+
+from __future__ import annotations
+
+from .running.experiment import Entry
+
+#: In the order of the report.
+EXPERIMENTS = (
+    Entry("blur", "the blur study of Entezari & Bair", exports="shapes"),
+    Entry("scan", "find each unit's best and worst natural patches"),
+    Entry("boundary", "the blur-contrast boundary assay", exports="boundary"),
+    Entry("sharpness"),
+    Entry("circuits", "draw what excites and suppresses units", command="circuit", viewer=True),
+    Entry("colour"),
+    Entry("memo", "contrast, mirror and figure-ground", "hmax", result="hmax", exports="displays"),
+    Entry("recording", "record responses to your own stimuli", "record", result="responses"),
+)
+
+
+def find(result: str) -> Entry:
+    """The experiment whose result has this name."""
+    return next(entry for entry in EXPERIMENTS if entry.result == result)

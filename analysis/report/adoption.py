@@ -1,0 +1,102 @@
+"""Putting on record the results that are not: those of release 0.1, or ones copied in by hand.
+
+Only exact names of ours are taken over. A table is taken with the checksum that it had when it was
+written, so a user's edits to it are still noticed.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import re
+from collections.abc import Iterator, Sequence
+
+from .. import registry
+from ..results import checksums
+from ..results.errors import Damaged
+from ..results.folder import CONTROL, Folder
+from ..results.ledger import UNKNOWN, Entry
+from ..results.opening import Results
+from ..results.provenance import provenance_of
+from ..results.tables import write_table
+from . import contents
+from .figures import FORMATS, file_stem
+
+#: In the first kilobyte of every report.
+PAGE_MARK = b'<meta name="generator" content="alexnet-np'
+_PAGE = "index.html"
+_SCRIPT = re.compile(r"layer-\d+-[0-9a-f]{12}\.js")
+_SHEET = re.compile(r"[0-9a-f]{16}-\d+-\d+-[0-9a-f]{2}\.jpg")
+
+
+def adopt(folder: Folder) -> None:
+    """Bring the record up to date, in a folder and in its control, or in the folder above that."""
+    top = folder.path.parent if folder.path.name == CONTROL else folder.path
+    for path in top / CONTROL, top:
+        if path.is_dir():
+            _adopt(Folder(path))
+
+
+def _adopt(folder: Folder) -> None:
+    results, new = Results(folder), []
+    for entry in registry.EXPERIMENTS:
+        with contextlib.suppress(Damaged):  # then it counts as the user's
+            if folder.is_foreign(f"{entry.result}.nc") and folder.file(entry.result).is_file():
+                results.read(entry.result)
+                new.append(entry.result)
+    if not new and not _has_unrecorded_page(folder):  # which may show only the control
+        return
+    # The results come last, so that a run that is killed here leaves the work to the next.
+    entries = [*_tables(results, new), *_figures(results, new), *_pages(results)]
+    for name in new:
+        sources = registry.find(name).experiment.sources
+        entries.append(folder.adopted(name, provenance_of(results[name]), sources))
+    with folder.locked():
+        for found in entries:
+            if folder.is_foreign(found.name):
+                folder.ledger.add(found)
+
+
+def _has_unrecorded_page(folder: Folder) -> bool:
+    page = folder.path / _PAGE
+    return folder.is_foreign(_PAGE) and page.is_file() and PAGE_MARK in page.read_bytes()[:1024]
+
+
+def _tables(results: Results, new: Sequence[str]) -> Iterator[Entry]:
+    for name in new:
+        provenance = provenance_of(results[name])
+        for table, rows in registry.find(name).experiment.tables(provenance).items():
+            if results.folder.is_foreign(table):
+                write_table(content := io.BytesIO(), results[name], rows)
+                yield Entry(table, checksums.of_file(content), (name,), provenance.key)
+
+
+def _figures(results: Results, new: Sequence[str]) -> Iterator[Entry]:
+    home = results.folder.path / "figures"
+    if not home.is_dir():
+        return
+    found = [pair for e in registry.EXPERIMENTS for pair in e.experiment.unrecorded_files(results)]
+    for _, experiment, result in contents.held(results):
+        plates = experiment.figures(result, results)
+        found += [(name, plate.sources) for plate in plates for name in plate.files]
+    names = {path.name for path in home.iterdir()}
+    for layer, count in contents.unit_counts(results).items():
+        sheets = {f"{file_stem('unit', layer, n)}.{s}" for n in range(count) for s in FORMATS}
+        found += [(f"figures/{name}", new) for name in sheets & names]
+    for name, sources in found:
+        if not set(sources).isdisjoint(new):
+            yield Entry(name, UNKNOWN, tuple(sources))
+
+
+def _pages(results: Results) -> Iterator[Entry]:
+    held = list(contents.held(results))
+    shown = tuple(name for name, _, _ in held)
+    if _has_unrecorded_page(results.folder):
+        yield Entry(_PAGE, UNKNOWN, (*shown, *results.control_names()))
+    keys = {provenance_of(result).key: name for name, _, result in held}
+    for path in (results.folder.path / "atlas").glob("*"):
+        if _SCRIPT.fullmatch(path.name):
+            yield Entry(f"atlas/{path.name}", UNKNOWN, shown)
+        elif _SHEET.fullmatch(path.name):  # its name starts with its result's key
+            own = keys.get(path.name[:16])
+            yield Entry(f"atlas/{path.name}", UNKNOWN, (own,) if own else shown)

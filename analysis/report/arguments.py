@@ -1,0 +1,35 @@
+"""What the figure functions check of the results and units that they are given."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from alexnet_np.kernels.errors import InputError
+
+from ..results.provenance import weights_label
+from ..results.units import find_unit, layers_of, unit_counts
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def check_units(result: xr.Dataset, layer: str, units: Sequence[int]) -> str:
+    """The layer as the result names it, if it has all of these units."""
+    if not len(units):
+        raise InputError("expected at least one unit")
+    counts = unit_counts([result])
+    for unit in units:
+        layer, _ = find_unit(f"{layer}:{unit}", counts)
+    return layer
+
+
+def check_comparable(first: xr.Dataset, second: xr.Dataset) -> None:
+    """Refuse two results whose units are not the same units."""
+    if first.attrs["weights_sha256"] != second.attrs["weights_sha256"]:
+        raise InputError(
+            f"expected results of one model, got {weights_label(first)} and {weights_label(second)}"
+        )
+    if not set(layers_of(first)) & set(layers_of(second)):
+        held = " and ".join(", ".join(layers_of(result)) for result in (first, second))
+        raise InputError(f"expected results that share a layer, got {held}")

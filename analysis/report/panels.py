@@ -1,0 +1,164 @@
+"""What experiments put in the atlas: columns of measures, and panels of curves, maps and pictures.
+
+Each describes one layer, and its arrays have the units first. The atlas draws them in the browser
+and ``show`` with matplotlib, so an experiment needs neither.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .palette import INK
+
+
+@dataclass(frozen=True)
+class Column:
+    """One measure of every unit. Its name need be unique only within its experiment.
+
+    Attributes:
+        values: (units,) numbers, flags or words.
+        condition: what they depend on, such as ("shape size", 31). The atlas offers the choice.
+        choices: for numbers that are filtered as categories, each one's name and values.
+    """
+
+    name: str
+    values: ArrayLike
+    condition: tuple[str, object] | None = None
+    choices: Mapping[str, Sequence[object]] | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    """``values`` is (units, points). ``look`` is "solid", "dashed" or "dots"."""
+
+    label: str
+    values: ArrayLike
+    colour: str = INK
+    look: str = "solid"
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Lines over evenly spaced points.
+
+    Attributes:
+        title: one text, or one for each unit.
+        ticks: a label for each point, which may be empty.
+        span: the label, and the low and high ends (units, points), of a bar at each point.
+    """
+
+    title: str | Sequence[str]
+    ticks: Sequence[object]
+    x_label: str
+    lines: Sequence[Line]
+    span: tuple[str, ArrayLike, ArrayLike] | None = None
+    y_label: str = "Response"
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A row of captions (units, places). One such as "conv1:5" links to that unit if ``links``."""
+
+    label: str
+    values: ArrayLike
+    links: bool = False
+
+
+@dataclass(frozen=True)
+class Maps:
+    """A row of signed maps (units, places, rows, columns): red above 0 and blue below.
+
+    ``limits`` (units,) is the value of the deepest colour; by default a unit's largest.
+    """
+
+    label: str
+    values: ArrayLike
+    limits: ArrayLike | None = None
+
+    def scaled(self) -> NDArray:
+        """The values from -1 to 1."""
+        values = np.nan_to_num(np.asarray(self.values, float))
+        limits = abs(values).max(axis=(1, 2, 3)) if self.limits is None else np.asarray(self.limits)
+        return np.clip(values / np.where(limits > 0, limits, 1)[:, None, None, None], -1, 1)
+
+
+@dataclass(frozen=True)
+class Icons:
+    """A row of small pictures that units share. ``draw`` gives uint8 pixels for one of ``keys``.
+
+    ``keys`` is (units, places) of integers.
+    """
+
+    label: str
+    keys: ArrayLike
+    draw: Callable[[int], NDArray]
+
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    """Pictures that are each unit's own, and slow to make, so the atlas draws only some units'.
+
+    Attributes:
+        name: starts its files' names, and differs for every result and layer.
+        sides: each band's name, and the side in pixels at which the atlas keeps it.
+        places: the pictures in a band.
+        draw: from a unit, each band's uint8 RGB (places, H, W, 3). Threads call it at once.
+        prepare: is called once before that.
+        usual: the units that are drawn unless the user chooses.
+        fine: whether every pixel's colour matters.
+    """
+
+    name: str
+    sides: Mapping[str, int]
+    places: int
+    draw: Callable[[int], Mapping[str, NDArray]]
+    prepare: Callable[[], object]
+    usual: Collection[int]
+    fine: bool = False
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """A row that is one band of an album.
+
+    ``boxes`` (units, places, 4) marks top, left, bottom and right, as shares of a picture's side.
+    """
+
+    label: str
+    album: Album
+    band: str
+    boxes: ArrayLike | None = None
+
+
+Row = Texts | Maps | Icons | Pictures
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Rows of equal length, one above another."""
+
+    rows: Sequence[Row]
+
+    @property
+    def places(self) -> int:
+        first = self.rows[0]
+        if isinstance(first, Pictures):
+            return first.album.places
+        return int(np.shape(first.keys if isinstance(first, Icons) else first.values)[1])
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Curves and strips under a heading. ``note`` is one text, or one for each unit."""
+
+    heading: str
+    parts: Sequence[Curve | Strip]
+    note: str | Sequence[str] = ""
+
+    def albums(self) -> list[Album]:
+        rows = [row for part in self.parts if isinstance(part, Strip) for row in part.rows]
+        return list(dict.fromkeys(row.album for row in rows if isinstance(row, Pictures)))

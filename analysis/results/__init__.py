@@ -1,0 +1,1 @@
+"""Results on disk: the folder, provenance, whole-or-nothing files, and opening results again."""

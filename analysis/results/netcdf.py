@@ -1,0 +1,98 @@
+"""Reading one result file, after a check that it is ours and is whole."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from . import checksums
+from .errors import Damaged, Refusal
+from .provenance import Provenance, check_format
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: Above this, a file's values stay on the disk until they are used.
+LARGE_BYTES = 256 << 20
+
+
+def _unreadable(path: Path) -> Damaged:
+    return Damaged(f"{path} is damaged or is not our result")
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, MemoryError):
+        raise
+    except Exception as error:  # HDF5 and its wrappers raise many kinds
+        raise _unreadable(path) from error
+
+
+def _checked(file: IO[bytes], path: Path, verify: bool) -> Provenance:
+    import h5netcdf
+
+    if verify and checksums.seal_of(file):
+        if not checksums.is_intact(file):
+            raise Damaged(f"{path} is damaged: its checksum does not match")
+    elif verify and not checksums.has_sound_heaps(file):
+        raise _unreadable(path)
+    # Through a Python file, as HDF5's own locks fail on many clusters.
+    with _reading(path), h5netcdf.File(file, "r") as result:
+        if "alexnet_np_version" not in result.attrs:  # others have a format_version too
+            raise _unreadable(path)
+        check_format(result.attrs["format_version"], path)
+        return Provenance.from_attributes(result.attrs)
+
+
+def read_provenance(path: Path, verify: bool = True) -> Provenance:
+    """A result's provenance. To ``verify`` it is to read all of it, for its checksum."""
+    with path.open("rb") as file:
+        return _checked(file, path, verify)
+
+
+def read(path: Path, verify: bool = True, most_in_memory: int = LARGE_BYTES) -> xr.Dataset:
+    """A result as it is stored. One that is laid out by unit is always read whole."""
+    import xarray as xr
+
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(path.open("rb"))
+        _checked(file, path, verify)
+        file.seek(0)
+        with _reading(path):
+            result = xr.open_dataset(file, engine="h5netcdf")
+            if "neuroid" in result.dims or os.fstat(file.fileno()).st_size <= most_in_memory:
+                with result:
+                    return result.load()
+        result.set_close(stack.pop_all().close)
+        return result
+
+
+def indexed(result: xr.Dataset) -> xr.Dataset:
+    """A result on which ``sel(layer=..., unit=...)`` works, if it is laid out by unit."""
+    return result.set_xindex(["layer", "unit"]) if "neuroid" in result.dims else result
+
+
+def load(path: str | os.PathLike[str]) -> xr.Dataset:
+    """Open any result, from this release or an earlier one, on any file system.
+
+    Args:
+        path: a ``.nc`` file that a command wrote, such as ``results/blur.nc``.
+
+    Returns:
+        The result, with its provenance in ``attrs``. Where it has a value for each unit,
+        ``sel(layer="conv2", unit=118)`` picks one. The values of a recording above 256 MB are read
+        as they are used.
+
+    Raises:
+        alexnet_np.InputError: if the file is damaged, is not ours, or is from a later release.
+    """
+    file = Path(os.path.expanduser(path))
+    if file.is_dir():
+        held = ", ".join(sorted(found.name for found in file.glob("*.nc"))) or "no .nc file"
+        raise Refusal(f"expected one result, but {file} is a folder, which holds {held}")
+    return indexed(read(file))

@@ -1,0 +1,116 @@
+"""What a result was made from: its weights, stimuli and options."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import alexnet_np
+import weights
+
+from .errors import Refusal
+from .files import printable
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """``settings`` decide a result, and must match to resume it. ``about`` only describes it."""
+
+    settings: dict[str, Any]
+    about: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:  # as they will read back: lists, not tuples
+        plain = json.loads(json.dumps(self.settings, default=lambda value: value.tolist()))
+        object.__setattr__(self, "settings", plain)
+
+    @classmethod
+    def of(cls, model: object, **settings: Any) -> Provenance:
+        """The provenance of a result from ``model``, which says where a network's weights were."""
+        data = getattr(model, "model", None)
+        if not isinstance(data, weights.Graph):
+            return cls(settings, {"weights": getattr(model, "name", type(model).__name__)})
+        about = {"weights": printable(data.name), "weights_source": data.source}
+        return cls({"weights_sha256": data.sha256, **settings}, about)
+
+    @classmethod
+    def from_attributes(cls, attributes: Mapping[str, Any]) -> Provenance:
+        return cls(json.loads(attributes["settings"]), json.loads(attributes["about"]))
+
+    def attributes(self) -> dict[str, Any]:
+        """What every result file carries."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "alexnet_np_version": alexnet_np.__version__,
+            "weights": self.about["weights"],
+            "weights_sha256": self.sha256 or "none",
+            "settings": json.dumps(self.settings),
+            "about": json.dumps(self.about),
+        }
+
+    @property
+    def sha256(self) -> str | None:
+        """The hash of the weights. A model without weights, such as HMAX, has none."""
+        return self.settings.get("weights_sha256")
+
+    @property
+    def key(self) -> str:
+        """Equal for results with equal values."""
+        identity = json.dumps([self.settings, self.about.get("images_digest")], sort_keys=True)
+        return hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+    @property
+    def label(self) -> str:
+        """Which model a result is from, in words fit for a figure."""
+        name = self.about["weights"]
+        if self.about.get("weights_source") == "untrained":
+            return "UNTRAINED control (seeded random weights)"
+        if self.sha256 == weights.FILES["caffenet"][1]:
+            return "trained CaffeNet"
+        if weights.is_trained_caffenet(self.sha256):
+            return "trained CaffeNet (conv1 and conv2 only)"
+        return f"{name} (SHA-256 {self.sha256[:12]})" if self.sha256 else str(name)
+
+    def differences(self, wanted: Provenance) -> str:
+        """What differs, in words; empty if nothing does."""
+        return "; ".join(
+            f"{name}: {self.brief(name)} there, {wanted.brief(name)} here"
+            for name in self.settings | wanted.settings
+            if self.settings.get(name) != wanted.settings.get(name)
+        )
+
+    def brief(self, name: str) -> str:
+        """One setting, as a message shows it."""
+        value = self.settings.get(name, "none")
+        if name == "weights_sha256":
+            return f"{self.about['weights']} ({value[:12]})"
+        return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def check_format(version: object, path: Path) -> None:
+    if version != FORMAT_VERSION:
+        raise Refusal(
+            f"{path} has format version {version}, and this release reads {FORMAT_VERSION}:"
+            " upgrade alexnet-np"
+        )
+
+
+def provenance_of(result: xr.Dataset) -> Provenance:
+    return Provenance.from_attributes(result.attrs)
+
+
+def is_trained_caffenet(result: xr.Dataset) -> bool:
+    """Whether a result is from the blur paper's network. No other may stand in for it."""
+    return weights.is_trained_caffenet(result.attrs["weights_sha256"])
+
+
+def weights_label(result: xr.Dataset) -> str:
+    return provenance_of(result).label

@@ -1,0 +1,1 @@
+"""Running an experiment: its options, the model protocol, the sweep, jobs, shards and SLURM."""

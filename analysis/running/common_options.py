@@ -1,0 +1,96 @@
+"""The options that several commands take."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from alexnet_np.kernels.errors import InputError
+
+from .options import Option, Options
+
+MOST_SHARDS = 100_000
+
+
+def layers_option(default: str) -> Option:
+    return Option(f"any sublayers, or all (default: {default})", metavar="LAYER")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkOptions(Options):
+    weights: Annotated[
+        str | None, Option("caffenet (default), alexnet, untrained, or a .caffemodel")
+    ] = None
+    threads: Annotated[
+        int | None, Option("default: the cores allocated", least=1, most=1024, metavar="N")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverwriteOptions(Options):
+    overwrite: Annotated[bool, Option("replace this command's results in DIR")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FigureOptions(Options):
+    no_figures: Annotated[bool, Option("compute only; `report` draws later")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(OverwriteOptions, NetworkOptions):
+    out: Annotated[str, Option("the folder for results", metavar="DIR")] = "results"
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOptions(FigureOptions, OutputOptions):
+    """What every experiment's command takes, beside its own options."""
+
+    shard: Annotated[
+        str | None, Option("do part I of N, from 0; `merge` joins them", metavar="I/N")
+    ] = None
+    #: The list of images that `submit` made. With no help, it is not shown.
+    frozen: Annotated[str | None, Option("")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _ = self.part
+
+    @property
+    def part(self) -> tuple[int, int] | None:
+        if self.shard is None:
+            return None
+        match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", self.shard)
+        if not match or not int(match[1]) < int(match[2]) <= MOST_SHARDS:
+            raise InputError(
+                f"expected --shard I/N, with I from 0 to N - 1 and N up to {MOST_SHARDS}, got"
+                f" {self.shard!r}"
+            )
+        return int(match[1]), int(match[2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderOptions(Options):
+    folder: Annotated[str, Option("a folder of results", metavar="DIR", positional=True)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewerOptions(NetworkOptions, FolderOptions):
+    """For a command that shows what a folder holds."""
+
+    images: Annotated[Sequence[str] | None, Option("the images' new place, if they have moved")] = (
+        None
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnitOptions(ViewerOptions):
+    units: Annotated[
+        Sequence[str], Option("such as conv2:118", metavar="LAYER:UNIT", positional=True)
+    ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassOptions(Options):
+    labels: Annotated[str | None, Option("class names, one on each line", metavar="FILE")] = None

@@ -1,0 +1,123 @@
+"""A job: numbered items that are computed on all threads, and absorbed in order into a shard."""
+
+from __future__ import annotations
+
+import abc
+import sys
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, ClassVar
+
+from alexnet_np.kernels import threads
+from stimuli.blur import serial_blas
+
+from ..results.provenance import Provenance
+from .shards import Shard
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Job(abc.ABC):
+    """The work of one experiment. Any job can be run in memory, resumed, sharded and submitted.
+
+    Attributes:
+        name: that of its result, and of its experiment in the registry.
+        provenance: everything that decides the result.
+        length: the number of items.
+        batch: the most items in one call of ``compute``.
+        stimuli_per_item: for the progress bar.
+    """
+
+    name: ClassVar[str]
+    provenance: Provenance
+    length: int
+    batch = 1
+    stimuli_per_item = 1.0
+
+    def __repr__(self) -> str:
+        stimuli = round(self.length * self.stimuli_per_item)
+        return f"<{type(self).__name__}: {stimuli:,} stimuli for {self.provenance.label}>"
+
+    @abc.abstractmethod
+    def begin(self, shard: Shard) -> None:
+        """Set up the notes and arrays of a new shard."""
+
+    @abc.abstractmethod
+    def compute(self, items: range) -> Any:
+        """A piece of the work. It is called from several threads at once."""
+
+    @abc.abstractmethod
+    def absorb(self, shard: Shard, items: range, piece: Any) -> None:
+        """Add a piece to the shard. Pieces arrive in order."""
+
+    @classmethod
+    @abc.abstractmethod
+    def join(cls, first: Shard, parts: Iterable[Shard]) -> xr.Dataset:
+        """The result, from all the shards in order. A merge has no model, so this needs none."""
+
+    @classmethod
+    def write(cls, file: IO[bytes], first: Shard, parts: Iterable[Shard]) -> None:
+        """Write the result as netCDF."""
+        file.write(cls.join(first, parts).to_netcdf(engine="h5netcdf"))
+
+    @classmethod
+    def upgraded(cls, shard: Shard) -> Shard | None:
+        """A saved shard in today's form; None if its work must be done again."""
+        return shard
+
+    def mend(self, shard: Shard) -> None:  # noqa: B027
+        """Compute again whatever a resumed shard has lost."""
+
+    def changed(self, notes: dict[str, Any], items: range) -> str:
+        """How the inputs of finished items differ from the notes; empty if they do not."""
+        return ""
+
+    def outdated(self, result: Path) -> str:
+        """How else a finished result differs from what this job would write; empty if not."""
+        return ""
+
+    def needs_rerun(self, path: Path) -> bool:
+        """Whether a finished shard must be run again, though it would compute nothing."""
+        return False
+
+    def disk_bytes(self, items: int) -> int:
+        """The room that so many items take, both in a shard and in the result, if it is much."""
+        return 0
+
+    def save(self, shard: Shard) -> None:
+        shard.save()
+
+    def measure(self) -> xr.Dataset:
+        """Run in memory, with no files.
+
+        Returns:
+            What the command's ``.nc`` file would hold.
+        """
+        shard = Shard(None, self.provenance, self.length)
+        self.begin(shard)
+        for _ in self.advance(shard):
+            pass
+        return self.join(shard, [shard])
+
+    def advance(self, shard: Shard) -> Generator[None, None, None]:
+        """Do the rest of a shard, pausing after each piece at a point where it can be saved."""
+        left = shard.items[shard.done :]
+        size = max(1, min(self.batch, -(-len(left) // threads.available())))
+        batches = (left[start : start + size] for start in range(0, len(left), size))
+        label, scale = f"{self.name} ({self.provenance.about['weights']})", self.stimuli_per_item
+        with serial_blas(), progress(label, len(shard.items) * scale, shard.done * scale) as bar:
+            for items, piece in threads.stream(lambda items: (items, self.compute(items)), batches):
+                self.absorb(shard, items, piece)
+                shard.done += len(items)
+                bar.update(round(shard.done * scale) - bar.n)
+                yield
+
+
+def progress(label: str, total: float, initial: float = 0, unit: str = "stimuli") -> Any:
+    from tqdm import tqdm
+
+    return tqdm(
+        desc=label, total=round(total), initial=round(initial), unit=f" {unit}", smoothing=0.05,
+        mininterval=0.2 if sys.stderr.isatty() else 10, maxinterval=30,  # logs stay short
+    )  # fmt: skip

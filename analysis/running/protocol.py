@@ -1,0 +1,100 @@
+"""What an experiment may assume about a model, and the check that a model keeps to it."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from alexnet_np.kernels.errors import InputError
+
+_PARTS = {
+    "layers": "`layers`, the names of its layers",
+    "input_size": "`input_size`, the side of its images in pixels",
+    "record": "a method `record(batch, layers)` that gives (N, units) for each layer",
+}
+
+
+class Model(Protocol):
+    """``alexnet_np.Network`` and ``hmax.HMAX`` both fit. So does any class with these three."""
+
+    @property
+    def layers(self) -> Sequence[str]: ...
+
+    @property
+    def input_size(self) -> int: ...
+
+    def record(self, batch: np.ndarray, layers: Sequence[str]) -> dict[str, np.ndarray]:
+        """(N, units) for each layer. It is called from several threads at once."""
+
+
+def check_parts(model: Model) -> None:
+    """Refuse a model that lacks part of the protocol, and say which."""
+    name = type(model).__name__
+    if isinstance(model, type | str):
+        raise InputError(f"expected a model, such as alexnet_np.load(...) gives, got {model!r}")
+    if missing := [what for part, what in _PARTS.items() if not hasattr(model, part)]:
+        raise InputError(f"{name} is not a model: it lacks {'; and '.join(missing)}")
+    wrong = {
+        "layers": isinstance(model.layers, str) or not hasattr(model.layers, "__len__"),
+        "input_size": not isinstance(model.input_size, numbers.Integral) or model.input_size < 1,
+        "record": not callable(model.record),
+    }
+    for part in filter(wrong.get, wrong):
+        raise InputError(f"{name} needs {_PARTS[part]}, but has {getattr(model, part)!r}")
+
+
+def check_layers(model: Model, layers: str | Sequence[str]) -> list[str]:
+    """The names as a list without repeats, if the model is one and has them all."""
+    check_parts(model)
+    names = [layers] if isinstance(layers, str) else list(dict.fromkeys(layers))
+    unknown = [name for name in names if name not in model.layers]
+    if unknown or not names:
+        asked = f"has no layer {unknown[0]!r}" if unknown else "was asked for no layer"
+        raise InputError(f"{type(model).__name__} {asked}; it has {', '.join(model.layers)}")
+    return names
+
+
+def record(model: Model, batch: np.ndarray, layers: Sequence[str]) -> list[np.ndarray]:
+    """Each layer's responses (N, units), checked against the protocol."""
+    if batch.ndim == 3 and len(batch) == 3:  # a network could take these for one colour image
+        halves = record(model, batch[:2], layers), record(model, batch[2:], layers)
+        return [np.concatenate(pair) for pair in zip(*halves, strict=True)]
+    found, name = model.record(batch, layers), f"{type(model).__name__}.record"
+    if not isinstance(found, Mapping):
+        raise InputError(f"expected {name} to give a dict by layer, got {type(found).__name__}")
+    responses = []
+    for layer in layers:
+        if layer not in found:
+            raise InputError(f"{name} was asked for {layer!r}, and gave only {list(found)}")
+        values = np.asarray(found[layer])
+        is_table = values.ndim == 2 and len(values) == len(batch) and values.size
+        if not is_table or values.dtype.kind not in "buif":
+            raise InputError(
+                f"expected {name} to give real numbers ({len(batch)}, units) for {layer!r}, got"
+                f" {values.dtype} {values.shape}"
+            )
+        responses.append(values)
+    return responses
+
+
+def check_model(model: Model, layers: str | Sequence[str] | None = None) -> dict[str, int]:
+    """Check that an outside model fits the experiments, by showing it two blank images.
+
+    Args:
+        model: any object with ``layers``, ``input_size`` and ``record(batch, layers)``.
+        layers: those to try; by default all.
+
+    Returns:
+        The number of units in each of those layers.
+
+    Raises:
+        alexnet_np.InputError: with what is missing or wrong.
+    """
+    check_parts(model)
+    names = check_layers(model, model.layers if layers is None else layers)
+    blanks = np.zeros((2, model.input_size, model.input_size), np.float32)
+    responses = record(model, blanks, names)
+    return {name: values.shape[1] for name, values in zip(names, responses, strict=True)}

@@ -1,0 +1,215 @@
+"""The job that keeps each unit's top and bottom patches, and its tables."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alexnet_np.kernels.memory import scratch
+from alexnet_np.network import Network
+from alexnet_np.preprocessing import to_input
+from stimuli import ImageError, ImageSet
+
+from ..results.provenance import Provenance
+from ..results.units import by_layer, neuroids
+from ..running.images import ImageJob, add_checks
+from ..running.shards import Shard
+from . import ranking
+from .options import ScanOptions
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+KINDS = "top", "bottom"
+BOX = "top", "left", "bottom", "right"
+_ENTRIES = "response", "image", "cell"  # bottom responses are negated, so both kinds rank alike
+
+
+class Scan(ImageJob):
+    """Each unit's largest and least responses in a set of images, and where they lie.
+
+    The order is total: by response, then image, then position. An image ranks once a list.
+
+    Args:
+        net: the network.
+        images: as ``stimuli.open_images`` gives them.
+        layers: those to search.
+        top: the patches to keep of each kind.
+        resize: how images come to the network's size.
+        interior: whether to leave out patches that the image's edge clips.
+
+    ``Scan(net, images, ["conv2"]).measure()`` gives what ``scan.nc`` holds.
+    """
+
+    name = "scan"
+    batch = 48
+
+    def __init__(
+        self,
+        net: Network,
+        images: ImageSet,
+        layers: Sequence[str],
+        top: int = ScanOptions.top,
+        resize: str = ScanOptions.resize,
+        interior: bool = ScanOptions.interior,
+    ) -> None:
+        self.options = ScanOptions(top=top, resize=resize, interior=interior)
+        self.net, self.layers = net, net.select(layers)
+        settings: dict[str, Any] = {"layers": self.layers, "top": top, "resize": resize}
+        if interior:
+            settings["interior"] = True
+            for layer in self.layers:
+                net.interior(layer)  # any refusal comes before the work
+        super().__init__(net, images.distinct(), **settings)
+        self.provenance.about["input_size"] = net.input_size
+        self.provenance.about["geometry"] = {
+            layer: {
+                "units": net.units[layer],
+                "columns": net.map_size(layer)[1],
+                **dataclasses.asdict(net.receptive_field(layer)),
+            }
+            for layer in self.layers
+        }
+
+    def begin(self, shard: Shard) -> None:
+        super().begin(shard)
+        lists = len(KINDS) * sum(self.net.units[layer] for layer in self.layers)
+        shard.arrays = dict(zip(_ENTRIES, ranking.empty(self.options.top, lists), strict=True))
+        shard.notes |= {"winners": {}, "skipped": []}
+
+    def compute(self, items: range) -> tuple[ranking.Entries | None, dict[str, Any]]:
+        side = self.net.input_size
+        batch = scratch("scan", (len(items), 3, side, side))
+        read: list[int] = []
+        digests, skipped = [], []
+        for index in items:
+            try:
+                picture, digest = self.images.picture(index)
+            except ImageError as error:
+                skipped.append((self.image_name(index), str(error)))
+                digests.append(self.images.digest(index))
+                continue
+            to_input(picture, self.options.resize, batch[len(read)])
+            read.append(index)
+            digests.append(digest)
+        winners = {str(i): (self.image_name(i), digests[i - items.start]) for i in read}
+        notes = {"winners": winners, "skipped": skipped, **self.checks(items, digests)}
+        if not read:
+            return None, notes
+        interior = self.options.interior
+        found = self.net.extremes(batch[: len(read)], self.layers, interior=interior).values()
+        responses = np.hstack([*(e.maximum for e in found), *(-e.minimum for e in found)])
+        cells = np.hstack([*(e.maximum_cell for e in found), *(e.minimum_cell for e in found)])
+        images = np.array(read, np.int32)[:, None].repeat(cells.shape[1], axis=1)
+        return (responses, images, cells), notes
+
+    def absorb(self, shard: Shard, items: range, piece: Any) -> None:
+        _absorb(shard, *piece)
+
+    def save(self, shard: Shard) -> None:
+        _forget_losers(shard)
+        shard.save()
+
+    @classmethod
+    def join(cls, first: Shard, parts: Iterable[Shard]) -> xr.Dataset:
+        remaining = iter(parts)
+        whole = next(remaining)
+        for part in remaining:
+            _absorb(whole, _entries(part), part.notes)
+        _forget_losers(whole)
+        if not whole.notes["winners"]:
+            name, reason = whole.notes["skipped"][0]
+            raise ImageError(f"none of the {whole.length} images could be read; {name}: {reason}")
+        return _result(whole)
+
+
+def _entries(shard: Shard) -> ranking.Entries:
+    response, image, cell = (shard.arrays[name] for name in _ENTRIES)
+    return response, image, cell
+
+
+def _absorb(shard: Shard, entries: ranking.Entries | None, notes: dict[str, Any]) -> None:
+    if entries:
+        ranking.insert(_entries(shard), entries)
+    add_checks(shard.notes, notes)
+    shard.notes["skipped"] += notes["skipped"]
+    shard.notes["winners"] |= notes["winners"]
+    if len(shard.notes["winners"]) > shard.notes.get("room", 0):  # so memory follows the winners
+        _forget_losers(shard)
+
+
+def _forget_losers(shard: Shard) -> None:
+    known = shard.notes["winners"]
+    numbers = map(str, np.unique(shard.arrays["image"]).tolist())
+    shard.notes["winners"] = {number: known[number] for number in numbers if number != "-1"}
+    shard.notes["room"] = len(shard.notes["winners"]) + 10_000
+
+
+def _result(whole: Shard) -> xr.Dataset:
+    import xarray as xr
+
+    about, notes = dict(whole.provenance.about), whole.notes
+    add_checks(about, notes)
+    about["images_read"] = whole.length - len(notes["skipped"])
+    ranks = min(about["images_read"], whole.provenance.settings["top"])
+    response, image, cell = (
+        entries[:ranks].reshape(ranks, len(KINDS), -1).T for entries in _entries(whole)
+    )
+    units = {layer: shape["units"] for layer, shape in about["geometry"].items()}
+    columns, size, stride, start = (
+        np.repeat([shape[name] for shape in about["geometry"].values()], list(units.values()))[
+            :, None, None
+        ]
+        for name in ("columns", "size", "stride", "start")
+    )
+    row, col = np.divmod(cell, columns)
+    top, left = start + row * stride, start + col * stride
+    box = dict(zip(BOX, (top, left, top + size, left + size), strict=True))
+    numbers = np.array([*map(int, notes["winners"])])
+    places = {
+        "response": response * np.array([1, -1], np.float32)[:, None] + np.float32(0),  # never -0
+        "image": np.searchsorted(numbers, image).astype(np.int32),
+        **{
+            name: values.astype(np.int16)
+            for name, values in ({"row": row, "col": col} | box).items()
+        },
+        "clipped": (np.minimum(top, left) < 0)
+        | (np.maximum(top, left) + size > about["input_size"]),
+    }
+    variables: dict[str, Any] = {k: (("neuroid", "kind", "rank"), v) for k, v in places.items()}
+    listed = {
+        "file": dict(
+            zip(("name", "digest"), np.array([*notes["winners"].values()], object).T, strict=True)
+        ),
+        "skipped": dict(
+            zip(("name", "reason"), np.array(notes["skipped"], str).reshape(-1, 2).T, strict=True)
+        ),
+    }
+    for dimension, fields in listed.items():
+        variables |= {f"{dimension}_{name}": (dimension, values) for name, values in fields.items()}
+    variables["file_number"] = "file", numbers
+    coordinates = {**neuroids(units), "kind": list(KINDS), "rank": np.arange(1, ranks + 1)}
+    return xr.Dataset(
+        variables, coordinates, Provenance(whole.provenance.settings, about).attributes()
+    )
+
+
+def top_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
+    """The rows of ``scan-top.csv``."""
+    for layer, at in by_layer(result):
+        yield {
+            "layer": layer,
+            "unit": at["unit"].values[:, None, None],
+            "kind": np.array(KINDS)[:, None],
+            "rank": at["rank"].values,
+            "response": at["response"].values,
+            "image": at["file_name"].values.astype(object)[at["image"].values],
+            **{name: at[name].values for name in ("row", "col", *BOX, "clipped")},
+        }
+
+
+def skipped_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
+    yield {"image": result["skipped_name"].values, "reason": result["skipped_reason"].values}

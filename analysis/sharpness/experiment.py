@@ -1,0 +1,69 @@
+"""The check on photographs: its table, findings, figure and atlas columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..report.figures import Plate
+from ..report.panels import Column
+from ..results.opening import Results
+from ..results.provenance import Provenance, provenance_of
+from ..results.tables import Table
+from ..running.experiment import Experiment
+from ..scan.patches import Illustrator
+from . import measures
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def _agreement(photos: xr.Dataset, results: Results) -> list[dict[str, Any]]:
+    assay = results.get("boundary")
+    return [] if assay is None else measures.agreement(photos, assay)
+
+
+class Sharpness(Experiment):
+    title = "Blur-contrast boundaries"
+    sources = ("scan",)
+
+    def derive(self, results: Results) -> xr.Dataset | None:
+        scan, found = results["scan"], results.get("sharpness")
+        is_current = found is not None and not provenance_of(found).differences(
+            measures.provenance(scan)
+        )
+        if is_current or not measures.mapped_layers(scan):
+            return None
+        return measures.measure(scan, results.shared(Illustrator.of).images)
+
+    def tables(self, provenance: Provenance) -> Mapping[str, Table]:
+        return {"sharpness-units.csv": measures.unit_table}
+
+    def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
+        for row in _agreement(result, results):
+            yield (
+                f"{row['layer']}: photographs and textures agree on sharpness with rho"
+                f" {row['sharpness_rho']:.2f} and on boundaries with rho {row['boundary_rho']:.2f}."
+                f" The sharp sides agree within 45 degrees for {row['sides_agree']} of"
+                f" {row['boundary_units']} boundary units."
+            )
+
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+        from . import figures
+
+        if _agreement(result, results):
+            yield Plate(
+                "boundary-photographs",
+                "The check on photographs",
+                "The sharpness of each unit's top patches against its bottom ones, over the whole"
+                " patch and between its halves, beside the textures' measures. Boundary units are"
+                " red; rho is Spearman's.",
+                ["sharpness", "boundary"],
+                lambda: figures.photo_agreement(result, results["boundary"]),
+            )
+
+    def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
+        return (Column(name, layer[name].values) for name in measures.MEASURES)
+
+
+EXPERIMENT = Sharpness()
