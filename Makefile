@@ -2,9 +2,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 PY := $(VENV)/bin/python
-export WEIGHTS CAFFE_PYTHON IMAGES
+export WEIGHTS CAFFE_PYTHON IMAGES LIVE
 
-.PHONY: run test lint verify-caffe bench bench-memory bench-profile
+.PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile
 
 run: $(VENV)/.has-run
 	$(PY) -m alexnet_np.run $(if $(WEIGHTS),--weights "$$WEIGHTS") $(if $(IMAGES),--images "$$IMAGES") $(ARGS)
@@ -19,6 +19,9 @@ lint: $(VENV)/.has-lint
 
 verify-caffe: $(VENV)/.has-run
 	$(PY) -m tests.caffe.verify
+
+verify-torch: $(VENV)/.has-$(if $(LIVE),torch,run)
+	$(PY) -m tests.torch_check.verify
 
 bench: $(VENV)/.has-bench
 	$(PY) -m tests.benchmarks $(ROWS)

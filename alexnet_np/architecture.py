@@ -1,57 +1,80 @@
-"""Checking that a chain of layers fits together, and that the kernels implement all of it."""
+"""A network's layers as a graph of operations, checked to fit together and to be implemented."""
 
 from __future__ import annotations
 
-from weights import LRN, Convolution, Graph, InnerProduct, Layer, MaxPool, Softmax, WeightsError
+from collections.abc import Iterable, Sequence
 
-from . import geometry
-from .kernels.winograd import LARGEST_TILE
+from weights import Graph, Layer, WeightsError
+from weights.layers import DATA
 
-LONGEST_FILTER = max(LARGEST_TILE)  # in strides
-
-
-def unit_counts(model: Graph) -> dict[str, int]:
-    """The channels of each layer, in order. Raises WeightsError for what cannot be run."""
-    counts: dict[str, int] = {}
-    channels, side = 3, model.input_size
-    for index, layer in enumerate(model.layers):
-        problem = _problem(layer, channels, side, model.layers[:index])
-        if problem or layer.name in counts:
-            problem = problem or "shares its name with another"
-            raise WeightsError(f"{model.name} cannot be used: layer {layer.name!r} {problem}")
-        if isinstance(layer, Convolution | InnerProduct):
-            channels = len(layer.weights)
-        counts[layer.name], side = channels, geometry.output_length(layer, side)
-    return counts
+from .operations import Image, Operation, operation
 
 
-def _problem(layer: Layer, channels: int, side: int, below: tuple[Layer, ...]) -> str | None:
-    flat = any(isinstance(other, InnerProduct) for other in below)
-    if not below and not (isinstance(layer, Convolution) and layer.groups == 1):
+def operations(model: Graph) -> dict[str, Operation]:
+    """Each layer's operation, in order. Raises WeightsError for what cannot be run."""
+    found: dict[str, Operation] = {DATA: Image(model.input_size)}
+    wiring = model.wiring
+    names = [DATA, *(layer.name for layer in model.layers)]
+    for layer in model.layers:
+        if names.count(layer.name) > 1:
+            raise _refusal(model, layer, "shares its name with another, or with the image")
+        if unknown := [name for name in wiring[layer.name] if name not in found]:
+            raise _refusal(model, layer, f"reads {unknown[0]!r}, which is not a layer before it")
+        found[layer.name] = own = operation(layer, tuple(found[x] for x in wiring[layer.name]))
+        if problem := _miswired(own) or own.problem():
+            raise _refusal(model, layer, problem)
+    del found[DATA]
+    return found
+
+
+def _refusal(model: Graph, layer: Layer, problem: str) -> WeightsError:
+    return WeightsError(f"{model.name} cannot be used: layer {layer.name!r} {problem}")
+
+
+def _miswired(own: Operation) -> str | None:
+    if own.joins != (len(own.sources) > 1):
+        return f"takes {'two or more inputs' if own.joins else 'one input'}, not {len(own.sources)}"
+    if not own.reads_images and any(source.name == DATA for source in own.sources):
         return "comes first, and only a convolution with group: 1 is implemented there"
-    if flat and isinstance(layer, Convolution | MaxPool):
-        return "follows a fully connected layer, which is not implemented"
-    if isinstance(layer, Convolution | MaxPool) and layer.pad >= layer.kernel:
-        return f"has pad: {layer.pad}, and only a pad below the kernel size is implemented"
-    if isinstance(layer, Convolution):
-        expected = layer.weights.shape[1] * layer.groups
-        if expected != channels or len(layer.weights) % layer.groups:
-            return f"expects {expected} channels and gets {channels}: this is another network"
-        if below and layer.stride != 1:
-            return f"has stride: {layer.stride}, which is implemented in the first layer only"
-        if layer.kernel > LONGEST_FILTER * layer.stride:
-            return (
-                f"has kernel_size: {layer.kernel}; up to {LONGEST_FILTER} strides are implemented"
-            )
-    if isinstance(layer, MaxPool) and layer.stride > layer.kernel:
-        return f"has stride: {layer.stride}, above its kernel size, which is not implemented"
-    if isinstance(layer, LRN) and layer.size % 2 == 0:
-        return f"has local_size: {layer.size}, which must be odd"
-    if isinstance(layer, LRN) and (layer.k <= 0 or layer.alpha < 0):
-        return f"has k: {layer.k:g} and alpha: {layer.alpha:g}, so its divisor can reach 0"
-    if isinstance(layer, InnerProduct) and layer.weights.shape[1] != channels * side**2:
-        given = f"{channels} x {side} x {side}"
-        return f"expects {layer.weights.shape[1]} inputs and gets {given}: this is another network"
-    if isinstance(layer, Softmax) and not flat:
-        return "is a softmax over a map, which is not implemented"
+    return None
+
+
+def ancestry(graph: dict[str, Operation], names: Iterable[str]) -> tuple[Operation, ...]:
+    """These layers and all that they depend on, in order."""
+    needed = set(names)
+    for own in reversed(graph.values()):
+        if own.name in needed:
+            needed.update(source.name for source in own.sources)
+    return tuple(own for own in graph.values() if own.name in needed)
+
+
+def main_layers(graph: dict[str, Operation]) -> tuple[str, ...]:
+    """The sums, and the layers with weights that no path to a sum goes round."""
+    on_some_path: dict[str, set[str]] = {DATA: set()}
+    on_every_path: dict[str, set[str]] = {DATA: set()}
+    inside_blocks: set[str] = set()
+    for name, own in graph.items():
+        on_some_path[name] = {name}.union(*(on_some_path[x.name] for x in own.sources))
+        shared = set.intersection(*(on_every_path[x.name] for x in own.sources))
+        on_every_path[name] = {name} | shared
+        inside_blocks |= on_some_path[name] - on_every_path[name]
+    return tuple(
+        name for name, x in graph.items() if x.joins or (x.weighted and name not in inside_blocks)
+    )
+
+
+def lengths(chain: Sequence[Operation], length: int) -> dict[str, int]:
+    """Along one axis, the length of the image and of each map. 0 where the image is too short."""
+    found = {DATA: length}
+    for own in chain:
+        found[own.name] = own.length(min(found[source.name] for source in own.sources))
+    return found
+
+
+def misfit(chain: Sequence[Operation], length: int) -> Operation | None:
+    """The first layer that an image of this length leaves without a map, or that refuses it."""
+    found = lengths(chain, length)
+    for own in chain:
+        if not (found[own.name] and own.accepts([found[source.name] for source in own.sources])):
+            return own
     return None

@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
+import itertools
+import numbers
 import operator
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import weights
 
-from . import architecture, geometry
-from .deconv import deconv
-from .engine import Engine
+from . import architecture, backward, footprint, geometry
+from .engine import Schedule
 from .kernels.arguments import as_array, layer_names
 from .kernels.errors import InputError
 from .kernels.memory import scratch
 from .kernels.pooling import extremes
-from .plan import Plan
+from .operations import Operation
+from .plan import Plan, spans
 
+if TYPE_CHECKING:
+    from stimuli.images import ImageLike
+    from stimuli.presentation import Presentation
+
+Planned = TypeVar("Planned")
 Layers = str | Iterable[str] | None
-#: The most pixels in one input. Its maps then take about 0.7 GB.
+#: The most pixels in one input. CaffeNet's maps then take about 0.7 GB. A wide network
+#: meets ``engine.MOST_BYTES`` first.
 MOST_PIXELS = 4096 * 4096
 
 
@@ -35,13 +43,21 @@ class Extremes(NamedTuple):
     minimum_cell: np.ndarray
 
 
-def load(source: str | os.PathLike[str] = "caffenet") -> Network:
+def load(
+    source: str | os.PathLike[str] = "caffenet",
+    preprocessing: str | None = None,
+    up_to: str | None = None,
+) -> Network:
     """Load a network, ready to be shown stimuli.
 
     Args:
         source: "caffenet", the network of Entezari & Bair; "alexnet", Caffe's other AlexNet;
-            "untrained", a control with seeded random weights; or the path of a ``.caffemodel``.
-            The first two are downloaded on first use.
+            torchvision's "resnet18", "resnet50" or "vgg16"; "untrained", a control with seeded
+            random weights; or the path of a ``.caffemodel``, ``.safetensors`` or ``.onnx``. The
+            published ones are downloaded on first use.
+        preprocessing: what the network expects of its input, for a file that does not say. See
+            ``weights.load``.
+        up_to: the last layer to load; by default all are loaded.
 
     Returns:
         The network. Its layers are compiled and packed when they are first used.
@@ -52,11 +68,13 @@ def load(source: str | os.PathLike[str] = "caffenet") -> Network:
     >>> load("untrained").main_layers
     ('conv1', 'conv2', 'conv3', 'conv4', 'conv5', 'fc6', 'fc7', 'fc8')
     """
-    return Network(weights.load(source))
+    options: dict[str, Any] = {"preprocessing": preprocessing, "up_to": up_to}
+    given = {name: value for name, value in options.items() if value is not None}
+    return Network(weights.load(source, **given))
 
 
 class Network:
-    """Caffe's AlexNet, or any shorter chain of its layers (Krizhevsky et al., NIPS 2012).
+    """A graph of layers, such as Caffe's AlexNet (Krizhevsky et al., NIPS 2012), VGG or a ResNet.
 
     A batch is (N, 3, H, W), or (N, H, W) or (N, 1, H, W) for grey: floats in the network's input
     space, which is BGR in 0..255 less the mean colour. A bare (3, H, W) could be either, and is
@@ -71,7 +89,8 @@ class Network:
     Attributes:
         units: the number of units (channels) in each layer.
         layers: the names of all layers, in order.
-        main_layers: those with weights. They give signed values, before rectification.
+        main_layers: those with weights, except that a residual block counts only by its sum. They
+            give signed values, before rectification.
         input_size: the side of the images that the network was trained on.
     """
 
@@ -82,13 +101,12 @@ class Network:
                 " alexnet_np.load"
             )
         self._model = model
-        self.units = architecture.unit_counts(model)
+        self._graph = architecture.operations(model)
+        self.units = {name: own.units for name, own in self._graph.items()}
         self.layers = tuple(self.units)
-        weighted = weights.Convolution | weights.InnerProduct
-        self.main_layers = tuple(x.name for x in model.layers if isinstance(x, weighted))
+        self.main_layers = architecture.main_layers(self._graph)
         self.input_size = model.input_size
-        self._engine = Engine(self.units)
-        self._plans: dict[tuple[object, ...], Plan] = {}
+        self._plans: dict[tuple[object, ...], Any] = {}
 
     def __repr__(self) -> str:
         return f"<Network {self.model.name}: {self.layers[0]} to {self.layers[-1]}>"
@@ -101,30 +119,50 @@ class Network:
         """The layers and their parameters, as plain data that never changes."""
         return self._model
 
+    def preprocess(
+        self, image: ImageLike, resize: str | None = None, presentation: Presentation | None = None
+    ) -> np.ndarray:
+        """An image as this network takes it: at its size, and less its mean colour.
+
+        Args:
+            image: a path, a Pillow image, or RGB or grey pixels in 0..255 with the channels last.
+            resize: a rule that ``alexnet_np.preprocess`` knows; by default the network's own.
+            presentation: a blank, size, offset or aperture for the image.
+
+        Returns:
+            float32 (3, input_size, input_size). The other methods take it as ``x[None]``.
+        """
+        from . import preprocessing  # which imports the readers of images
+
+        return preprocessing.preprocess(
+            image, resize=resize or self.model.resize, size=self.input_size, mean=self.model.mean,
+            presentation=presentation,
+        )  # fmt: skip
+
     def forward(self, batch: ArrayLike, layers: Layers = None) -> dict[str, np.ndarray]:
         """The whole maps of some layers.
 
         Args:
             batch: the images, as the class describes them.
-            layers: one of Caffe's names or several; by default ``main_layers``.
+            layers: one name or several; by default ``main_layers``.
 
         Returns:
-            For each layer, float32 (N, units, rows, columns), or (N, units) from fc6 on. Maps are
-            stored with the units varying fastest; ``np.ascontiguousarray`` gives C order.
+            For each layer, float32 (N, units, rows, columns), or (N, units) if it has no map. Maps
+            are stored with the units varying fastest; ``np.ascontiguousarray`` gives C order.
 
         >>> load("untrained").forward(np.zeros((2, 3, 227, 227)), "conv2")["conv2"].shape
         (2, 256, 27, 27)
         """
         images, names = self._check(batch, layers)
-        plan = self._plan(images.shape[2:], names, centre=False)
-        sizes = {name: plan.writes[self.layers.index(name)].size for name in names}
+        schedule = self._schedule(images.shape[2:], names, centre=False)
+        sizes = {name: schedule.plan.windows[name].size for name in names}
         found = {n: np.empty((len(images), *sizes[n], self.units[n]), np.float32) for n in names}
 
         def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
             if name in found:
                 _copy(maps[..., : self.units[name]], floor, found[name][part])
 
-        self._engine.run(images, plan, keep)
+        schedule.run(images, keep)
         return {
             name: maps.transpose(0, 3, 1, 2) if self.has_map(name) else maps[:, 0, 0]
             for name, maps in found.items()
@@ -139,7 +177,7 @@ class Network:
 
         Args:
             batch: the images, as the class describes them.
-            layers: one of Caffe's names or several; by default ``main_layers``.
+            layers: one name or several; by default ``main_layers``.
             position: (row, column), from 0, in each layer's own map. Every layer must then have
                 a map. By default it is each map's centre, index n // 2.
 
@@ -153,12 +191,12 @@ class Network:
         images, names = self._check(batch, layers)
         size = images.shape[2:]
         place = None if position is None else _pair(position, "position (row, column)")
-        plan = self._plan(size, names, centre=True, position=place)
+        schedule = self._schedule(size, names, centre=True, position=place)
         found = {name: np.empty((len(images), self.units[name]), np.float32) for name in names}
         cells = {}
         for name in names:
-            row, column = self._cell(name, size, place)
-            top, left = plan.writes[self.layers.index(name)].corner
+            row, column = place or (length // 2 for length in schedule.plan.sizes[name])
+            top, left = schedule.plan.windows[name].corner
             cells[name] = row - top, column - left
 
         def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
@@ -166,7 +204,7 @@ class Network:
                 row, column = cells[name]
                 _copy(maps[:, row, column, : self.units[name]], floor, found[name][part])
 
-        self._engine.run(images, plan, keep)
+        schedule.run(images, keep)
         return found
 
     def extremes(
@@ -176,7 +214,7 @@ class Network:
 
         Args:
             batch: the images, as the class describes them.
-            layers: one of Caffe's names or several; by default ``main_layers``.
+            layers: one name or several; by default ``main_layers``.
             interior: whether to look only at units whose field lies wholly within the image.
 
         Returns:
@@ -197,15 +235,48 @@ class Network:
                 extremes(maps, np.float32(floor), out)
                 found[name][:, part] = out[..., : self.units[name]].swapaxes(0, 1)
 
-        self._engine.run(images, self._plan(images.shape[2:], names, centre=False), reduce)
+        schedule = self._schedule(size, names, centre=False)
+        schedule.run(images, reduce)
         for name, (rows, columns) in inner.items():
             row, column = np.divmod(found[name][1::2], columns.stop - columns.start)
-            width = self.map_size(name, size)[1]
+            width = schedule.plan.sizes[name][1]
             found[name][1::2] = (row + rows.start) * width + column + columns.start
         return {
             name: Extremes(high, high_at.astype(np.int32), low, low_at.astype(np.int32))
             for name, (high, high_at, low, low_at) in found.items()
         }
+
+    def gradient(
+        self, batch: ArrayLike, layer: str, unit: int, position: Sequence[int] | None = None
+    ) -> np.ndarray:
+        """The derivative of a unit's response with respect to each value of each image.
+
+        A ReLU at exactly 0 passes nothing. Where cells of a pooling window tie, as they do on a
+        blank, there is no one derivative: the signal goes to the first, or to one that rounding
+        has favoured.
+
+        Args:
+            batch: the images, as the class describes them.
+            layer: the layer's name.
+            unit: its channel, from 0.
+            position: (row, column) in the layer's map; by default its centre.
+
+        Returns:
+            float32 (N, 3, H, W) in BGR order, and 0 outside the receptive field. For grey images,
+            the sum over the three channels is the derivative with respect to the grey level.
+
+        >>> found = load("untrained").gradient(np.ones((2, 3, 227, 227)), "conv1", 5)
+        >>> found.shape, int(np.count_nonzero(found[0, 0]))
+        ((2, 3, 227, 227), 121)
+        """
+        images, names = self._check(batch, [layer])
+        if not isinstance(unit, numbers.Integral) or unit not in range(self.units[layer]):
+            raise InputError(
+                f"expected a unit of {layer} from 0 and below {self.units[layer]}, got {unit!r}"
+            )
+        place = None if position is None else _pair(position, "position (row, column)")
+        plan = self._schedule(images.shape[2:], names, centre=True, position=place).plan
+        return backward.gradient(plan, images, int(unit))
 
     def deconv(
         self, x: ArrayLike, layer: str, unit: int, position: tuple[int, int] | None = None
@@ -227,11 +298,12 @@ class Network:
         images, _ = self._check(image[None], [layer])
         size = images.shape[2:]
         if position is None:
-            position = self._cell(layer, size, None)
+            rows, columns = self.map_size(layer, size)
+            position = rows // 2, columns // 2
         if not np.isfinite(image).all():
             raise InputError("expected finite values, but the image holds NaN or infinity")
         (patch,) = self.deconv_patches(images, layer, [unit], [position])
-        inside, of_patch = self.receptive_field(layer, size).overlap(position, size)
+        inside, of_patch = self.patch_field(layer, size).overlap(position, size)
         whole = np.zeros((3, *size), np.float32)
         whole[:, *inside] = patch[:, *of_patch]
         return whole
@@ -239,7 +311,7 @@ class Network:
     def deconv_patches(
         self, batch: ArrayLike, layer: str, units: ArrayLike, positions: ArrayLike
     ) -> np.ndarray:
-        """``deconv`` for one unit and position in each image, cut to the receptive field.
+        """``deconv`` for one unit and position in each image, cut to ``patch_field``.
 
         Args:
             batch: the images, as the class describes them.
@@ -269,8 +341,28 @@ class Network:
                 raise InputError(
                     f"expected a {what} of {layer} from 0 and below {limit}, got {bad.flat[0]}"
                 )
-        field = self.receptive_field(layer, size)
-        return deconv(self._engine, self.up_to(layer), field, images, chosen, places)
+        deconv = self._planned(
+            ("deconv", layer, size),
+            lambda: backward.Deconv(self._chain(layer), size, self.patch_field(layer, size)),
+        )
+        return deconv(images, chosen, places)
+
+    def patch_field(
+        self, layer: str, image_size: Sequence[int] | None = None
+    ) -> geometry.ReceptiveField:
+        """The pixels that ``deconv_patches`` shows of a layer's units.
+
+        Args:
+            layer: the layer's name.
+            image_size: (height, width); by default ``input_size``.
+
+        Returns:
+            The receptive field or, where that is larger than both the image and ``input_size``,
+            the whole image, as for a layer with no map.
+        """
+        field, side = self.receptive_field(layer, image_size), max(self._image_size(image_size))
+        fits = field.size <= max(side, self.input_size)
+        return field if fits else geometry.ReceptiveField(side, 0, 0)
 
     def receptive_field(
         self, layer: str, image_size: Sequence[int] | None = None
@@ -279,8 +371,8 @@ class Network:
 
         Args:
             layer: the layer's name.
-            image_size: (height, width); by default ``input_size``. It matters only from fc6 on,
-                where a unit sees the whole image.
+            image_size: (height, width); by default ``input_size``. It matters only to a layer
+                with no map, whose units see the whole image.
 
         Returns:
             The fields' ``size``, ``stride`` and ``start``, in pixels.
@@ -288,7 +380,8 @@ class Network:
         >>> load("untrained").receptive_field("conv2")
         ReceptiveField(size=51, stride=8, start=-16)
         """
-        return geometry.receptive_field(self.up_to(layer), max(self._image_size(image_size)))
+        own, side = self._operation(layer), max(self._image_size(image_size))
+        return own.field if own.has_map else geometry.ReceptiveField(side, 0, 0)
 
     def map_size(self, layer: str, image_size: Sequence[int] | None = None) -> tuple[int, int]:
         """The size of a layer's map.
@@ -298,11 +391,11 @@ class Network:
             image_size: (height, width); by default ``input_size``.
 
         Returns:
-            (rows, columns): (1, 1) from fc6 on, and 0 where the image is too small.
+            (rows, columns): (1, 1) if it has no map, and 0 where the image is too small.
         """
         height, width = self._image_size(image_size)
-        chain = self.up_to(layer)
-        return geometry.lengths(chain, height)[-1], geometry.lengths(chain, width)[-1]
+        chain = self._chain(layer)
+        return architecture.lengths(chain, height)[layer], architecture.lengths(chain, width)[layer]
 
     def interior(self, layer: str, image_size: Sequence[int] | None = None) -> list[slice]:
         """The rows and columns of a map whose receptive fields the image's edge does not clip."""
@@ -320,22 +413,46 @@ class Network:
         return found
 
     def has_map(self, layer: str) -> bool:
-        """Whether a layer's units have positions: False from the first fully connected layer on.
+        """Whether a layer's units have positions: not from global pooling or a full connection on.
 
         Args:
             layer: the layer's name.
         """
-        return not any(isinstance(x, weights.InnerProduct) for x in self.up_to(layer))
+        return self._operation(layer).has_map
 
     def up_to(self, layer: str) -> tuple[weights.Layer, ...]:
-        """The layers from the first to this one, as plain data.
+        """A layer and all that it depends on, in order, as plain data.
 
         Args:
             layer: the name of the last one.
         """
-        if not (isinstance(layer, str) and layer in self.units):
-            self.select([layer])  # which says what is wrong
-        return self.model.layers[: self.layers.index(layer) + 1]
+        return tuple(own.layer for own in self._chain(layer))
+
+    def inputs_of(self, layer: str) -> tuple[str, ...]:
+        """The names of the layers that a layer reads. "data" is the image.
+
+        Args:
+            layer: the layer's name.
+
+        >>> load("untrained").inputs_of("conv2")
+        ('norm1',)
+        """
+        return tuple(source.name for source in self._operation(layer).sources)
+
+    def memory_needed(self, layers: Layers = None, threads: int = 1) -> int:
+        """A fair upper estimate of a process that runs some layers, and their deconv or gradient.
+
+        Args:
+            layers: one name or several; by default ``main_layers``.
+            threads: how many threads each run their own batches of 48 images of ``input_size``.
+
+        Returns:
+            Bytes: Python and its libraries, the weights, their packed forms, and the buffers.
+        """
+        if not isinstance(threads, numbers.Integral) or threads < 1:
+            raise InputError(f"expected at least 1 thread, as a whole number, got {threads!r}")
+        schedule = self._schedule(self._image_size(None), self.select(layers), centre=False)
+        return footprint.estimate(self._graph.values(), schedule, int(threads))
 
     def select(self, layers: Layers) -> list[str]:
         """Check layer names.
@@ -348,6 +465,14 @@ class Network:
         """
         asked = self.main_layers if layers is None else layers
         return layer_names(asked, self.units, self.model.name)
+
+    def _operation(self, layer: str) -> Operation:
+        if not (isinstance(layer, str) and layer in self._graph):
+            self.select([layer])  # which says what is wrong
+        return self._graph[layer]
+
+    def _chain(self, layer: str) -> tuple[Operation, ...]:
+        return architecture.ancestry(self._graph, [self._operation(layer).name])
 
     def _image_size(self, size: Sequence[int] | None) -> tuple[int, int]:
         if size is None:
@@ -377,16 +502,20 @@ class Network:
         return images[:, None] if images.ndim == 3 else images, names
 
     def _check_size(self, layer: str, size: Sequence[int]) -> None:
-        chain, given = self.up_to(layer), f"got {size[0]} x {size[1]}"
-        if self.has_map(layer):
-            if 0 in self.map_size(layer, size):
-                least = next(n for n in range(1, 1 << 16) if geometry.lengths(chain, n)[-1])
-                raise InputError(f"expected at least {least} x {least} pixels for {layer}, {given}")
+        chain, given = self._chain(layer), f"got {size[0]} x {size[1]}"
+        misfits = [own for length in size if (own := architecture.misfit(chain, length))]
+        if not misfits:
             return
-        last_map = [x.name for x in chain if self.has_map(x.name)][-1]
-        if self.map_size(last_map, size) != self.map_size(last_map):
-            side = self.input_size
+        side = self.input_size
+        if any(own.weighted and not own.has_map and own.source.has_map for own in chain):
             raise InputError(f"expected {side} x {side} pixels for {layer}, {given}")
+        if 0 in self.map_size(layer, size):
+            least = next(n for n in itertools.count(1) if architecture.lengths(chain, n)[layer])
+            raise InputError(f"expected at least {least} x {least} pixels for {layer}, {given}")
+        raise InputError(
+            f"expected a size at which the maps that {misfits[0].name} adds are alike, such as"
+            f" {side} x {side} pixels, {given}"
+        )
 
     def _check_position(self, layer: str, size: Sequence[int], position: tuple[int, int]) -> None:
         if not self.has_map(layer):
@@ -401,45 +530,46 @@ class Network:
                 f" got {position}"
             )
 
-    def _cell(
-        self, layer: str, size: Sequence[int], position: tuple[int, int] | None
-    ) -> tuple[int, int]:
-        """The place to record from: ``position``, or else the map's centre."""
-        if position is not None:
-            return position
-        rows, columns = self.map_size(layer, size)
-        return rows // 2, columns // 2
-
-    def _plan(
+    def _schedule(
         self, size: Sequence[int], names: list[str], centre: bool,
         position: tuple[int, int] | None = None,
-    ) -> Plan:  # fmt: skip
+    ) -> Schedule:  # fmt: skip
         """For whole maps or, with ``centre``, for one cell of each, which ``position`` moves."""
-        key = *size, *names, centre, position  # for one image, planning takes as long as a layer
-        plans = self._plans if len(self._plans) < 64 else {}
-        if key not in plans:
-            plans[key] = self._make_plan(size, names, centre, position)
-        self._plans = plans
-        return plans[key]
+        return self._planned(
+            (*size, *names, centre, position),
+            lambda: Schedule(self._plan(size, names, centre, position)),
+        )
 
-    def _make_plan(
+    def _planned(self, key: tuple[object, ...], make: Callable[[], Planned]) -> Planned:
+        """``make()``, kept for the next call: for one image, planning takes as long as a layer."""
+        plans = self._plans if len(self._plans) < 64 or key in self._plans else {}
+        if key not in plans:
+            plans[key] = make()
+        self._plans = plans
+        found: Planned = plans[key]
+        return found
+
+    def _plan(
         self, size: Sequence[int], names: list[str], centre: bool, position: tuple[int, int] | None
     ) -> Plan:
-        chain = self.up_to(max(names, key=self.layers.index))
-        self._check_size(chain[-1].name, size)
+        chain = architecture.ancestry(self._graph, names)
+        read = {source for own in chain for source in own.sources}
+        for own in chain:
+            if own not in read:
+                self._check_size(own.name, size)
         if position is not None:
             for name in names:
                 self._check_position(name, size, position)
         axes = []
         for axis, length in enumerate(size):
+            lengths = architecture.lengths(chain, length)
             if centre:
-                places = {name: self._cell(name, size, position)[axis] for name in names}
+                places = {x: position[axis] if position else lengths[x] // 2 for x in names}
                 wanted = {name: range(place, place + 1) for name, place in places.items()}
             else:
-                lengths = geometry.lengths(chain, length)[1:]
-                wanted = {layer.name: range(n) for layer, n in zip(chain, lengths, strict=True)}
-            axes.append(geometry.windows(chain, length, wanted))
-        return Plan(chain, *axes)
+                wanted = {own.name: range(lengths[own.name]) for own in chain}
+            axes.append(spans(chain, length, wanted))
+        return Plan(chain, size, *axes)
 
 
 def _pair(given: Sequence[int], what: str) -> tuple[int, int]:

@@ -2,51 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import functools
+from collections.abc import Mapping, Sequence
 
-from weights import Convolution, Layer, MaxPool
+from weights.layers import DATA
 
-from . import geometry
+from . import architecture
+from .geometry import Window
+from .operations import Operation
 
 
-class Window(NamedTuple):
-    """A rectangle of an image's pixels, or of a map's cells."""
-
-    rows: range
-    columns: range
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return len(self.rows), len(self.columns)
-
-    @property
-    def corner(self) -> tuple[int, int]:
-        return self.rows.start, self.columns.start
+def spans(chain: Sequence[Operation], length: int, wanted: Mapping[str, range]) -> dict[str, range]:
+    """Along one axis, what the ``wanted`` cells of some maps need of the image and of each map."""
+    lengths, found = architecture.lengths(chain, length), dict(wanted)
+    for own in reversed(chain):
+        for source in own.sources:
+            needed = own.needs(found[own.name], lengths[source.name])
+            other = found.get(source.name, needed)
+            found[source.name] = range(min(needed.start, other.start), max(needed.stop, other.stop))
+    return {DATA: found[DATA]} | {own.name: found[own.holder.name] for own in chain}
 
 
 class Plan:
-    """The layers to run, and their windows, from ``geometry.windows`` along each axis.
+    """The layers to run, and their windows, from ``spans`` along each axis.
 
     Attributes:
-        layers: the layers, in order.
-        image: the window of the image that is needed.
-        reads: for each layer, its window of the map below, or of the image.
-        writes: for each layer, the window of its own map that is computed.
+        chain: the layers, in order.
+        windows: for the image and for each layer, the window that is computed.
+        image: that of the image.
     """
 
     def __init__(
-        self, layers: Sequence[Layer], rows: Sequence[range], columns: Sequence[range]
-    ) -> None:
-        windows = tuple(map(Window, rows, columns))
-        self.layers, self.image = layers, windows[0]
-        self.reads, self.writes = windows[:-1], windows[1:]
+        self, chain: Sequence[Operation], size: Sequence[int], rows: Mapping[str, range],
+        columns: Mapping[str, range],
+    ) -> None:  # fmt: skip
+        self.chain, self._size = chain, size
+        self.windows = {name: Window(rows[name], columns[name]) for name in rows}
+        self.image = self.windows[DATA]
 
-    def offsets(self, index: int) -> tuple[int, int]:
-        """Where a layer's first cell starts to read, in ``reads[index]``. Padding is negative."""
-        layer, source, target = self.layers[index], self.reads[index], self.writes[index]
-        assert isinstance(layer, Convolution | MaxPool)
-        return (
-            geometry.offset(layer, source.rows, target.rows),
-            geometry.offset(layer, source.columns, target.columns),
-        )
+    @functools.cached_property
+    def sizes(self) -> dict[str, tuple[int, int]]:
+        """The size of each layer's whole map."""
+        heights, widths = (architecture.lengths(self.chain, length) for length in self._size)
+        return {name: (heights[name], widths[name]) for name in heights}
+
+    def shape(self, own: Operation) -> tuple[int, int, int]:
+        """That of a layer's values for one image."""
+        return *self.windows[own.name].size, own.channels
+
+    def floats(self, own: Operation) -> int:
+        """The number of those values."""
+        height, width, channels = self.shape(own)
+        return height * width * channels

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from .kernels.memory import read_only
 from .kernels.pixels import Taps, resample
 from .resizing import RESIZE_RULES
 
+#: Blue, green and red in 0..255.
+Mean = Sequence[float] | np.ndarray
 MEAN_BGR = np.array(MEAN_RGB[::-1], np.float32)[:, None, None]
 
 
@@ -24,15 +27,19 @@ def preprocess(
     resize: str = "lab",
     size: int = 227,
     presentation: Presentation | None = None,
+    mean: Mean = MEAN_BGR,
 ) -> np.ndarray:
     """Caffe's ``data`` blob for an image.
 
     Args:
         image: a path, a Pillow image, or RGB or grey pixels in 0..255 with the channels last.
         resize: one of RESIZE_RULES. "crop" takes the central square, as the ``record`` command
-            does. The others resize the whole image, whatever its shape.
+            does, and "torchvision" the central 7/8 of it. The others resize the whole image,
+            whatever its shape.
         size: the side of the frame.
         presentation: a blank, size, offset or aperture for the image.
+        mean: the network's mean colour, as blue, green and red in 0..255; by default CaffeNet's.
+            Transparent pixels show it, or the presentation's blank.
 
     Returns:
         (3, size, size) float32, BGR, less the mean colour. A network takes it as ``x[None]``.
@@ -45,19 +52,25 @@ def preprocess(
     if not 1 <= size <= 4096:
         raise InputError(f"expected a size from 1 to 4096, got {size}")
     presentation = presentation or Presentation()
-    picture = as_picture(image, presentation.blank)
-    return present(picture, presentation, resize, np.empty((3, size, size), np.float32))
+    blue, green, red = _planes(mean).ravel().tolist()
+    picture = as_picture(image, presentation.blank or (red, green, blue))
+    return present(picture, presentation, resize, np.empty((3, size, size), np.float32), mean=mean)
 
 
 def present(
-    picture: Picture, presentation: Presentation, resize: str, out: np.ndarray
+    picture: Picture,
+    presentation: Presentation,
+    resize: str,
+    out: np.ndarray,
+    *,
+    mean: Mean = MEAN_BGR,
 ) -> np.ndarray:
     """``preprocess`` into a row of a batch."""
     picture = presentation.less_blank(central_square(picture) if resize == "crop" else picture)
     if not presentation.places:
-        return to_input(picture, resize, out)
+        return to_input(picture, resize, out, mean=mean)
     side = presentation.size or out.shape[-1]
-    resized = to_input(picture, resize, np.empty((3, side, side), np.float32))
+    resized = to_input(picture, resize, np.empty((3, side, side), np.float32), mean=mean)
     return presentation.place(resized, out)
 
 
@@ -74,35 +87,54 @@ def present_in_own_frame(picture: Picture, presentation: Presentation) -> Pictur
     return picture._replace(values=np.moveaxis(presentation.place(bgr, frame)[::-1], 0, -1))
 
 
-def to_input(picture: Picture, resize: str, out: np.ndarray) -> np.ndarray:
+def to_input(
+    picture: Picture, resize: str, out: np.ndarray, *, mean: Mean = MEAN_BGR
+) -> np.ndarray:
     """Resize a picture to fill ``out``, as BGR less the mean colour."""
     if resize == "crop":
         picture, resize = central_square(picture), "antialias"
     values = read_only(picture.values)
-    down, across = (_taps(length, out.shape[-1], resize) for length in values.shape[:2])
+    shape, size = values.shape[:2], out.shape[-1]
+    down, across = (_axis(length, min(shape), size, resize) for length in shape)
     resample(values, down, across, out)
     if not picture.is_input:
-        out -= MEAN_BGR
+        out -= _planes(mean)
     return out
 
 
-def to_pixels(x: np.ndarray) -> np.ndarray:
+def to_pixels(x: np.ndarray, *, mean: Mean = MEAN_BGR) -> np.ndarray:
     """Network input (..., 3, H, W) as it would look on a screen: (..., H, W, 3) uint8 RGB."""
-    bgr = np.clip(x + (MEAN_BGR + 0.5), 0, 255).astype(np.uint8)
+    bgr = np.clip(x + (_planes(mean) + 0.5), 0, 255).astype(np.uint8)
     return np.moveaxis(bgr, -3, -1)[..., ::-1]
 
 
-@functools.lru_cache(maxsize=1024)
-def _taps(length: int, size: int, rule: str) -> Taps:
+def _planes(mean: Mean) -> np.ndarray:
+    try:
+        planes = np.asarray(mean, np.float32).reshape(3, 1, 1)
+    except (TypeError, ValueError):
+        planes = np.full((3, 1, 1), np.nan, np.float32)
+    if not np.isfinite(planes).all():
+        raise InputError(f"expected a mean of three numbers (blue, green, red), got {mean!r}")
+    return planes
+
+
+def _axis(length: int, shorter: int, size: int, rule: str) -> Taps:
     if rule == "caffe":
         full = round(size * 256 / 227)
-        crop = slice((full - size) // 2, (full - size) // 2 + size)
-        first, weights = _taps(length, full, "bilinear")
-        return first[crop], weights[crop]
+        return _taps(length, full, "bilinear", (full - size) // 2, size)
+    if rule == "torchvision":  # with the roundings of its Resize and CenterCrop
+        full = round(size * 256 / 224) * length // shorter
+        return _taps(length, full, "antialias", round((full - size) / 2), size)
+    return _taps(length, size, rule, 0, size)
+
+
+@functools.lru_cache(maxsize=1024)
+def _taps(length: int, size: int, rule: str, start: int, kept: int) -> Taps:
+    """From ``length`` pixels to ``size``, of which ``kept`` are wanted from ``start`` on."""
     # The image as `cells` boxes of equal width, each the mean of the pixels that it covers.
     cells = math.ceil(length / math.ceil(length / (4 * size))) if rule == "lab" else length
     box, radius = length / cells, max(1, length / size) if rule == "antialias" else 1
-    centres = (np.arange(size)[:, None] + 0.5) * cells / size - 0.5
+    centres = (np.arange(start, start + kept)[:, None] + 0.5) * cells / size - 0.5
     near = np.floor(centres - radius) + 1 + np.arange(math.ceil(2 * radius))
     shares = np.maximum(0, 1 - abs(near - centres) / radius) * (near >= 0) * (near < cells)
     count = min(length, near.shape[1] if cells == length else math.ceil(2 * box) + 1)

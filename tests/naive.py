@@ -1,5 +1,6 @@
 """The obvious float64 version of every fast kernel, written from the definitions."""
 
+import itertools
 import math
 
 import numpy as np
@@ -21,27 +22,49 @@ def convolve(x, layer):
 
 
 def pool_windows(length, layer):
-    count = math.ceil((length + 2 * layer.pad - layer.kernel) / layer.stride) + 1
+    """Each window's cells in the map, and its length with the padding that it covers."""
+    rounded = math.floor if layer.round_down else math.ceil
+    count = rounded((length + 2 * layer.pad - layer.kernel) / layer.stride) + 1
     starts = [i * layer.stride - layer.pad for i in range(count)]
-    return [slice(max(0, s), min(length, s + layer.kernel)) for s in starts if s < length]
+    return [
+        (slice(max(0, s), min(length, s + layer.kernel)), min(length + layer.pad - s, layer.kernel))
+        for s in starts
+        if s < length
+    ]
 
 
-def max_pool(x, layer):
+def pool_cells(x, layer):
+    """For each output cell: its place, its window of ``x``, and what a mean divides by."""
     rows, columns = (pool_windows(n, layer) for n in x.shape[1:])
-    return np.array([[x[:, r, c].max(axis=(1, 2)) for c in columns] for r in rows]).transpose(
-        2, 0, 1
-    )
+    for (i, (r, tall)), (j, (c, wide)) in itertools.product(enumerate(rows), enumerate(columns)):
+        padded = getattr(layer, "count_padding", False)
+        yield (i, j), (r, c), tall * wide if padded else x[0, r, c].size
+
+
+def pool(x, layer):
+    out = np.empty((len(x), *(len(pool_windows(n, layer)) for n in x.shape[1:])))
+    for cell, window, count in pool_cells(x, layer):
+        seen = x[:, *window]
+        largest = isinstance(layer, weights.MaxPool)
+        out[:, *cell] = seen.max(axis=(1, 2)) if largest else seen.sum(axis=(1, 2)) / count
+    return out
+
+
+def neighbours(x, layer):
+    half = layer.size // 2
+    return np.array([x[max(0, c - half) : c + half + 1].sum(axis=0) for c in range(len(x))])
 
 
 def lrn(x, layer):
-    half = layer.size // 2
-    sums = np.array([(x[max(0, c - half) : c + half + 1] ** 2).sum(axis=0) for c in range(len(x))])
-    return x * (layer.k + layer.alpha / layer.size * sums) ** -layer.beta
+    return x * (layer.k + layer.alpha / layer.size * neighbours(x**2, layer)) ** -layer.beta
 
 
 STEPS = {
     weights.Convolution: convolve,
-    weights.MaxPool: max_pool,
+    weights.MaxPool: pool,
+    weights.AveragePool: pool,
+    weights.GlobalAveragePool: lambda x, _: x.reshape(len(x), -1).mean(axis=1),
+    weights.Sum: lambda x, _: x,
     weights.LRN: lrn,
     weights.ReLU: lambda x, _: np.maximum(x, 0),
     weights.InnerProduct: lambda x, layer: layer.weights @ x.ravel() + layer.bias,
@@ -49,10 +72,15 @@ STEPS = {
 }
 
 
+def sources(layers):
+    before = ["data", *(layer.name for layer in layers)]
+    return {x.name: x.inputs or (last,) for x, last in zip(layers, before, strict=False)}
+
+
 def forward(layers, image):
-    found = {"data": image.astype(float)}
+    found, reads = {"data": image.astype(float)}, sources(layers)
     for layer in layers:
-        found[layer.name] = STEPS[type(layer)](list(found.values())[-1], layer)
+        found[layer.name] = STEPS[type(layer)](sum(found[x] for x in reads[layer.name]), layer)
     return found
 
 
@@ -66,46 +94,78 @@ def deconv(layers, image, unit, position, umpire=None):
     ``umpire`` maps the names of pooling layers to their inputs as float32 gave them. It only
     chooses among the cells of a NEAR_TIE.
     """
-    *inputs, top = forward(layers, image).values()
-    signal, margin = np.zeros_like(top), np.inf
+    return _descend(layers, image, unit, position, False, umpire)
+
+
+def gradient(layers, image, unit, position):
+    """The derivative, and the closest call of any pooling window or ReLU that it went through."""
+    return _descend(layers, image, unit, position, True, None)
+
+
+def _descend(layers, image, unit, position, exact, umpire):
+    found, reads, margin = forward(layers, image), sources(layers), np.inf
+    signals = {name: np.zeros_like(maps) for name, maps in found.items()}
+    top = found[layers[-1].name]
     chosen = (unit, *position)[: top.ndim]
-    signal[chosen] = top[chosen]
-    for layer, below in zip(layers[::-1], inputs[::-1], strict=True):
-        if isinstance(layer, weights.ReLU):
+    signals[layers[-1].name][chosen] = 1 if exact else top[chosen]
+    for layer in layers[::-1]:
+        signal, below = signals[layer.name], found[reads[layer.name][0]]
+        if isinstance(layer, weights.ReLU) and exact:
+            calls = abs(below[(signal != 0) & (below != 0)]) / (abs(below).max() or 1)
+            signal, margin = signal * (below > 0), calls.min(initial=margin)
+        elif isinstance(layer, weights.ReLU):
             signal = np.maximum(signal, 0)
+        elif isinstance(layer, weights.LRN) and exact:
+            gain = layer.alpha / layer.size
+            scale = layer.k + gain * neighbours(below**2, layer)
+            others = neighbours(signal * below * scale ** (-layer.beta - 1), layer)
+            signal = signal * scale**-layer.beta - 2 * gain * layer.beta * below * others
+        elif isinstance(layer, weights.Softmax) and exact:
+            shares = found[layer.name]
+            signal = shares * ((signal[:, None] - signal) @ shares)
         elif isinstance(layer, weights.InnerProduct):
             signal = (signal @ layer.weights).reshape(below.shape)
-        elif isinstance(layer, weights.MaxPool):
-            rows, columns = (pool_windows(n, layer) for n in below.shape[1:])
-            out, scale = np.zeros_like(below), abs(below).max()
-            for c, i, j in zip(*signal.nonzero(), strict=True):
-                window = below[c, rows[i], columns[j]]
-                scores = window
-                if umpire:
-                    tied = window >= window.max() - NEAR_TIE * scale
-                    scores = np.where(tied, umpire[layer.name][c, rows[i], columns[j]], -np.inf)
-                winner = np.unravel_index(scores.argmax(), window.shape)
-                out[c, rows[i], columns[j]][winner] += signal[c, i, j]
-                if window.size > 1 and window.any():
-                    margin = min(margin, np.diff(np.sort(window, None)[-2:])[0] / scale)
+        elif isinstance(layer, weights.GlobalAveragePool):
+            signal = (np.ones_like(below).T * signal).T / below[0].size
+        elif isinstance(layer, weights.AveragePool):
+            out = np.zeros_like(below)
+            for cell, window, count in pool_cells(below, layer):
+                out[:, *window] += signal[:, *cell, None, None] / count
             signal = out
+        elif isinstance(layer, weights.MaxPool):
+            signal, contest = _unpool(signal, below, layer, umpire)
+            margin = min(margin, contest)
         elif isinstance(layer, weights.Convolution):
-            out, k, s = (
-                np.pad(np.zeros_like(below), [(0, 0), *[(layer.pad,) * 2] * 2]),
-                layer.kernel,
-                layer.stride,
-            )
-            for i, j in zip(*signal.any(axis=0).nonzero(), strict=True):
-                groups = zip(
-                    np.split(signal[:, i, j], layer.groups),
-                    np.split(layer.weights, layer.groups),
-                    strict=True,
-                )
-                out[:, i * s : i * s + k, j * s : j * s + k] += np.concatenate(
-                    [np.tensordot(g, w, 1) for g, w in groups]
-                )
-            signal = out[:, layer.pad :, layer.pad :][:, : below.shape[1], : below.shape[2]]
-    return signal, margin
+            signal = _transpose(signal, below, layer)
+        for name in reads[layer.name]:
+            signals[name] += signal
+    return signals["data"], margin
+
+
+def _unpool(signal, below, layer, umpire):
+    rows, columns = ([cells for cells, _ in pool_windows(n, layer)] for n in below.shape[1:])
+    out, scale, margin = np.zeros_like(below), abs(below).max(), np.inf
+    for c, i, j in zip(*signal.nonzero(), strict=True):
+        window = below[c, rows[i], columns[j]]
+        scores = window
+        if umpire:
+            tied = window >= window.max() - NEAR_TIE * scale
+            scores = np.where(tied, umpire[layer.name][c, rows[i], columns[j]], -np.inf)
+        winner = np.unravel_index(scores.argmax(), window.shape)
+        out[c, rows[i], columns[j]][winner] += signal[c, i, j]
+        if window.size > 1 and window.any():
+            margin = min(margin, np.diff(np.sort(window, None)[-2:])[0] / scale)
+    return out, margin
+
+
+def _transpose(signal, below, layer):
+    out = np.pad(np.zeros_like(below), [(0, 0), *[(layer.pad,) * 2] * 2])
+    k, s, filters = layer.kernel, layer.stride, np.split(layer.weights, layer.groups)
+    for i, j in zip(*signal.any(axis=0).nonzero(), strict=True):
+        groups = zip(np.split(signal[:, i, j], layer.groups), filters, strict=True)
+        sent = np.concatenate([np.tensordot(g, w, 1) for g, w in groups])
+        out[:, i * s : i * s + k, j * s : j * s + k] += sent
+    return out[:, layer.pad :, layer.pad :][:, : below.shape[1], : below.shape[2]]
 
 
 def bilinear(image, size):

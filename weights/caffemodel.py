@@ -2,118 +2,161 @@
 
 from __future__ import annotations
 
-import hashlib
+import dataclasses
 import math
-import os
-import re
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .assembly import Assembly, Contents
+from .caffe_input import declared_input
 from .errors import WeightsError
-from .graph import BUILT_IN, CAFFE_INPUT_SIZE, Graph, Origin
-from .layers import LRN, Convolution, InnerProduct, Layer, MaxPool, ReLU, Softmax
-from .parameters import all_finite, seal
-from .schema import LEGACY_TYPES, net_message
+from .graph import CAFFE_INPUT_SIZE
+from .layers import (
+    DATA,
+    LRN,
+    AveragePool,
+    Convolution,
+    GlobalAveragePool,
+    InnerProduct,
+    Layer,
+    MaxPool,
+    ReLU,
+    Softmax,
+    Sum,
+)
+from .parameters import seal
+from .preprocessing import CAFFE, Preprocessing
+from .published import FILES, TRAINED_CAFFENET
+from .schema import LEGACY_TYPES, blob_values, net_message
 
-_LARGEST_FILE = 2**31 - 1  # protobuf's own limit
-_IMPOSTORS = {
-    rb"\Z": "is empty",
-    rb"version https://git-lfs": "is a Git LFS pointer, not the weights: run `git lfs pull`",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|\?xml)": "is an HTML page, not the weights:"
-    " the download probably failed",
-    rb"(\xef\xbb\xbf)?\s*(#[ -~]*\s*)*(name\s*:|input\s*:|layers?\s*\{|net\s*:)": "is a prototxt,"
-    " which holds no weights: give the .caffemodel",
-    rb"\x89HDF": "is an HDF5 file, which is not supported: give the binary .caffemodel",
-    rb"PK\x03\x04|\x1f\x8b|\x80[\x02-\x05]": "is an archive or another framework's checkpoint,"
-    " not a .caffemodel",
-}
 # At test time these hand their input on unchanged.
 _TRANSPARENT = {"Dropout", "Split", "Flatten"}
+_MAX, _AVE, _FLOOR, _SUM = 0, 1, 1, 1  # values of caffe.proto's enums
 
 
-def read_caffemodel(path: str | os.PathLike[str]) -> Graph:
-    """Read the layers of a ``.caffemodel``, in the file's order.
-
-    Args:
-        path: a file in the legacy or the current format, deployed or a training snapshot.
-
-    Returns:
-        The network, named after the file and with the file's SHA-256. It no longer needs the file.
-
-    Raises:
-        WeightsError: if the file is something else, or has a layer or a setting that is not
-            implemented. The message names it.
-    """
-    path = Path(os.path.expanduser(path))
-    try:
-        net, sha256 = _parse(path)
-        layers = tuple(_chain(net))
-    except OSError as error:
-        raise WeightsError(f"cannot read the weights {path}: {error.strerror}") from error
-    except WeightsError as error:
-        raise WeightsError(f"{path} {error}") from None
-    place = path.resolve()
-    name = str(place) if path.name in BUILT_IN else path.name
-    return Origin(layers, CAFFE_INPUT_SIZE, name, str(place), place, sha256).graph()
-
-
-def _parse(path: Path) -> tuple[Any, str]:
+def read_caffe(path: Path, stated: Preprocessing | None, sha256: Callable[[], str]) -> Contents:
+    """The network in a ``.caffemodel``. Errors continue a sentence that starts with the file."""
     from google.protobuf.message import DecodeError
 
-    before = path.stat()
-    if before.st_size > _LARGEST_FILE:
-        raise WeightsError("is larger than 2 GiB, the limit of a .caffemodel")
-    content = np.memmap(path, mode="r").data if before.st_size else memoryview(b"")
-    for pattern, cause in _IMPOSTORS.items():
-        if re.match(pattern, bytes(content[:4096])):
-            raise WeightsError(cause)
-    with ThreadPoolExecutor(1) as hasher:  # it takes as long as parsing, and frees the GIL
-        digest = hasher.submit(hashlib.sha256, content)
-        try:
-            net = net_message().FromString(content)
-        except DecodeError:
-            raise WeightsError("is cut off, damaged, or not a .caffemodel") from None
-    after = path.stat()
-    if (after.st_mtime_ns, after.st_size) != (before.st_mtime_ns, before.st_size):
-        raise WeightsError("changed while it was being read")  # so the hash may be of other bytes
-    return net, digest.result().hexdigest()
+    try:
+        net = net_message().FromString(np.memmap(path, mode="r").data)
+    except DecodeError:
+        raise WeightsError("is cut off, damaged, or not a .caffemodel") from None
+    reader = _Reader()
+    obstacle = reader.read(net)
+    if not reader.assembly.layers:
+        cause = "holds no layers: it is not a trained .caffemodel"
+        raise WeightsError(f"cannot be used: {obstacle}" if obstacle else cause)
+    notes: tuple[str, ...] = ()
+    if not stated and sha256() in (*TRAINED_CAFFENET, FILES["alexnet"][1]):
+        preprocessing, size = CAFFE, CAFFE_INPUT_SIZE  # their mean_file is ImageNet's
+    else:
+        preprocessing, size, notes = declared_input(net, reader.feed, reader.assembly, path, stated)
+    # Results from files that come to these values carry the file's own hash.
+    usual = (preprocessing, size) == (CAFFE, CAFFE_INPUT_SIZE)
+    besides = "" if usual else str(dataclasses.replace(preprocessing, size=size))
+    contents = reader.assembly.finish(preprocessing, size)
+    return dataclasses.replace(contents, notes=notes, besides=besides, obstacle=obstacle)
 
 
-def _chain(net: Any) -> Iterator[Layer]:
-    """The layers that compute at test time, which must each feed the next."""
-    current: set[str] = set()  # the names of the latest output
-    last = None
-    for entry in net.layer or net.layers:
-        kind = entry.type
-        if isinstance(entry.name, bytes) or isinstance(kind, bytes):  # protobuf found no UTF-8
-            raise WeightsError("is damaged: a layer's name or type is not text")
-        if isinstance(kind, int):
-            if entry.HasField("v0"):
-                raise WeightsError("is in Caffe's V0 format: run upgrade_net_proto_binary on it")
-            kind = LEGACY_TYPES[kind] if 0 <= kind < len(LEGACY_TYPES) else str(kind)
-        follows = bool(entry.bottom) and entry.bottom[0] in current
-        if kind in _TRANSPARENT:
-            current.update(entry.top if follows else ())
-        elif kind == "SoftmaxWithLoss":  # a training snapshot's stand-in for the softmax
-            if follows and isinstance(last, InnerProduct):
-                yield (last := Softmax("prob"))
-        elif kind == "Softmax" and isinstance(last, Softmax):
-            continue
-        elif not kind.endswith(("Data", "Loss")) and kind not in ("Input", "Accuracy", "Silence"):
+class _Reader:
+    """Follows a net's blobs, and keeps the layers that compute at test time."""
+
+    def __init__(self) -> None:
+        self.assembly = Assembly()
+        #: The data layer that gives the images, and which of its tops they are.
+        self.feed: tuple[Any, int] | None = None
+        self._feeds: dict[str, tuple[Any, int]] = {}  # by blob
+        self._holds: dict[str, str] = {}  # for each blob, the layer whose output it is
+        self._scored: set[str] = set()  # the layers that a softmax loss reads
+
+    def read(self, net: Any) -> str | None:
+        """Returns why a layer could not be read, if one could not."""
+        for entry in net.layer or net.layers:
+            kind = _kind(entry)
             try:
-                layer = _layer(kind, entry)
-                if last is not None and not follows:
-                    raise WeightsError("a branch, as it does not read the layer before it")
+                self._follow(kind, entry)
             except WeightsError as error:
-                raise WeightsError(f"cannot be used: layer {entry.name!r} has {error}") from None
-            current = set(entry.top)
-            yield (last := layer)
-    if last is None:
-        raise WeightsError("holds no layers: it is not a trained .caffemodel")
+                return f"layer {entry.name!r} has {error}"
+        last = self.assembly.layers.get(self.assembly.last)
+        if isinstance(last, InnerProduct) and last.name in self._scored:
+            self.assembly.add(Softmax("prob"))  # a training snapshot's loss stands for it
+        return None
+
+    def _follow(self, kind: str, entry: Any) -> None:
+        bottom = entry.bottom[0] if entry.bottom else ""
+        if kind.endswith("Data") or kind == "Input" or (kind == "Python" and not entry.bottom):
+            self._feeds |= {top: (entry, index) for index, top in enumerate(entry.top)}
+        elif kind in _TRANSPARENT:
+            if bottom in self._holds:
+                self._holds |= dict.fromkeys(entry.top, self._holds[bottom])
+            if bottom in self._feeds:
+                self._feeds |= dict.fromkeys(entry.top, self._feeds[bottom])
+        elif kind == "SoftmaxWithLoss":
+            self._scored.add(self._holds.get(bottom, ""))
+        elif not self._only_scores(kind, entry):
+            name = self._compute(kind, entry)
+            self._holds |= dict.fromkeys(entry.top, name)
+
+    def _only_scores(self, kind: str, entry: Any) -> bool:
+        if kind == "Python":  # a loss or an accuracy of the user's own, if it reads the labels
+            return any(x in self._feeds and x not in self._holds for x in entry.bottom[1:])
+        return kind.endswith("Loss") or kind in ("Accuracy", "Silence")
+
+    def _compute(self, kind: str, entry: Any) -> str:
+        if kind in ("BatchNorm", "Scale"):
+            (below,) = self._inputs(entry, 1)
+            _fold(kind, entry, self.assembly, below)
+            # No blob holds the layer's earlier values any more.
+            self._holds = {blob: x for blob, x in self._holds.items() if x != below}
+            return below
+        layer = _layer(kind, entry)
+        count = max(2, len(entry.bottom)) if kind == "Eltwise" else 1
+        inputs = self._inputs(entry, count)
+        if kind == "Softmax" and inputs[0] in self._scored:
+            layer = Softmax("prob")
+        return self.assembly.add(layer, *inputs)
+
+    def _inputs(self, entry: Any, count: int) -> list[str]:
+        if len(entry.bottom) != count:
+            raise WeightsError(f"{len(entry.bottom)} bottoms, which is not implemented")
+        if not self._holds:  # what the first layer reads is the image
+            self.feed = self._feeds.get(entry.bottom[0])
+            copies = [blob for blob, feed in self._feeds.items() if feed is self.feed]
+            self._holds = dict.fromkeys([entry.bottom[0], *copies], DATA)
+        for blob in entry.bottom:
+            if blob not in self._holds:
+                raise WeightsError(f"the bottom {blob!r}, which is not the output of a layer here")
+        return [self._holds[blob] for blob in entry.bottom]
+
+
+def _kind(entry: Any) -> str:
+    kind = entry.type
+    if isinstance(entry.name, bytes) or isinstance(kind, bytes):  # protobuf found no UTF-8
+        raise WeightsError("is damaged: a layer's name or type is not text")
+    if isinstance(kind, str):
+        return kind
+    if entry.HasField("v0"):
+        raise WeightsError("is in Caffe's V0 format: run upgrade_net_proto_binary on it")
+    return LEGACY_TYPES[kind] if 0 <= kind < len(LEGACY_TYPES) else str(kind)
+
+
+def _fold(kind: str, entry: Any, assembly: Assembly, below: str) -> None:
+    blobs = [blob_values(blob).astype(np.float64) for blob in entry.blobs]
+    if kind == "Scale":
+        _require(entry.scale, axis=1, num_axes=1)
+        if len(blobs) != (2 if entry.scale.bias_term else 1):
+            raise WeightsError("the type Scale and no trained parameters")
+        return assembly.rescale(below, *blobs)
+    if len(blobs) != 3 or blobs[2].size != 1:
+        raise WeightsError("the type BatchNorm, without its mean, variance and count")
+    sums, squares, (count,) = blobs
+    share = 1 / count if count else 0
+    epsilon = entry.batch_norm.eps if entry.batch_norm.HasField("eps") else 1e-5
+    return assembly.normalise(below, sums * share, squares * share, epsilon)
 
 
 def _layer(kind: str, entry: Any) -> Layer:
@@ -129,12 +172,18 @@ def _layer(kind: str, entry: Any) -> Layer:
         return InnerProduct(entry.name, *_parameters(entry, entry.inner_product))
     if kind == "Pooling":
         settings = entry.pooling
-        if settings.pool:
-            method = "AVE" if settings.pool == 1 else "STOCHASTIC"
-            raise WeightsError(f"pool: {method}, and only MAX is implemented")
-        _require(settings, global_pooling=False, round_mode=0)
-        sizes = (_square(settings, *field) for field in (("kernel", 0), ("stride", 1), ("pad", 0)))
-        return MaxPool(entry.name, *sizes)
+        if settings.pool not in (_MAX, _AVE):
+            raise WeightsError("pool: STOCHASTIC, and only MAX and AVE are implemented")
+        if settings.pool == _AVE and settings.global_pooling:
+            return GlobalAveragePool(entry.name)
+        _require(settings, global_pooling=False)
+        kernel, stride = _square(settings, "kernel", 0), _square(settings, "stride", 1)
+        pooling = AveragePool if settings.pool == _AVE else MaxPool
+        pad, round_down = _square(settings, "pad", 0), settings.round_mode == _FLOOR
+        return pooling(entry.name, kernel, stride, pad, round_down)
+    if kind == "Eltwise":
+        _require(entry.eltwise, operation=_SUM, coeff=1)
+        return Sum(entry.name)
     if kind == "LRN":
         if entry.lrn.norm_region:
             raise WeightsError("norm_region: WITHIN_CHANNEL, which is not implemented")
@@ -174,7 +223,7 @@ def _square(settings: Any, name: str, default: int) -> int:
 
 def _parameters(entry: Any, settings: Any, *kernel: int) -> tuple[np.ndarray, np.ndarray]:
     outputs = settings.num_output
-    blobs = [_values(blob) for blob in entry.blobs]
+    blobs = [blob_values(blob) for blob in entry.blobs]
     if settings.HasField("bias_term") and not settings.bias_term:
         blobs.append(np.zeros(outputs, np.float32))
     if len(blobs) != 2 or not blobs[0].size:
@@ -183,16 +232,3 @@ def _parameters(entry: Any, settings: Any, *kernel: int) -> tuple[np.ndarray, np
     if not outputs or bias.size != outputs or weights.size % (outputs * math.prod(kernel)):
         raise WeightsError(f"parameters that do not fit num_output: {outputs}")
     return seal(weights.reshape(outputs, -1, *kernel)), seal(bias)
-
-
-def _values(blob: Any) -> np.ndarray:
-    shape = blob.shape.dim or (blob.num, blob.channels, blob.height, blob.width)
-    dtype = np.dtype("<f8" if blob.double_data else "<f4")
-    content = b"".join(blob.double_data or blob.data)
-    if len(content) != math.prod(shape) * dtype.itemsize:
-        raise WeightsError(f"a blob whose values do not fill its shape {tuple(shape)}")
-    with np.errstate(over="ignore"):
-        values = np.frombuffer(content, dtype).astype(np.float32, copy=False)
-    if not all_finite(values):
-        raise WeightsError("NaN or infinite parameters: its training diverged")
-    return values

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Callable
 
 import numpy as np
 
@@ -39,11 +40,22 @@ def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Graph:
         values *= np.float32(math.sqrt(6 / math.prod(shape[1:])) / 2**15)
         return seal(values.reshape(shape)), np.zeros(shape[0], np.float32)
 
+    layers = caffe_layers(architecture, draw)
+    if (architecture, seed) == ("caffenet", 0):
+        return Origin(layers, CAFFE_INPUT_SIZE, "untrained", source="untrained").graph()
+    return Graph(layers, f"untrained {architecture}, seed {seed}")
+
+
+def caffe_layers(
+    architecture: str, draw: Callable[..., tuple[np.ndarray, np.ndarray]]
+) -> tuple[Layer, ...]:
+    """Caffe's "caffenet" or "alexnet", with weights and biases from ``draw(*shape)``, in order."""
+
     def shrink(n: int) -> list[Layer]:
         pool, norm = MaxPool(f"pool{n}"), LRN(f"norm{n}")
         return [ReLU(f"relu{n}"), *((pool, norm) if architecture == "caffenet" else (norm, pool))]
 
-    layers = (
+    return (
         Convolution("conv1", *draw(96, 3, 11, 11), stride=4), *shrink(1),
         Convolution("conv2", *draw(256, 48, 5, 5), pad=2, groups=2), *shrink(2),
         Convolution("conv3", *draw(384, 256, 3, 3), pad=1), ReLU("relu3"),
@@ -54,6 +66,3 @@ def untrained(architecture: str = "caffenet", *, seed: int = 0) -> Graph:
         InnerProduct("fc7", *draw(4096, 4096)), ReLU("relu7"),
         InnerProduct("fc8", *draw(1000, 4096)), Softmax("prob"),
     )  # fmt: skip
-    if (architecture, seed) == ("caffenet", 0):
-        return Origin(layers, CAFFE_INPUT_SIZE, "untrained", source="untrained").graph()
-    return Graph(layers, f"untrained {architecture}, seed {seed}")

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import os
 import queue
-import tarfile
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .errors import DownloadError, WeightsError
+from .errors import DownloadError
 
 HOST = "http://dl.caffe.berkeleyvision.org/"
 #: Name: (file, SHA-256).
@@ -48,39 +49,36 @@ def cache_folder() -> Path:
     return Path(os.path.expanduser(os.environ.get("ALEXNET_NP_CACHE") or "~/.cache/alexnet-np"))
 
 
-def fetch(name: str) -> Path:
-    """The cached copy of a published file, downloaded first if need be.
+def is_offline() -> bool:
+    """Whether ``ALEXNET_NP_OFFLINE`` forbids every download."""
+    return os.environ.get("ALEXNET_NP_OFFLINE", "0") not in ("", "0")
 
-    ``ALEXNET_NP_MIRROR`` is asked first, if it is set, and then Caffe's host. A source that is
-    busy, breaks off or sends other bytes gets three tries. One that cannot be reached gets one.
 
-    Args:
-        name: "caffenet", "alexnet" or "labels".
+def has_hash(path: Path, sha256: str) -> bool:
+    """Whether there is such a file, whole."""
+    if not path.is_file():
+        return False
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == sha256
 
-    Returns:
-        The path of a file whose SHA-256 is the published one.
 
-    Raises:
-        DownloadError: if no source gave the file, or ``ALEXNET_NP_OFFLINE`` forbids asking.
+def cached(name: str) -> Path | None:
+    """The copy of one of FILES in the cache, if it is there and whole."""
+    file, sha256 = FILES[name]
+    return cache_folder() / file if has_hash(cache_folder() / file, sha256) else None
+
+
+def download(name: str) -> Path:
+    """Bring one of FILES into the cache, from ``ALEXNET_NP_MIRROR`` or else from Caffe's host.
+
+    A source that is busy, breaks off or sends other bytes gets three tries. One that cannot be
+    reached gets one. A DownloadError gives the causes alone.
     """
-    if not isinstance(name, str) or name not in FILES:
-        raise WeightsError(f"expected one of {', '.join(FILES)}, got {name!r}")
     file, sha256 = FILES[name]
     path = cache_folder() / file
-
-    def failure(cause: object) -> DownloadError:
-        return DownloadError(
-            f"could not download {file}: {cause}. Get it from {HOST}{file} on another machine and"
-            f" put it in {path.parent}" + ("" if name == "labels" else ", or pass --weights FILE")
-        )
-
-    import pooch
-
-    if path.is_file() and pooch.file_hash(str(path)) == sha256:
-        return path
-    if os.environ.get("ALEXNET_NP_OFFLINE", "0") not in ("", "0"):
+    if is_offline():
         damaged = ", and the cached copy has the wrong hash" if path.exists() else ""
-        raise failure(f"ALEXNET_NP_OFFLINE is set{damaged}")
+        raise DownloadError(f"ALEXNET_NP_OFFLINE is set{damaged}")
     sources = os.environ.get("ALEXNET_NP_MIRROR") or HOST, HOST
     causes = []
     for source in dict.fromkeys(base.rstrip("/") for base in sources):
@@ -88,11 +86,11 @@ def fetch(name: str) -> Path:
             _retrieve_patiently(f"{source}/{file}", sha256, path)
         except _Failed as error:
             causes.append(f"{source} {error}")
-        except OSError as error:  # our own disk, which no other source would mend
-            raise failure(f"cannot write to the cache ({error})") from error
+        except OSError as error:  # our own disk, which no mirror would mend
+            raise DownloadError(f"cannot write to the cache ({error})") from error
         else:
             return path
-    raise failure("; ".join(causes))
+    raise DownloadError("; ".join(causes))
 
 
 def _retrieve_patiently(url: str, sha256: str, path: Path) -> None:
@@ -133,50 +131,45 @@ def _download(url: str, output_file: Any, *_: Any, **__: Any) -> None:
                 for chunk in response.iter_content(1 << 16):
                     progress.update(file.write(chunk))
         except requests.RequestException as error:
-            raise _Failed(f"broke off ({_root_cause(error)})") from error
+            raise _Failed(f"broke off ({root_cause(error)})") from error
 
 
 def _answer(url: str) -> Any:
-    """The start of the response. It is awaited in a thread, as no timeout covers a DNS look-up."""
+    """The start of the response."""
     import requests
     from urllib3.exceptions import ProtocolError
 
+    try:
+        return promptly(lambda: requests.get(url, stream=True, timeout=(_CONNECT, _MORE_DATA)))
+    except TimeoutError as error:
+        raise _Hopeless(str(error)) from None
+    except Exception as error:
+        if isinstance(error.__context__, ProtocolError):  # it was reached, and hung up
+            raise _Failed(f"broke off ({root_cause(error)})") from error
+        raise _Hopeless(f"cannot be reached ({root_cause(error)})") from error
+
+
+def promptly(ask: Callable[[], Any]) -> Any:
+    """A host's answer, or TimeoutError. It is awaited in a thread, as no timeout covers DNS."""
     answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def ask() -> None:
+    def run() -> None:
         try:
-            answers.put(requests.get(url, stream=True, timeout=(_CONNECT, _MORE_DATA)))
+            answers.put(ask())
         except Exception as error:
             answers.put(error)
 
-    threading.Thread(target=ask, daemon=True).start()
+    threading.Thread(target=run, daemon=True).start()
     try:
         answer = answers.get(timeout=_ANSWER)
     except queue.Empty:
-        raise _Hopeless(f"gave no answer in {_ANSWER} s") from None
-    if not isinstance(answer, Exception):
-        return answer
-    if isinstance(answer.__context__, ProtocolError):  # it was reached, and hung up
-        raise _Failed(f"broke off ({_root_cause(answer)})") from answer
-    raise _Hopeless(f"cannot be reached ({_root_cause(answer)})") from answer
+        answer = TimeoutError(f"gave no answer in {_ANSWER} s")
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
 
 
-def _root_cause(error: BaseException) -> BaseException:
+def root_cause(error: BaseException) -> BaseException:
+    """The first error of a chain, which has the plainest words."""
     cause = error.__cause__ or error.__context__
-    return _root_cause(cause) if cause else error
-
-
-def class_names() -> list[str]:
-    """Caffe's names for the 1,000 ImageNet classes, downloaded first if need be.
-
-    Returns:
-        A name for each unit of fc8, such as "n01440764 tench, Tinca tinca".
-
-    Raises:
-        DownloadError: as ``fetch`` does.
-    """
-    with tarfile.open(fetch("labels")) as archive:
-        member = next(m for m in archive if Path(m.name).name == "synset_words.txt")
-        file = archive.extractfile(member)
-        assert file is not None
-        return file.read().decode().splitlines()
+    return root_cause(cause) if cause else error

@@ -7,3 +7,15 @@ class WeightsError(ValueError):
 
 class DownloadError(WeightsError):
     """A published file is not in the cache and could not be fetched."""
+
+
+class UnsupportedLayerError(WeightsError):
+    """A network has a layer that is not implemented.
+
+    Attributes:
+        usable: the layers below it, in order. ``load(..., up_to=usable[-1])`` gives them all.
+    """
+
+    def __init__(self, message: str, usable: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.usable = usable

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
+import math
 import numbers
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -12,11 +13,15 @@ from pathlib import Path
 import numpy as np
 
 from .errors import WeightsError
-from .layers import Convolution, InnerProduct, Layer
+from .layers import DATA, Convolution, InnerProduct, Layer
 
 #: What ``load`` takes in the place of a path.
-BUILT_IN = "caffenet", "alexnet", "untrained"
+BUILT_IN = "caffenet", "alexnet", "untrained", "resnet18", "resnet50", "vgg16"
+_FILE_ENDINGS = ".caffemodel", ".safetensors", ".onnx"
 CAFFE_INPUT_SIZE = 227
+#: ImageNet's mean colour as Caffe has it: blue, green and red in 0..255.
+CAFFE_MEAN = 104.00699, 116.66877, 122.67891
+DEFAULT_RESIZE = "lab"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +34,24 @@ class Origin:
     source: str | None = None
     path: Path | None = None
     file_sha256: str | None = None
+    _: KW_ONLY
+    mean: tuple[float, float, float] = CAFFE_MEAN
+    resize: str = DEFAULT_RESIZE
+    notes: tuple[str, ...] = ()
 
     def graph(self) -> Graph:
         """The network that this describes."""
-        return Graph(self.layers, self.name, input_size=self.input_size, origin=self)
+        return Graph(
+            self.layers, self.name, input_size=self.input_size, mean=self.mean, resize=self.resize,
+            notes=self.notes, origin=self,
+        )  # fmt: skip
 
     def describes(self, graph: Graph) -> bool:
         """Whether ``graph`` still computes with exactly these layers."""
         return (
             graph.input_size == self.input_size
+            and graph.mean == tuple(self.mean)
+            and graph.resize == self.resize
             and len(graph.layers) == len(self.layers)
             and all(a.same_as(b) for a, b in zip(graph.layers, self.layers, strict=True))
         )
@@ -51,9 +65,13 @@ class Graph:
     and no source, and "(rebuilt)" is added to a name that it has no right to.
 
     Attributes:
-        layers: the layers in order, each feeding the next.
+        layers: the layers in order. Each reads the one before it, or the earlier ones that its
+            ``inputs`` name.
         name: what results and figures call the network.
         input_size: the side of the images that it was trained on, in pixels.
+        mean: the colour that is removed from its images: blue, green and red in 0..255.
+        resize: the name of the rule by which its makers resized images to validate it.
+        notes: sentences that a summary of its results should show.
         origin: set by the loaders. It counts only while it describes these very layers.
 
     >>> import weights
@@ -69,6 +87,9 @@ class Graph:
     name: str
     _: KW_ONLY
     input_size: int = CAFFE_INPUT_SIZE
+    mean: tuple[float, float, float] = CAFFE_MEAN
+    resize: str = DEFAULT_RESIZE
+    notes: tuple[str, ...] = ()
     origin: Origin = field(default=Origin((), 0, ""))
 
     def __post_init__(self) -> None:
@@ -76,14 +97,23 @@ class Graph:
         unchanged = self.origin.describes(self)
         inherited = self.name == self.origin.name
         # These names say that a loader made the network.
-        reserved = self.name in BUILT_IN or self.name.endswith(".caffemodel")
+        reserved = self.name in BUILT_IN or self.name.endswith(_FILE_ENDINGS)
         name = self.name
         if (inherited or reserved) and not (inherited and unchanged):
             name += " (rebuilt)"
         if unchanged:
-            origin = dataclasses.replace(self.origin, layers=self.layers, name=name)
+            origin = dataclasses.replace(
+                self.origin, layers=self.layers, name=name, notes=self.notes
+            )
         else:
-            origin = Origin(self.layers, self.input_size, name)
+            origin = Origin(
+                self.layers,
+                self.input_size,
+                name,
+                mean=self.mean,
+                resize=self.resize,
+                notes=self.notes,
+            )
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "origin", origin)
 
@@ -95,7 +125,19 @@ class Graph:
             raise WeightsError("expected a name for the network and for each of its layers")
         if not isinstance(self.input_size, numbers.Integral) or self.input_size < 1:
             raise WeightsError(f"expected an input size of 1 or more, got {self.input_size!r}")
+        mean = tuple(self.mean) if np.iterable(self.mean) else ()
+        if len(mean) != 3 or not all(
+            isinstance(x, numbers.Real) and math.isfinite(x) for x in mean
+        ):
+            raise WeightsError(f"expected a mean of three numbers (BGR), got {self.mean!r}")
+        if not isinstance(self.resize, str):
+            raise WeightsError(f"expected the name of a rule for resize, got {self.resize!r}")
+        notes = self.notes
+        if not isinstance(notes, tuple | list) or not all(isinstance(x, str) for x in notes):
+            raise WeightsError(f"expected the notes to be a tuple of sentences, got {notes!r}")
         object.__setattr__(self, "layers", layers)
+        object.__setattr__(self, "mean", tuple(map(float, mean)))
+        object.__setattr__(self, "notes", tuple(notes))
         object.__setattr__(self, "input_size", int(self.input_size))
 
     def __repr__(self) -> str:
@@ -105,6 +147,12 @@ class Graph:
             f"<Graph {self.name}: {self.layers[0].name} to {self.layers[-1].name},"
             f" {count:,} parameters, {self.input_size} x {self.input_size} pixels>"
         )
+
+    @property
+    def wiring(self) -> dict[str, tuple[str, ...]]:
+        """For each layer, the names of the layers that it reads. "data" is the image."""
+        before = [DATA, *(layer.name for layer in self.layers)]
+        return {x.name: x.inputs or (last,) for x, last in zip(self.layers, before, strict=False)}
 
     @property
     def source(self) -> str | None:
@@ -133,4 +181,8 @@ class Graph:
                 digest.update(np.ascontiguousarray(layer.bias).data)
         if self.input_size != CAFFE_INPUT_SIZE:
             digest.update(f"input_size={self.input_size}".encode())
+        if self.mean != CAFFE_MEAN:
+            digest.update(f"mean={self.mean}".encode())
+        if self.resize != DEFAULT_RESIZE:
+            digest.update(f"resize={self.resize}".encode())
         return digest.hexdigest()

@@ -2,11 +2,15 @@
 
 A layer never changes. It keeps its own read-only copy of its parameters, and
 ``dataclasses.replace`` makes another layer from it.
+
+Every layer takes the keyword ``inputs``: the names of the layers that it reads, where "data" is the
+image. Left empty, it means the layer before it.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 import numbers
 from dataclasses import dataclass, field
@@ -17,14 +21,38 @@ import numpy as np
 from .errors import WeightsError
 from .parameters import sealed
 
+#: The name by which a layer reads the image.
+DATA = "data"
+# A network's hash is made from its layers' reprs, so settings that Caffe's AlexNet lacks show
+# only where they are set.
+_SHOWN_IF_SET = {"shown if set": True}
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class _Layer:
     name: str
+    inputs: tuple[str, ...] = field(default=(), kw_only=True, metadata=_SHOWN_IF_SET)
+
+    def __post_init__(self) -> None:
+        given = self.inputs
+        if not isinstance(given, tuple | list) or not all(isinstance(x, str) for x in given):
+            raise WeightsError(
+                f"expected the inputs of {self.name!r} to be a tuple of names, got {given!r}"
+            )
+        object.__setattr__(self, "inputs", tuple(map(str, given)))
+
+    def __repr__(self) -> str:
+        shown = [
+            f"{entry.name}={getattr(self, entry.name)!r}"
+            for entry in sorted(dataclasses.fields(self), key=lambda entry: entry.name == "inputs")
+            if entry.repr and not (entry.metadata and getattr(self, entry.name) == entry.default)
+        ]
+        return f"{type(self).__qualname__}({', '.join(shown)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickles and copies go through the constructor, which seals their arrays again.
-        return type(self), self._values()
+        settings = {entry.name: getattr(self, entry.name) for entry in dataclasses.fields(self)}
+        return functools.partial(type(self), **settings), ()
 
     def same_as(self, other: _Layer) -> bool:
         """Whether the two have the same kind, name, settings and parameters."""
@@ -46,8 +74,17 @@ class _Layer:
                 )
             object.__setattr__(self, setting, int(value))
 
+    def _check_flags(self, *settings: str) -> None:
+        for setting in settings:
+            value = getattr(self, setting)
+            if not isinstance(value, numbers.Integral | np.bool_) or value not in (0, 1):
+                raise WeightsError(
+                    f"expected the {setting} of {self.name!r} to be True or False, got {value!r}"
+                )
+            object.__setattr__(self, setting, bool(value))
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class _Weighted(_Layer):
     weights: np.ndarray = field(repr=False)
     bias: np.ndarray = field(repr=False)
@@ -64,7 +101,7 @@ class _Weighted(_Layer):
             )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Convolution(_Weighted):
     """A bank of square filters, each slid over the maps below.
 
@@ -82,6 +119,7 @@ class Convolution(_Weighted):
     groups: int = 1
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._seal_parameters("units", "channels", "kernel", "kernel")
         self._check_integers(stride=1, pad=0, groups=1)
 
@@ -91,7 +129,7 @@ class Convolution(_Weighted):
         return int(self.weights.shape[-1])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class InnerProduct(_Weighted):
     """A fully connected layer.
 
@@ -102,10 +140,11 @@ class InnerProduct(_Weighted):
     """
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._seal_parameters("units", "inputs")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MaxPool(_Layer):
     """The maximum over square windows. As in Caffe, the last window may hang over the edge.
 
@@ -114,17 +153,57 @@ class MaxPool(_Layer):
         kernel: the side of a window.
         stride: the step between windows.
         pad: how far before the map the first window starts.
+        round_down: whether to leave out a window that hangs over the padding, as PyTorch does.
     """
 
     kernel: int = 3
     stride: int = 2
     pad: int = 0
+    round_down: bool = field(default=False, metadata=_SHOWN_IF_SET)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._check_integers(kernel=1, stride=1, pad=0)
+        self._check_flags("round_down")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
+class AveragePool(_Layer):
+    """The mean over square windows. The defaults are those of Caffe's AVE.
+
+    Attributes:
+        name, kernel, stride, pad, round_down: as for ``MaxPool``.
+        count_padding: whether the padding counts as zeros in the mean, which is ONNX's
+            ``count_include_pad``. What hangs over the padding never counts.
+    """
+
+    kernel: int = 3
+    stride: int = 2
+    pad: int = 0
+    round_down: bool = False
+    count_padding: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_integers(kernel=1, stride=1, pad=0)
+        self._check_flags("round_down", "count_padding")
+
+
+@dataclass(frozen=True, repr=False)
+class GlobalAveragePool(_Layer):
+    """The mean of each whole map, whatever its size."""
+
+
+@dataclass(frozen=True, repr=False)
+class Sum(_Layer):
+    """The sum of the maps that ``inputs`` names: two or more, of one shape.
+
+    >>> Sum("res2a", inputs=("pool1", "res2a_branch2b"))
+    Sum(name='res2a', inputs=('pool1', 'res2a_branch2b'))
+    """
+
+
+@dataclass(frozen=True, repr=False)
 class LRN(_Layer):
     """Local response normalisation: x / (k + alpha * mean of squares) ** beta.
 
@@ -140,6 +219,7 @@ class LRN(_Layer):
     k: float = 1.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._check_integers(size=1)
         for setting in "alpha", "beta", "k":
             value = getattr(self, setting)
@@ -150,14 +230,17 @@ class LRN(_Layer):
             object.__setattr__(self, setting, float(value))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ReLU(_Layer):
     """Rectification: max(x, 0)."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Softmax(_Layer):
     """Class probabilities from the scores of a fully connected layer."""
 
 
-Layer = Convolution | InnerProduct | MaxPool | LRN | ReLU | Softmax
+Layer = (
+    Convolution | InnerProduct | MaxPool | AveragePool | GlobalAveragePool | Sum | LRN | ReLU
+    | Softmax
+)  # fmt: skip

@@ -16,7 +16,7 @@ from .jit import helper, kernel
 from .memory import aligned, round_up, scratch
 from .product import multiply
 from .tiling import COLUMN, HEIGHT, ROW, WIDTH
-from .vector import LANES, Pointer, any_unequal, pointer, splat
+from .vector import LANES, Pointer, any_unequal, pointer, prefetch_cells, splat
 from .winograd import (
     LARGEST_TILE,
     MOST_POINTS,
@@ -30,6 +30,7 @@ from .winograd import (
 )
 
 _CHEAP_FILTERS = 1 << 20  # bytes
+_CACHED_FLOATS = 700_000  # larger maps are far from the core, so their cells are fetched ahead
 _SLICE = 64  # channels transformed at a time, so that a half-transformed tile stays in L1
 _HALFWAY = MOST_POINTS * MOST_POINTS * _SLICE
 
@@ -38,24 +39,31 @@ class Convolution:
     """Filters (outputs, inputs / groups, r, r), with r in LARGEST_TILE, packed for the kernel."""
 
     def __init__(self, weights: np.ndarray, bias: np.ndarray, groups: int) -> None:
-        outputs, depth, self.taps, _ = weights.shape
-        widths = [v * LANES for v in product.PANEL_VECTORS if outputs // groups % (v * LANES) == 0]
-        if groups > 1 and (depth % LANES or not widths):
-            weights, depth, groups = _ungroup(weights, groups), depth * groups, 1
-        width = widths[0] if widths else product.WIDTH
-        self.groups, self.channels = groups, round_up(outputs, width)
+        self.filters = aligned(self.packed_shape(weights.shape, groups))
+        panels, points, _, depth, width = self.filters.shape
+        if depth != weights.shape[1]:
+            weights, groups = ungroup(weights, groups), 1
+        self.taps, self.groups, self.channels = weights.shape[-1], groups, panels * width
         self.bias = aligned((self.channels,))
-        self.bias[:outputs] = bias
-        points = LARGEST_TILE[self.taps] + self.taps - 1
-        self.filters = aligned((self.channels // width, points, points, depth, width))
+        self.bias[: len(bias)] = bias
         powers = np.array(evaluation(points, self.taps), np.float64)
         with np.errstate(over="ignore"):  # it shows in the responses
             _evaluate_filters(np.array(weights, np.float32, order="C"), powers, self.filters)
 
-    def tiles(self, height: int, width: int) -> int:
+    @staticmethod
+    def packed_shape(shape: tuple[int, ...], groups: int) -> tuple[int, ...]:
+        """(panels, points, points, inputs of a unit, units of a panel), for such filters."""
+        outputs, depth, taps, _ = shape
+        widths = [v * LANES for v in product.PANEL_VECTORS if outputs // groups % (v * LANES) == 0]
+        if depth % LANES or not widths:
+            depth *= groups
+        width, points = widths[0] if widths else product.WIDTH, LARGEST_TILE[taps] + taps - 1
+        return -(-outputs // width), points, points, depth, width
+
+    @staticmethod
+    def tiles(height: int, width: int, taps: int) -> int:
         """The number of tiles in a map of this size."""
-        largest = LARGEST_TILE[self.taps]
-        return math.ceil(height / largest) * math.ceil(width / largest)
+        return math.ceil(height / LARGEST_TILE[taps]) * math.ceil(width / LARGEST_TILE[taps])
 
     def __call__(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
@@ -97,7 +105,7 @@ class Convolution:
         return all(finite)
 
 
-def _ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
+def ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
     """The same filters as one group, for groups that do not end on a vector's edge."""
     outputs, depth = weights.shape[:2]
     whole = np.zeros((outputs, groups, *weights.shape[1:]), np.float32)
@@ -220,6 +228,12 @@ def _convolve(
                 tall, wide = tiles[first + t, HEIGHT], tiles[first + t, WIDTH]
                 down, across = tall + taps - 1, wide + taps - 1
                 corner = pointer(out) + tiling.offset(out, tiles, first + t)
+                if out.size > _CACHED_FLOATS and t + 1 < count:
+                    prefetch_cells(
+                        pointer(out) + tiling.offset(out, tiles, first + t + 1) + panel * width,
+                        (tiles[first + t + 1, HEIGHT], tiles[first + t + 1, WIDTH], width),
+                        (out_breadth * out_pixel, out_pixel),
+                    )
                 from_points(  # along the rows
                     Shape(inputs=across, outputs=wide, lines=down, channels=width),
                     View(products + t * width, along=out_plane, across=points * out_plane),

@@ -31,18 +31,30 @@ class Lists(NamedTuple):
 
 
 class Dense:
-    """Weights (outputs, channels, cells), transposed for maps with ``pixel`` floats in a cell."""
+    """A matrix (inputs, at least ``len(bias)`` outputs), and a bias that fills whole panels."""
 
-    def __init__(self, weights: np.ndarray, bias: np.ndarray, pixel: int) -> None:
+    def __init__(self, matrix: np.ndarray, bias: np.ndarray) -> None:
+        self.matrix, self.bias, self.channels = read_only(matrix), bias, len(bias)
+
+    @classmethod
+    def pack(cls, weights: np.ndarray, bias: np.ndarray, pixel: int) -> Dense:
+        """From weights (outputs, channels, cells), for maps with ``pixel`` floats in a cell."""
         outputs, _, cells = weights.shape
-        self.channels = round_up(outputs, WIDTH)
-        self.bias = aligned((self.channels,))
-        self.bias[:outputs] = bias
+        padded = aligned((round_up(outputs, WIDTH),))
+        padded[:outputs] = bias
         # An odd number of panels wide, so that the rows do not share cache sets.
-        self.matrix = aligned((cells * pixel, (self.channels // WIDTH | 1) * WIDTH))
+        matrix = aligned((cells * pixel, (len(padded) // WIDTH | 1) * WIDTH))
         source = read_only(weights, np.float32)
         parts = threads.split(weights.shape[1], threads.available())
-        threads.each(lambda part: _pack(source, part.start, part.stop, self.matrix), parts)
+        threads.each(lambda part: _pack(source, part.start, part.stop, matrix), parts)
+        return cls(matrix, padded)
+
+    @classmethod
+    def transposed(cls, weights: np.ndarray) -> Dense:
+        """From outputs back to inputs. Weights that fill whole panels serve without a copy."""
+        missing = -weights.shape[1] % WIDTH
+        matrix = np.pad(weights, [(0, 0), (0, missing)]) if missing else weights
+        return cls(matrix, aligned(matrix.shape[1:]))
 
     def __call__(self, x: np.ndarray, floor: float, out: np.ndarray) -> bool:
         """Fill ``out`` from ``x``, raised to ``floor``. False if a response has overflowed."""

@@ -32,15 +32,18 @@ def read_only(array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     return view
 
 
-def scratch(purpose: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+def scratch(
+    purpose: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32, sharers: int = 1
+) -> np.ndarray:
     """An aligned array with stale contents, valid until this thread asks for ``purpose`` again.
 
-    Fresh memory costs a page fault for each page, which is more than most layers cost.
+    Fresh memory costs a page fault for each page, which is more than most layers cost. An array
+    that holds the work of several threads, its ``sharers``, is kept up to that many times the size.
     """
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = vars(_thread).get(purpose)
     if buffer is None or buffer.size < size:
         buffer = aligned((size,), np.uint8)
-        if size <= _KEPT_BYTES:
+        if size <= _KEPT_BYTES * sharers:
             vars(_thread)[purpose] = buffer
     return np.ndarray(shape, dtype, buffer)

@@ -2,12 +2,38 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from .jit import kernel
-from .vector import LANES, any_unequal, load, maximum, pointer, splat, sqrt, store
+from .jit import helper, kernel
+from .vector import LANES, Pointer, any_unequal, load, maximum, pointer, splat, sqrt, store
 
 _CELLS = 16  # squared ahead of use: a shifted load just after a store would stall
+
+
+@helper
+def _neighbours(first: Pointer, size: int) -> Any:
+    """For each lane, the sum of ``size`` values from its own on."""
+    total = load(first)
+    if size == 5:  # constant bounds, so that the usual case unrolls
+        for neighbour in range(1, 5):
+            total = total + load(first + neighbour)
+    else:
+        for neighbour in range(1, size):
+            total = total + load(first + neighbour)
+    return total
+
+
+@helper
+def _power(scale: Any, beta: float, room: Pointer) -> Any:
+    if beta == 0.75:
+        root = sqrt(scale)
+        return root * sqrt(root)
+    store(room, scale)
+    for lane in range(LANES):
+        room[lane] **= beta
+    return load(room)
 
 
 @kernel
@@ -38,23 +64,54 @@ def lrn(
             )
             squares = pointer(room) + margin + cell * (pixel + margin) + -(size // 2)
             for channel in range(0, pixel, LANES):
-                total = load(squares + channel)
-                if size == 5:  # constant bounds, so that the usual case unrolls
-                    for neighbour in range(1, 5):
-                        total = total + load(squares + channel + neighbour)
-                else:
-                    for neighbour in range(1, size):
-                        total = total + load(squares + channel + neighbour)
-                scale = offset + gain * total
-                if beta == 0.75:
-                    root = sqrt(scale)
-                    power = root * sqrt(root)
-                else:
-                    store(target + channel, scale)
-                    for lane in range(channel, channel + LANES):
-                        target[lane] **= beta
-                    power = load(target + channel)
+                scale = offset + gain * _neighbours(squares + channel, size)
+                power = _power(scale, beta, target + channel)
                 response = maximum(load(source + channel), least) / power
                 store(target + channel, response)
                 overflow = overflow + ((scale - scale) + (power - power) + (response - response))
+    return not any_unequal(overflow, splat(0))
+
+
+@kernel
+def lrn_gradient(
+    signal: np.ndarray, x: np.ndarray, floor: float, size: int, alpha: float, beta: float, k: float,
+    out: np.ndarray,
+) -> bool:  # fmt: skip
+    """The derivative with respect to ``lrn``'s raised input, from that with respect to its output.
+
+    With s for the sum that ``lrn`` raises to -beta, it is signal s ** -beta, less
+    2 alpha beta / size times x times the sum over ``size`` channels of signal x s ** (-beta - 1).
+    Returns False on overflow.
+    """
+    cells, pixel = out.shape
+    margin = -(-size // LANES) * LANES
+    pitch, before = pixel + margin, -(size // 2)
+    room = np.zeros((2, _CELLS + 1, pitch), np.float32)
+    squares, terms = pointer(room) + margin, pointer(room) + margin + (_CELLS + 1) * pitch
+    least, gain, offset = splat(floor), splat(alpha / size), splat(k)
+    coupling, overflow = splat(2 * alpha * beta / size), splat(0)
+    for first in range(0, cells, _CELLS):
+        count = min(_CELLS, cells - first)
+        for cell in range(count):
+            source = pointer(x) + (first + cell) * x.shape[1]
+            for c in range(0, pixel, LANES):
+                value = maximum(load(source + c), least)
+                store(squares + cell * pitch + c, value * value)
+        for cell in range(count):
+            source = pointer(x) + (first + cell) * x.shape[1]
+            above = pointer(signal) + (first + cell) * signal.shape[1]
+            target = pointer(out) + (first + cell) * pixel
+            for c in range(0, pixel, LANES):
+                scale = offset + gain * _neighbours(squares + cell * pitch + c + before, size)
+                own = load(above + c) / _power(scale, beta, target + c)
+                store(target + c, own)
+                store(terms + cell * pitch + c, own * (maximum(load(source + c), least) / scale))
+        for cell in range(count):
+            source = pointer(x) + (first + cell) * x.shape[1]
+            target = pointer(out) + (first + cell) * pixel
+            for c in range(0, pixel, LANES):
+                others = _neighbours(terms + cell * pitch + c + before, size)
+                total = load(target + c) - coupling * maximum(load(source + c), least) * others
+                store(target + c, total)
+                overflow = overflow + (total - total)
     return not any_unequal(overflow, splat(0))

@@ -1,4 +1,4 @@
-"""Maximum pooling, its inverse for deconv, and the extremes of whole maps."""
+"""Maximum pooling, its transpose, and the extremes of whole maps."""
 
 from __future__ import annotations
 
@@ -46,16 +46,16 @@ def max_pool(
 
 @kernel
 def unpool(
-    signal: np.ndarray, floor: float, x: np.ndarray, top: int, left: int, size: int, stride: int,
-    out: np.ndarray,
+    signal: np.ndarray, floor: float, x: np.ndarray, x_floor: float, top: int, left: int, size: int,
+    stride: int, out: np.ndarray,
 ) -> bool:  # fmt: skip
     """Add each value of ``signal`` to ``out`` where its window of ``x`` first has its maximum.
 
-    ``signal`` is raised to ``floor``, and the windows are those of ``max_pool``. Returns False if
-    a sum has overflowed.
+    Each is raised to its floor, and the windows are those of ``max_pool``. Returns False if a
+    sum has overflowed.
     """
     images, height, width, pixel = x.shape
-    source, overflow = pointer(signal), splat(0)
+    source, least, overflow = pointer(signal), splat(x_floor), splat(0)
     channels = min(pixel, signal.shape[3], out.shape[3])
     for image in range(images):
         for i in range(signal.shape[1]):
@@ -63,7 +63,7 @@ def unpool(
             for j in range(signal.shape[2]):
                 columns = range(max(0, left + j * stride), min(width, left + j * stride + size))
                 for channel in range(0, channels, LANES):
-                    best = splat(-np.inf)
+                    best = least
                     for r in rows:
                         for c in columns:
                             cell = (image * height + r) * width + c
@@ -72,7 +72,7 @@ def unpool(
                     for r in rows:
                         for c in columns:
                             cell = (image * height + r) * width + c
-                            value = load(pointer(x) + cell * pixel + channel)
+                            value = maximum(load(pointer(x) + cell * pixel + channel), least)
                             target = pointer(out) + cell * out.shape[3] + channel
                             total = load(target) + where_greater(best, value, nothing, unsent)
                             store(target, total)

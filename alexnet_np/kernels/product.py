@@ -7,6 +7,7 @@ That is why results do not depend on the batch or on the threads.
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from numba import types
@@ -14,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .jit import helper
-from .vector import FLOATS, LANES, REGISTERS, Emitter, Pointer, emitting
+from .vector import FLOATS, LANES, LINE, REGISTERS, Emitter, Pointer, Vector, emitting
 
 #: Sums held in registers; the remaining registers hold one row of weights and one input.
 SUMS = REGISTERS * 3 // 4
@@ -24,19 +25,38 @@ PANEL_VECTORS = (4, 3) if REGISTERS == 32 else (2,)
 WIDTH, ROWS = PANEL_VECTORS[0] * LANES, SUMS // PANEL_VECTORS[0]
 #: Fixed-point one, for the pace of prefetching.
 PACE = 1 << 16
-_LINE = 16  # floats in a cache line
 _intp = types.intp
 
 
+def _addresses(e: Emitter, start: Any, rows: int, vectors: int, pitch: Any = None) -> list[Any]:
+    """Those of a tile's vectors. Its rows lie ``pitch`` floats apart, or else end to end."""
+    if pitch is None:
+        return [e.at(start, i * LANES) for i in range(rows * vectors)]
+    lines = [e.at(start, e.times(r, pitch)) for r in range(rows)]
+    return [e.at(line, v * LANES) for line in lines for v in range(vectors)]
+
+
+def _dense_step(
+    e: Emitter, vectors: int, a: Any, stride: Any, b: Any, ahead: Any, pace: Any
+) -> Any:
+    def step(k: Any) -> Any:
+        e.prefetch(e.at(ahead, e.times(k, pace)))
+        column, weights = e.at(a, k), e.at(b, e.times(k, vectors * LANES))
+        return lambda r: e.at(column, e.times(r, stride)), weights
+
+    return step
+
+
 def _emit_tile(
-    e: Emitter, rows: int, vectors: int, depth: Any, step: Any, c: Any, accumulate: bool
-) -> None:
-    """C (+)= A B, where ``step(k)`` gives the addresses of A's column k and of B's row k."""
-    targets = [e.at(c, i * LANES) for i in range(rows * vectors)]
-    sums = [
-        cgutils.alloca_once_value(e.builder, e.load(target) if accumulate else e.splat(0.0))
-        for target in targets
-    ]
+    e: Emitter, rows: int, vectors: int, depth: Any, step: Any, targets: list[Any],
+    starts: list[Any] | None = None,
+) -> list[Any]:  # fmt: skip
+    """C = S + A B, where ``step(k)`` gives the addresses of A's column k and of B's row k.
+
+    ``targets`` and ``starts`` are the addresses of C and S; without S it is 0. Returns C's values.
+    """
+    firsts = [e.load(start) for start in starts] if starts else [e.splat(0.0)] * len(targets)
+    sums = [cgutils.alloca_once_value(e.builder, first) for first in firsts]
     with e.loop(depth) as k:
         inputs, weights = step(k)
         row = [e.load(e.at(weights, v * LANES)) for v in range(vectors)]
@@ -44,8 +64,10 @@ def _emit_tile(
             value = e.splat(e.builder.load(inputs(r)))
             for weight, total in zip(row, sums[r * vectors :], strict=False):
                 e.builder.store(e.call("fmuladd", value, weight, e.builder.load(total)), total)
-    for target, total in zip(targets, sums, strict=True):
-        e.store(target, e.builder.load(total, typ=FLOATS))
+    totals = [e.builder.load(total, typ=FLOATS) for total in sums]
+    for target, total in zip(targets, totals, strict=True):
+        e.store(target, total)
+    return totals
 
 
 @intrinsic
@@ -59,13 +81,8 @@ def dense_tile(
         rows, vectors, depth, a, stride, b, c, ahead, pace = args
         shapes = [(r, v) for v in PANEL_VECTORS for r in range(1, SUMS // v + 1)]
         for height, width in e.cases(rows, vectors, shapes):
-
-            def step(k: Any, width: int = width) -> Any:
-                e.prefetch(e.at(ahead, e.times(k, pace)))
-                column, weights = e.at(a, k), e.at(b, e.times(k, width * LANES))
-                return lambda r: e.at(column, e.times(r, stride)), weights
-
-            _emit_tile(e, height, width, depth, step, c, accumulate=False)
+            step = _dense_step(e, width, a, stride, b, ahead, pace)
+            _emit_tile(e, height, width, depth, step, _addresses(e, c, height, width))
 
     return types.void(_intp, _intp, _intp, a, _intp, b, c, ahead, _intp), emitting(emit)
 
@@ -90,6 +107,36 @@ def multiply(
 
 
 @intrinsic
+def running_tile(
+    _: Any, rows: Any, depth: Any, a: Any, stride: Any, b: Any, s: Any, s_pitch: Any, c: Any,
+    c_pitch: Any, ahead: Any, pace: Any,
+) -> Any:  # fmt: skip
+    """C (rows x WIDTH) = S + A B, as ``dense_tile``, where S and C are parts of wider matrices.
+
+    Returns a vector that is 0 unless a sum has overflowed.
+    """
+
+    def emit(e: Emitter, *args: Any) -> Any:
+        rows, depth, a, stride, b, s, s_pitch, c, c_pitch, ahead, pace = args
+        vectors, zero = WIDTH // LANES, e.splat(0.0)
+        step = _dense_step(e, vectors, a, stride, b, ahead, pace)
+        overflow = cgutils.alloca_once_value(e.builder, zero)
+        for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
+            targets = _addresses(e, c, height, vectors, c_pitch)
+            for target in targets:
+                e.prefetch(target)
+            starts = _addresses(e, s, height, vectors, s_pitch)
+            checks = [zero] * vectors
+            for i, total in enumerate(_emit_tile(e, height, vectors, depth, step, targets, starts)):
+                checks[i % vectors] = e.call("fmuladd", total, zero, checks[i % vectors])
+            e.builder.store(functools.reduce(e.builder.fadd, checks), overflow)
+        return e.builder.load(overflow, typ=FLOATS)
+
+    arguments = _intp, _intp, a, _intp, b, s, _intp, c, _intp, ahead, _intp
+    return Vector(types.float32)(*arguments), emitting(emit)
+
+
+@intrinsic
 def sparse_tile(
     _: Any, rows: Any, depth: Any, a: Any, live: Any, b: Any, c: Any, coming: Any
 ) -> Any:
@@ -108,12 +155,13 @@ def sparse_tile(
                 ahead, wanted, pace = cgutils.unpack_tuple(e.builder, coming)
                 turn = e.builder.udiv(e.times(k, pace), e.index(PACE))
                 row = e.at(ahead, e.builder.load(e.at(wanted, turn)))
-                for line in range(0, WIDTH, _LINE):
+                for line in range(0, WIDTH, LINE):
                     e.prefetch(e.at(row, line))
             column = e.at(a, e.times(k, ROWS))
             return lambda r: e.at(column, r), e.at(b, e.builder.load(e.at(live, k)))
 
         for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
-            _emit_tile(e, height, WIDTH // LANES, depth, step, c, accumulate=True)
+            sums = _addresses(e, c, height, WIDTH // LANES)
+            _emit_tile(e, height, WIDTH // LANES, depth, step, sums, sums)
 
     return types.void(_intp, _intp, a, live, b, c, coming), emitting(emit)

@@ -21,6 +21,8 @@ from .jit import CPU_FEATURES, TRIPLE
 #: float32 values in a vector, and the number of vector registers.
 LANES = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx" in CPU_FEATURES else 4
 REGISTERS = 32 if LANES == 16 or TRIPLE.startswith(("aarch64", "arm64")) else 16
+#: float32 values in a cache line.
+LINE = 16
 
 Pointer = Any  # numba's CPointer, which exists only inside kernels
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -168,6 +170,21 @@ def load(_: Any, address: Any) -> Any:
 @intrinsic
 def store(_: Any, address: Any, value: Any) -> Any:
     return types.void(address, Vector(address.dtype)), emitting(Emitter.store)
+
+
+@intrinsic
+def prefetch_cells(_: Any, corner: Any, size: Any, pitches: Any) -> Any:
+    """Fetch a block of (rows, columns, floats), whose rows and columns lie ``pitches`` apart."""
+
+    def emit(e: Emitter, corner: Any, size: Any, pitches: Any) -> None:
+        rows, columns, floats = cgutils.unpack_tuple(e.builder, size)
+        down, across = cgutils.unpack_tuple(e.builder, pitches)
+        with e.loop(rows) as i, e.loop(columns) as j:
+            cell = e.at(e.at(corner, e.times(i, down)), e.times(j, across))
+            with e.loop(e.builder.udiv(floats, e.index(LINE))) as line:
+                e.prefetch(e.at(cell, e.times(line, LINE)))
+
+    return types.void(corner, size, pitches), emitting(emit)
 
 
 @intrinsic

@@ -12,8 +12,8 @@ import pytest
 
 import alexnet_np
 import hmax
-from alexnet_np import engine
 from alexnet_np.kernels import threads
+from alexnet_np.operations import base
 from tests.support import ROOT, noise
 
 SPREADS = {"each": threads.each, "stream": lambda *work: list(threads.stream(*work))}
@@ -106,7 +106,7 @@ def test_the_call_after_a_ctrl_c_is_right(small, method):
         if not interrupted(lambda net=net: respond(net, first), step, ours):
             break
         # A trace can strike between a `with` block and its exit, where no signal can.
-        if engine._packing._is_owned():
-            engine._packing.release()
+        if base._packing._is_owned():
+            base._packing.release()
         np.testing.assert_array_equal(respond(net, second), expected)
     assert step > 100

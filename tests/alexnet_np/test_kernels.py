@@ -1,4 +1,4 @@
-"""Random chains of layers, through the kernels and through tests/naive.py."""
+"""Random graphs of layers, through the kernels and through tests/naive.py."""
 
 from unittest import mock
 
@@ -8,57 +8,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import alexnet_np
-from alexnet_np import engine, geometry
+from alexnet_np import engine
 from tests import naive
-from tests.support import assert_close, noise, parameters
-from weights import LRN, Convolution, Graph, InnerProduct, MaxPool, ReLU
+from tests.support import assert_close, noise
 
-
-@st.composite
-def networks(draw, dense=False):
-    """A network and a batch for it. Widths fall on and off the edges of vectors and panels."""
-    rng = np.random.default_rng(draw(st.integers(0, 1000)))
-    stride = draw(st.integers(1, 4))
-    kernel = draw(st.integers(1, 5 * stride))
-    channels = draw(st.sampled_from([2, 10, 32, 96]))
-    layers = [
-        Convolution(
-            "first",
-            *parameters(rng, channels, 3, kernel, kernel),
-            stride,
-            draw(st.integers(0, kernel - 1)),
-        )
-    ]
-    for n, kind in enumerate(
-        draw(st.lists(st.sampled_from(["conv", "conv", "relu", "pool", "lrn"]), max_size=5))
-    ):
-        name, kernel = f"{kind}{n}", draw(st.integers(1, 5))
-        if kind == "conv":
-            groups, outputs = draw(st.sampled_from([1, 2])), draw(st.sampled_from([6, 70, 96, 128]))
-            filters = parameters(rng, outputs, channels // groups, kernel, kernel)
-            layers.append(Convolution(name, *filters, 1, draw(st.integers(0, kernel - 1)), groups))
-            channels = outputs
-        elif kind == "pool":
-            layers.append(
-                MaxPool(
-                    name, kernel, draw(st.integers(1, kernel)), draw(st.integers(0, kernel - 1))
-                )
-            )
-        elif kind == "lrn":
-            layers.append(LRN(name, 2 * kernel - 1, 1e-3, draw(st.sampled_from([0.75, 0.5])), 2.0))
-        else:
-            layers.append(ReLU(name))
-    height, width = (draw(st.integers(5, 16 * stride)) for _ in range(2))
-    width = height if dense else width
-    side = geometry.lengths(layers, height)[-1]
-    assume(side and geometry.lengths(layers, width)[-1])
-    if dense:
-        assume(channels * side**2 < 10_000)
-        layers += [InnerProduct("fc6", *parameters(rng, 130, channels * side**2)), ReLU("relu6")]
-        layers += [InnerProduct("fc7", *parameters(rng, 9, 130))]
-    batch = noise(draw(st.integers(1, 15 if dense else 4)), 3, height, width, seed=rng)
-    return alexnet_np.Network(Graph(tuple(layers), "random", input_size=height)), batch
-
+from .graphs import networks
 
 any_network = st.one_of(networks(), networks(dense=True))
 
@@ -99,8 +53,9 @@ def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count,
         image[*rng.integers(image.shape)] += 50
     alexnet_np.set_threads(count)
     alone = [net.forward(image[None], net.layers) for image in batch]
-    with mock.patch.multiple(engine, _PART_FLOATS=0, BLOCK=0, _FEWEST_ROWS=0):  # as for large maps
-        for layer, maps in net.forward(batch, net.layers).items():
+    as_for_large_maps = {"_PART_FLOATS": 0, "BLOCK": 0, "_FEWEST_ROWS": 0, "_SLAB_IMAGES": 3}
+    with mock.patch.multiple(engine, **as_for_large_maps):
+        for layer, maps in alexnet_np.Network(net.model).forward(batch, net.layers).items():
             assert maps.tobytes() == np.concatenate([one[layer] for one in alone]).tobytes()
 
 
@@ -149,9 +104,7 @@ def test_extremes_are_the_first_maximum_and_minimum_of_each_map(case):
 @given(any_network, st.data())
 def test_deconv_matches_the_naive_version(case, data):
     net, batch = case
-    layer = data.draw(st.sampled_from(net.layers[::-1]))
-    unit = data.draw(st.integers(0, net.units[layer] - 1))
-    position = [data.draw(st.integers(0, n - 1)) for n in net.map_size(layer, batch.shape[2:])]
+    layer, unit, position = _unit(net, batch, data)
     expected, margin = naive.deconv(net.up_to(layer), batch[0], unit, position)
     response = naive.forward(net.up_to(layer), batch[0])[layer]
     # The picture scales with the response, whose rounding is relative to the layer's largest.
@@ -161,6 +114,44 @@ def test_deconv_matches_the_naive_version(case, data):
     )
     assume(expected.any())
     assert_close(net.deconv(batch[0], layer, unit, position), expected, 1e-3)
+
+
+def _unit(net, batch, data):
+    layer = data.draw(st.sampled_from(net.layers[::-1]))
+    unit = data.draw(st.integers(0, net.units[layer] - 1))
+    position = [data.draw(st.integers(0, n - 1)) for n in net.map_size(layer, batch.shape[2:])]
+    return layer, unit, position
+
+
+@given(any_network, st.data())
+def test_the_gradient_matches_the_naive_version_and_finite_differences(case, data):
+    net, batch = case
+    layer, unit, position = _unit(net, batch, data)
+    chain, image = net.up_to(layer), batch[-1].astype(float)
+    expected, margin = naive.gradient(chain, image, unit, position)
+    assume(margin > naive.NEAR_TIE and abs(expected).max() > 1e-12)
+    found = net.gradient(batch, layer, unit, position if net.has_map(layer) else None)[-1]
+    assert_close(found, expected, 1e-3)
+    for direction in np.sign(expected), noise(*image.shape) / 50:
+        ends = (naive.forward(chain, image + h * direction)[layer] for h in (1e-5, -1e-5))
+        up, down = (maps[(unit, *position)[: maps.ndim]] for maps in ends)
+        slope, rounding = (up - down) / 2e-5, 1e-9 * abs(up)
+        assert abs((found * direction).sum() - slope) <= 1e-3 * abs(expected).sum() + rounding
+
+
+@given(any_network, st.integers(2, 4), st.data())
+def test_going_down_has_the_same_bits_in_any_batch_and_on_any_threads(case, count, data):
+    net, batch = case
+    layer, unit, position = _unit(net, batch, data)
+    for descend in (
+        lambda x: net.gradient(x, layer, unit, position if net.has_map(layer) else None),
+        lambda x: net.deconv_patches(x, layer, [unit] * len(x), [position] * len(x)),
+    ):
+        alexnet_np.set_threads(1)
+        alone = descend(batch[-1:])
+        alexnet_np.set_threads(count)
+        for company in batch, batch[-1:]:
+            assert descend(company)[-1].tobytes() == alone[0].tobytes()
 
 
 @given(networks(), st.data())
@@ -173,6 +164,7 @@ def test_only_the_receptive_field_matters(case, data):
     other[:, *inside] = batch[0][:, *inside]
     a, b = (naive.forward(net.model.layers, x)[layer][:, *position] for x in (batch[0], other))
     np.testing.assert_allclose(a, b, atol=1e-9)
-    picture = net.deconv(batch[0], layer, 0, position)
-    picture[:, *inside] = 0
-    assert not picture.any()
+    slope = net.gradient(batch[:1], layer, 0, position)[0]
+    for picture in net.deconv(batch[0], layer, 0, position), slope:
+        picture[:, *inside] = 0
+        assert not picture.any()

@@ -55,7 +55,7 @@ def test_only_the_layers_asked_for_are_computed():
     model = small_model()
     net = alexnet_np.Network(model)
     net.forward(noise(1, 3, 40, 40), "pool1")
-    assert {name for name, _ in net._engine._packed} == {"conv1"}
+    assert {name for name, own in net._graph.items() if own._packed} == {"conv1"}
 
 
 def test_any_float_array_serves(small):

@@ -9,7 +9,18 @@ import alexnet_np
 from alexnet_np import InputError
 from tests import naive
 from tests.support import assert_close, noise, small_model
-from weights import LRN, Convolution, Graph, InnerProduct, MaxPool, ReLU, Softmax
+from weights import (
+    LRN,
+    AveragePool,
+    Convolution,
+    GlobalAveragePool,
+    Graph,
+    InnerProduct,
+    MaxPool,
+    ReLU,
+    Softmax,
+    Sum,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -45,6 +56,9 @@ def dense(name, factor, inputs):
         ([gain("conv1", 1, 3), LRN("norm1", beta=-1)], 1e15, "norm1"),
         ([gain("conv1", 1, 3), dense("fc6", -1e30, 36), ReLU("r"), dense("fc7", 1, 1)], 1e9, "fc6"),
         ([gain("conv1", 1, 3), dense("fc6", 1e30, 36), Softmax("prob")], 1e9, "fc6"),
+        ([gain("conv1", -2e28, 3), Sum("sum", inputs=("conv1",) * 2), ReLU("r")], 1e10, "sum"),
+        ([gain("conv1", -2e28, 3), AveragePool("mean"), ReLU("r")], 1e10, "mean"),
+        ([gain("conv1", -2e28, 3), GlobalAveragePool("mean"), ReLU("r")], 1e10, "mean"),
     ],
 )
 def test_the_layer_that_overflows_is_named(method, layers, value, culprit):
@@ -125,6 +139,25 @@ def test_a_deconv_that_overflows_where_pooling_windows_overlap():
     x[0, 2, 2] = 1
     with pytest.raises(InputError, match="deconv through pool1 overflowed"):
         net.deconv(x, "fc6", 0)
+
+
+@pytest.mark.parametrize(
+    ("layers", "culprit"),
+    [
+        ([gain("conv1", 1e20, 3), gain("conv2", 1e20)], "conv1"),
+        (
+            [gain("conv1", 1, 3), Convolution("conv2", [[[[1e20]]]], [0], 2), gain("c", 1e20)],
+            "conv2",
+        ),
+        ([gain("conv1", 1, 3), LRN("norm1", k=1e-20), gain("conv2", 1e30)], "norm1"),
+        ([gain("conv1", 1, 3), Sum("sum", inputs=("conv1",) * 2), gain("conv2", 2e38)], "sum"),
+    ],
+)
+def test_a_gradient_that_overflows(layers, culprit):
+    net = network(*layers)
+    assert np.isfinite(net.record(flat(1e-20), net.layers[-1])[net.layers[-1]]).all()
+    with pytest.raises(InputError, match=f"the gradient through {culprit} overflowed"):
+        net.gradient(flat(1e-20), net.layers[-1], 0)
 
 
 def test_deconv_of_an_image_beyond_float32():

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import Image
 
 from alexnet_np import preprocess
+from alexnet_np.kernels.errors import InputError
+from alexnet_np.preprocessing import to_pixels
 from stimuli import Presentation, StimulusError
 from tests import naive
 from tests.support import pixels
@@ -126,3 +128,30 @@ def test_apertures_are_round():
 def test_impossible_presentations_are_refused(options):
     with pytest.raises(StimulusError, match="expected"):
         Presentation(**options)
+
+
+@given(st.integers(1, 120), st.integers(1, 120), st.sampled_from([7, 21, 28, 224]))
+def test_torchvisions_rule_resizes_the_shorter_side_and_takes_the_centre(height, width, size):
+    assume(size < 224 or max(height, width) < 4 * min(height, width))
+    image, shorter = pixels(height, width), size * 8 // 7
+    rows, columns = (int(shorter * side / min(height, width)) for side in (height, width))
+    whole = Image.fromarray(image.astype(np.float32)).resize((columns, rows), Image.BILINEAR)
+    top, left = round((rows - size) / 2), round((columns - size) / 2)
+    expected = np.asarray(whole)[top : top + size, left : left + size]
+    np.testing.assert_allclose(grey(image, size=size, resize="torchvision"), expected, atol=1e-2)
+
+
+def test_another_mean_is_removed_and_shows_through_transparent_pixels():
+    image, mean = Image.new("RGBA", (8, 8), (200, 100, 50, 255)), (10, 20, 30)
+    image.paste((255, 255, 255, 0), (0, 0, 8, 4))
+    for presentation in None, Presentation(size=8):
+        x = preprocess(image, size=8, mean=mean, presentation=presentation)
+        np.testing.assert_allclose(x[:, :4], 0, atol=1e-4)
+        np.testing.assert_allclose(x[:, -1, 0], [40, 80, 170], atol=1e-4)
+    assert to_pixels(x, mean=mean)[[0, -1], 0].tolist() == [[30, 20, 10], [200, 100, 50]]
+
+
+@pytest.mark.parametrize("mean", [128, (1, 2), "grey", (1, 2, np.nan), None])
+def test_a_mean_that_is_no_colour_is_refused(mean):
+    with pytest.raises(InputError, match="three numbers"):
+        preprocess(pixels(4, 4), mean=mean)

@@ -22,12 +22,16 @@ ROWS = (
     "small",
     "maps",
     "avx2",
+    "vgg16",
+    "resnet18",
+    "resnet50",
     "scan",
     "blur",
     "record",
     "stacks",
     "checksums",
     "deconv",
+    "gradient",
     "c2",
     "classify",
     "others",
@@ -102,7 +106,7 @@ def main(chosen):
                     "tests.benchmarks.rows",
                     name,
                     work,
-                    **{"avx2": AVX2, "c2": KEEP_MEMORY}.get(name, {}),
+                    **{"avx2": AVX2, "c2": KEEP_MEMORY, "gradient": KEEP_MEMORY}.get(name, {}),
                 )
             for job, ours, peer, theirs, bar, count, others in map(
                 json.loads, done.stdout.splitlines()

@@ -1,6 +1,11 @@
-"""``make bench-profile``: each layer on one core at batch 64, against the core's peak."""
+"""``make bench-profile``: each layer on one core at batch 64, against the core's peak.
+
+Given ``vgg16``, ``resnet18`` or ``resnet50``, this module profiles that network at batch 8.
+"""
 
 import collections
+import functools
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,12 +15,13 @@ import numpy as np
 
 import alexnet_np
 import weights
-from alexnet_np import engine
+from alexnet_np.kernels.direct import Direct
 from alexnet_np.kernels.memory import aligned
 from alexnet_np.kernels.product import ROWS, WIDTH, multiply
 from alexnet_np.kernels.vector import pointer
 from alexnet_np.kernels.winograd import LARGEST_TILE
 
+from . import architectures
 from .workloads import in_turns, jpegs
 
 
@@ -37,31 +43,34 @@ def multiply_adds(net, layer, below):
         inputs = below.reshape(len(below), -1)[: len(below) // ROWS * ROWS]
         live = inputs.reshape(-1, ROWS, inputs.shape[1]).any(axis=1).mean()
         return layer.weights.size, layer.weights.size * live
-    side, folded = net.map_size(layer.name)[0], engine.fold(layer.weights, layer.stride)
-    taps = folded.shape[-1]
-    points = side + (taps - 1) * -(-side // LARGEST_TILE[taps])
-    return layer.weights.size * side**2, folded[..., 0, 0].size * points**2
+    side, own = net.map_size(layer.name)[0], net._graph[layer.name]
+    if own.method is Direct:
+        return (layer.weights.size * side**2,) * 2
+    points = side + (own.taps - 1) * -(-side // LARGEST_TILE[own.taps])
+    return layer.weights.size * side**2, layer.weights[..., 0, 0].size * (own.folding * points) ** 2
 
 
-def main():
+def main(name="untrained"):
     alexnet_np.set_threads(1)
-    net = alexnet_np.load("untrained")
+    caffe = name == "untrained"
+    net = alexnet_np.load(name) if caffe else alexnet_np.Network(getattr(architectures, name)())
     with tempfile.TemporaryDirectory() as folder:
-        batch = np.array(
-            [alexnet_np.preprocess(f) for f in sorted(jpegs(Path(folder), 64).iterdir())]
-        )
-    maps, compute, runs = net.forward(batch, net.layers), engine._Stage._compute, []
+        files = sorted(jpegs(Path(folder), 64 if caffe else 8).iterdir())
+        batch = np.array([alexnet_np.preprocess(f, size=net.input_size) for f in files])
+    maps, runs = net.forward(batch, net.layers) | {"data": batch}, []
 
-    def timed(stage, index, *arguments):
-        start = time.perf_counter()
-        finite = compute(stage, index, *arguments)
-        runs[-1][stage.plan.layers[index].name] += (time.perf_counter() - start) / len(batch)
+    def timed(name, forward, *arguments):
+        start = time.thread_time()
+        finite = forward(*arguments)
+        runs[-1][name] += (time.thread_time() - start) / len(batch)
         return finite
 
-    engine._Stage._compute = timed
+    for own in net._graph.values():
+        own.forward = functools.partial(timed, own.name, own.forward)
     for _ in range(12):
         runs.append(collections.defaultdict(float))
-        net.forward(batch, "fc8")
+        net.forward(batch, net.main_layers[-1])
+    weighted = {x.name: x for x in net.model.layers if hasattr(x, "weights")}
     seconds, limit = {name: min(run[name] for run in runs) for name in runs[0]}, peak()
     print(
         "| layer | ms an image | million multiply-adds, direct | as computed | share of peak |\n"
@@ -69,20 +78,19 @@ def main():
         + "|"
     )
     for name, spent in seconds.items():
-        if name in net.main_layers:
-            index = net.layers.index(name)
-            direct, done = multiply_adds(net, net.model.layers[index], maps[net.layers[index - 1]])
+        if name in weighted:
+            direct, done = multiply_adds(net, weighted[name], maps[net.inputs_of(name)[0]])
             print(
                 f"| {name} | {spent * 1e3:.2f} | {direct / 1e6:.0f} | {done / 1e6:.0f} |"
                 f" {done / spent / limit:.0%} |"
             )
-    light = sum(spent for name, spent in seconds.items() if name not in net.main_layers)
+    light = sum(spent for name, spent in seconds.items() if name not in weighted)
     print(
-        f"| pooling and LRN | {light * 1e3:.2f} | | | |\n| all |"
+        f"| pooling, LRN and sums | {light * 1e3:.2f} | | | |\n| all |"
         f" {sum(seconds.values()) * 1e3:.2f} | | | |"
     )
     print(f"\nPeak: {2 * limit / 1e9:.0f} GFLOP/s a core.")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

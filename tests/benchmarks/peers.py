@@ -28,7 +28,7 @@ def onnx_graph(layers, outputs, side=227, centres=None):
         return name
 
     for x in layers:
-        kind = type(x).__name__
+        kind, below = type(x).__name__, x.inputs[0] if x.inputs else below
         if kind in ("Convolution", "MaxPool"):
             window = {
                 "kernel_shape": [x.kernel] * 2,
@@ -38,9 +38,14 @@ def onnx_graph(layers, outputs, side=227, centres=None):
         if kind == "Convolution":
             below = add("Conv", x.name, x.weights, x.bias, group=x.groups, **window)
         elif kind == "MaxPool":
-            below = add("MaxPool", x.name, ceil_mode=1, **window)
+            below = add("MaxPool", x.name, ceil_mode=int(not x.round_down), **window)
         elif kind == "LRN":
             below = add("LRN", x.name, size=x.size, alpha=x.alpha, beta=x.beta, bias=x.k)
+        elif kind == "Sum":
+            nodes.append(helper.make_node("Add", x.inputs, [x.name]))
+            below = x.name
+        elif kind == "GlobalAveragePool":
+            below = add(kind, x.name)
         elif kind == "InnerProduct":
             below, flat = below if flat else add("Flatten", "flat"), True
             below = add("Gemm", x.name, x.weights, x.bias, transB=1)
@@ -191,6 +196,26 @@ def torch_deconv(steps, x, layer, units, positions):
         elif kind == "ReLU":
             signal = signal.relu_()
     return signal.numpy()
+
+
+def torch_gradient(steps, x, unit, field, part):
+    """Autograd on the receptive field only, through unpadded ``steps``, ``part`` images at a time.
+
+    The top layer is cut to the one unit, and no weight asks for a gradient.
+    """
+    import torch
+
+    _, top = steps[-1]
+    group = unit * top["groups"] // len(top["bias"])
+    depth = top["weights"].shape[1]
+    found = np.zeros_like(x)
+    for start in range(0, len(x), part):
+        crop = torch.as_tensor(x[start : start + part, :, field, field])
+        crop = crop.contiguous(memory_format=torch.channels_last).requires_grad_()
+        *_, (_, below) = torch_forward(steps, crop, steps[-2][1]["name"])
+        total = (below[:, group * depth : (group + 1) * depth] * top["weights"][unit]).sum()
+        found[start : start + part, :, field, field] = torch.autograd.grad(total, crop)[0].numpy()
+    return found
 
 
 def fft_hmax(shape, contrast, exact):

@@ -1,5 +1,6 @@
 """The rows of ``make bench``. Each checks that both sides agree, then times them in turns."""
 
+import dataclasses
 import functools
 import json
 import os
@@ -14,8 +15,8 @@ import hmax
 from analysis.results.folder import Folder
 from tests.caffe import reference
 
-from . import peers
 from .checksums import checksums  # noqa: F401 (a row)
+from . import architectures, peers
 from .workloads import OURS, call, disagreement, in_turns, jpegs
 
 SCRIPT = sys.executable, "-m", "tests.benchmarks.scripts"
@@ -45,11 +46,16 @@ def setup(work, count=64):
     )
 
 
-def frameworks(net, outputs, batch, side=227, centres=None):
-    graph = peers.onnx_graph(net.model.layers, outputs, side, centres)
+def openvinos(graph, batch):
     found = {"OpenVINO": peers.openvino(graph, batch)}
     if peers.cores() > 1 and batch % peers.cores() == 0:
         found["OpenVINO, a stream a core"] = peers.openvino(graph, batch, peers.cores())
+    return found
+
+
+def frameworks(net, outputs, batch, side=227, centres=None):
+    graph = peers.onnx_graph(net.model.layers, outputs, side, centres)
+    found = openvinos(graph, batch)
     if "ONEDNN_MAX_CPU_ISA" not in os.environ:  # ONNX Runtime has no such switch
         found["ONNX Runtime"] = peers.onnx_runtime(graph)
     return found | {"PyTorch": peers.pytorch(net.model.layers, outputs, centres)}
@@ -97,16 +103,58 @@ def avx2(work):
     forward_row("`forward` held to AVX2, batch 64", *setup(work), ["fc8"], 1.5)
 
 
+def _deep(work, model, bar):
+    net = alexnet_np.Network(model)
+    files = sorted((work / "jpegs").iterdir())[:16]
+    x = np.array([alexnet_np.preprocess(f, size=net.input_size) for f in files])
+    graph = peers.onnx_graph(model.layers, net.layers[-1:], net.input_size)
+    others = {name: functools.partial(run, x) for name, run in openvinos(graph, len(x)).items()}
+    seconds = race(lambda: net.forward(x, net.layers[-1]).values(), others, 6, 1)
+    row(f"`forward` of {model.name}, batch 16", seconds, bar, len(x))
+
+
+def vgg16(work):
+    _deep(work, architectures.vgg16(), 2.7)
+
+
+def resnet18(work):
+    _deep(work, architectures.resnet18(), 1.8)
+
+
+def resnet50(work):
+    _deep(work, architectures.resnet50(), 1.2)
+
+
+def on_its_field(net, layer):
+    """The centre unit's pixels, and layers that compute only that unit from them."""
+    pixels = net.receptive_field(layer).pixels(net.map_size(layer)[0] // 2)
+    unpadded = [dataclasses.replace(x, pad=0) if hasattr(x, "pad") else x for x in net.up_to(layer)]
+    return slice(pixels.start, pixels.stop), tuple(unpadded)
+
+
+def gradient(work):
+    (net, x), layer, unit = setup(work), "conv5", 118
+    field, unpadded = on_its_field(net, layer)
+    steps = peers.torch_steps(unpadded)
+    runs = {
+        f"PyTorch's autograd, {part} at a time": functools.partial(
+            peers.torch_gradient, steps, x, unit, field, part
+        )
+        for part in (4, 16, 64)
+    }
+    ours = functools.partial(net.gradient, x, layer, unit)
+    for run in runs.values():  # a near-tie may go either way, so the typical image is compared
+        errors = [disagreement([a], [b]) for a, b in zip(ours(), run(), strict=True)]
+        assert np.median(errors) < 1e-4, errors
+    row("`gradient` of a conv5 unit, batch 64", in_turns({"ours": ours, **runs}, 6, 2), 3, len(x))
+
+
 def record(work):
     net, x = setup(work, 256)
     for layer in "conv2", "conv3":
         side = net.receptive_field(layer).size
-        field = slice(113 - side // 2, 114 + side // 2)
-        # On its own field a unit needs no padding, and is the only cell that is computed.
-        unpadded = [
-            type(a)(**vars(a) | {"pad": 0}) if hasattr(a, "pad") else a for a in net.up_to(layer)
-        ]
-        short = alexnet_np.Network(type(net.model)(tuple(unpadded), "cropped"))
+        field, unpadded = on_its_field(net, layer)
+        short = alexnet_np.Network(type(net.model)(unpadded, "cropped"))
         others = {
             name: lambda run=run, field=field: run(np.ascontiguousarray(x[:, :, field, field]))
             for name, run in frameworks(short, [layer], len(x), side).items()

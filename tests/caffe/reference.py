@@ -78,14 +78,14 @@ def caffe(*arguments):
     subprocess.run([os.environ["CAFFE_PYTHON"], script, *arguments], check=True, env=environment)
 
 
-def caffe_forward(prototxt, caffemodel, batch, command="forward"):
+def caffe_forward(prototxt, caffemodel, batch, command="forward", size=227):
     """Fully connected layers fit one size only, so at any other the network stops before them."""
     layers = prototxt.split("layer {")
-    if batch.shape[2:] != (227, 227):
+    if batch.shape[2:] != (size, size):
         layers = layers[: next((i for i, x in enumerate(layers) if "InnerProduct" in x), None)]
     with tempfile.TemporaryDirectory() as folder:
         net, given, found = (Path(folder, name) for name in ("net.prototxt", "in.npy", "out.npz"))
-        net.write_text("layer {".join(layers))
+        net.write_text("layer {".join(layers).replace("dim: 227", f"dim: {size}"))
         np.save(given, batch)
         caffe(command, net, caffemodel, given, found)
         with np.load(found) as blobs:

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import alexnet_np
+import weights
 from tests import caffemodels
 
 from . import reference
@@ -39,11 +40,11 @@ def live_errors(file, size):
     with tempfile.TemporaryDirectory() as folder:
         reference.caffe("deploy", net.model.path, Path(folder, "net.prototxt"))
         theirs = reference.caffe_forward(
-            Path(folder, "net.prototxt").read_text(), net.model.path, batch
+            Path(folder, "net.prototxt").read_text(), net.model.path, batch, size=net.input_size
         )
     return {
-        layer: abs(ours - theirs[layer]).max() / (abs(theirs[layer]).max() or 1)
-        if ours.shape == theirs[layer].shape
+        layer: abs(ours.ravel() - theirs[layer].ravel()).max() / (abs(theirs[layer]).max() or 1)
+        if ours.squeeze().shape == theirs[layer].squeeze().shape
         else np.inf
         for layer, ours in net.forward(batch, list(theirs)).items()
     }
@@ -61,7 +62,8 @@ def cases():
             file = given or caffemodels.write(
                 reference.seeded(name), Path(folder, "w"), legacy=True
             )
-            for size in reference.SIZES:
+            own = weights.load(given).input_size if given else 227
+            for size in (own, own), reference.SIZES[1]:
                 title = f"{name}{'' if given else ' (seeded weights)'} at {size[0]} x {size[1]}"
                 if live:
                     yield f"{title}, against live Caffe", live_errors(file, size)
@@ -78,7 +80,7 @@ def report(comparisons):
     for title, errors in comparisons:
         print(title)
         for layer, error in errors.items():
-            print(f"  {layer:<8}{error:9.1e}  {'ok' if error <= TOLERANCE else 'FAILED'}")
+            print(f"  {layer:<24}{error:9.1e}  {'ok' if error <= TOLERANCE else 'FAILED'}")
         found += errors.values()
     passed = np.max(found) <= TOLERANCE
     print(

@@ -51,7 +51,7 @@ def test_the_trained_file_is_recognised_and_is_a_shorter_network(trained):
         (b"\n<!DOCTYPE html><html>404</html>", "HTML page"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS pointer"),
         (b'# mine\nname: "CaffeNet"\nlayer { name: "data" }', "prototxt"),
-        (b"PK\x03\x04model/data.pkl", "another framework"),
+        (b"PK\x03\x04model/data.pkl", "is a pickle"),
         (b"\x89HDF\r\n", "HDF5"),
         (b"", "empty"),
         (b"\n\x03net", "no layers"),
@@ -68,14 +68,13 @@ def test_a_file_that_is_not_a_model_is_named_for_what_it_is(tmp_path, content, c
     [
         ("relu1", lambda x: setattr(x, "type", "BatchNorm"), "BatchNorm"),
         ("relu1", lambda x: setattr(x.relu, "negative_slope", 0.1), "negative_slope"),
-        ("pool1", lambda x: setattr(x.pooling, "pool", 1), "AVE"),
+        ("pool1", lambda x: setattr(x.pooling, "pool", 2), "STOCHASTIC"),
         ("pool1", lambda x: setattr(x.pooling, "global_pooling", True), "global_pooling"),
         ("norm1", lambda x: setattr(x.lrn, "norm_region", 1), "WITHIN_CHANNEL"),
         ("conv2", lambda x: x.convolution.dilation.append(2), "dilation"),
         ("conv2", lambda x: x.convolution.pad.append(1), "pad that differs"),
-        ("conv2", lambda x: x.convolution.stride.__setitem__(0, 2), "stride: 2"),
         ("conv2", lambda x: setattr(x.convolution, "group", 1), "another network"),
-        ("conv2", lambda x: x.bottom.__setitem__(0, "pool1"), "branch"),
+        ("conv2", lambda x: x.bottom.__setitem__(0, "nowhere"), "nowhere"),
         ("conv2", lambda x: x.ClearField("blobs"), "no trained parameters"),
         (
             "conv2",
@@ -125,12 +124,12 @@ def test_a_source_that_is_no_file_is_refused(source):
 
 
 def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path, monkeypatch):
-    path, sha256 = caffemodels.write(small_model(), tmp_path / "net.caffemodel"), hashlib.sha256
+    path, digest = caffemodels.write(small_model(), tmp_path / "net"), hashlib.file_digest
 
-    def hash_during_a_write(content):
+    def hash_during_a_write(*arguments):
         os.utime(path, (0, 0))
-        return sha256(content)
+        return digest(*arguments)
 
-    monkeypatch.setattr(hashlib, "sha256", hash_during_a_write)
+    monkeypatch.setattr(hashlib, "file_digest", hash_during_a_write)
     with pytest.raises(weights.WeightsError, match="changed while"):
         weights.load(path)

@@ -1,4 +1,4 @@
-"""Both sources, the mirror and the host, are servers on loopback."""
+"""Every source, the mirror, the host and the hub, is a server on loopback."""
 
 import contextlib
 import hashlib
@@ -70,12 +70,10 @@ def pauses(monkeypatch):
 
 
 @pytest.fixture
-def host(files, pauses, monkeypatch, tmp_path):
+def host(files, pauses, hub, monkeypatch, tmp_path):
     with serving(files) as server:
         monkeypatch.setattr(download, "HOST", server.url)
         monkeypatch.setenv("ALEXNET_NP_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("ALEXNET_NP_OFFLINE")
         yield server
 
 
@@ -190,5 +188,5 @@ def test_offline_never_connects_and_uses_what_fetch_brought(mirror, monkeypatch,
 
 def test_a_missing_file_and_an_unknown_name_are_explained(mirror, cli):
     assert "404" in cli("blur", "--weights", "alexnet", status=1)
-    with pytest.raises(weights.WeightsError, match="one of caffenet, alexnet, labels"):
+    with pytest.raises(weights.WeightsError, match="one of caffenet, alexnet, resnet18"):
         weights.fetch("vgg")

@@ -1,0 +1,199 @@
+"""From a unit back to the image, on its receptive field only: the gradient, and deconv.
+
+Both go down through the transposed weights, without bias. The gradient starts from 1 and follows
+the chain rule. Deconv (Zeiler & Fergus, ECCV 2014) starts from the unit's signed response; each
+ReLU clips its signal at 0, and LRN and softmax are the identity.
+"""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from weights.layers import DATA
+
+from .engine import Schedule
+from .geometry import ReceptiveField, Window
+from .kernels import threads
+from .kernels.memory import round_up, scratch
+from .kernels.vector import LANES
+from .operations import Operation
+from .operations.base import Descent, Maps, overflow_error
+from .operations.pointwise import add_maps
+from .plan import Plan, spans
+
+#: What the maps and signals of the images that one thread takes at a time should fit in.
+GROUP_BYTES = 64 << 20
+_GROUP_IMAGES = 256
+
+
+def gradient(plan: Plan, images: np.ndarray, unit: int) -> np.ndarray:
+    """(N, 3, H, W) for a unit in the one cell that ``plan`` computes of its last layer."""
+    trip, whole = RoundTrip(plan, exact=True), Window(*map(range, images.shape[2:]))
+    found = np.zeros((len(images), 3, *whole.size), np.float32)
+
+    def run(part: slice) -> None:
+        pictures = trip.run(Maps(images[part], whole), unit)
+        found[part, :, *plan.image.within(whole)] = pictures
+
+    threads.each(run, threads.chunks(len(images), trip.group_size))
+    return found
+
+
+class Deconv:
+    """For the last layer of ``chain``, in images of one size. Alike windows go as one batch."""
+
+    def __init__(
+        self, chain: Sequence[Operation], size: Sequence[int], field: ReceptiveField
+    ) -> None:
+        self._chain, self._size, self._field = chain, size, field
+        self._axes: dict[tuple[int, int], tuple[dict[str, range], bytes]] = {}
+        self._trips: dict[tuple[bytes, bytes], RoundTrip] = {}
+
+    def __call__(self, images: np.ndarray, units: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """(N, 3, field, field), for a unit and a position in each image."""
+        alike: dict[RoundTrip, list[_Place]] = collections.defaultdict(list)
+        for number, position in enumerate(positions.tolist()):
+            (rows, down), (columns, across) = map(self._axis, self._size, position)
+            if (down, across) not in self._trips:
+                plan = Plan(self._chain, self._size, rows, columns)
+                self._trips[down, across] = RoundTrip(plan, exact=False)
+            top, left = rows[DATA].start, columns[DATA].start
+            first_row, first_column = (self._field.pixels(index).start for index in position)
+            place = _Place(number, top, left, top - first_row, left - first_column)
+            alike[self._trips[down, across]].append(place)
+        patches = np.zeros((len(images), 3, self._field.size, self._field.size), np.float32)
+
+        def run(job: tuple[RoundTrip, list[_Place]]) -> None:
+            trip, group = job
+            height, width = trip.plan.image.size
+            crops = scratch("crops", (len(group), images.shape[1], height, width))
+            with np.errstate(over="ignore"):  # the engine refuses the infinity
+                for crop, (number, top, left, _, _) in zip(crops, group, strict=True):
+                    crop[...] = images[number, :, top : top + height, left : left + width]
+            chosen = units[[place.number for place in group]]
+            pictures = trip.run(Maps(crops, trip.plan.image), chosen)
+            for picture, (number, _, _, top, left) in zip(pictures, group, strict=True):
+                patches[number, :, top : top + height, left : left + width] = picture
+
+        jobs = [
+            (trip, same[i : i + trip.group_size])
+            for trip, same in alike.items()
+            for i in range(0, len(same), trip.group_size)
+        ]
+        threads.each(run, sorted(jobs, key=lambda job: -len(job[1])))
+        return patches
+
+    def _axis(self, length: int, index: int) -> tuple[dict[str, range], bytes]:
+        """A unit's spans along an axis, and a key that is the same for spans that are alike."""
+        if (length, index) not in self._axes:
+            chain = self._chain
+            found = spans(chain, length, {chain[-1].name: range(index, index + 1)})
+            # They differ only where the image's edge clips them.
+            offsets = [y.offset(found[y.name], found[x.name]) for y in chain for x in y.sources]
+            key = np.array([*map(len, found.values()), *offsets]).tobytes()
+            self._axes[length, index] = found, key
+        return self._axes[length, index]
+
+
+class _Place(NamedTuple):
+    """Which image a unit is in, and where what it sees starts in that image and in its patch."""
+
+    number: int
+    image_top: int
+    image_left: int
+    patch_top: int
+    patch_left: int
+
+
+class RoundTrip:
+    """Up to the one cell that a plan computes of its last layer, and down again.
+
+    Attributes:
+        image_bytes: roughly what the maps and signals of one image take.
+        group_size: the most images to take at a time.
+    """
+
+    def __init__(self, plan: Plan, exact: bool) -> None:
+        self.plan, self.exact = plan, exact
+        kept = [plan.chain[-1], *(own.source for own in plan.chain if own.looks_back(exact))]
+        self._schedule = Schedule(plan, kept)
+        signals = 2 * 4 * max(map(plan.floats, plan.chain))
+        self.image_bytes = self._schedule.image_bytes + signals
+        self.group_size = max(1, min(_GROUP_IMAGES, GROUP_BYTES // self.image_bytes))
+
+    def run(self, images: Maps, units: np.ndarray | int) -> np.ndarray:
+        """(N, 3, rows, columns) in ``plan.image``, valid until this thread's next trip."""
+        held, windows, top = self._schedule.run_slab(images), self.plan.windows, self.plan.chain[-1]
+        responses = held[top.holder.name]
+        chosen = np.arange(len(responses)), 0, 0, units
+        start = np.zeros_like(responses)
+        start[chosen] = 1 if self.exact else np.maximum(responses[chosen], np.float32(top.floor))
+        signals, pictures = _Signals({top.name: Maps(start, windows[top.name])}), None
+        for own in reversed(self.plan.chain):
+            below, seen = own.source, None
+            if own.looks_back(self.exact):
+                seen = Maps(held[below.holder.name], windows[below.name], below.floor)
+            signal = signals.take(own.name).fitted(windows[own.name], signals.room)
+            sent = own.backward(
+                signal, Descent(self.exact, windows[below.name], seen, signals.room)
+            )
+            if sent is None:
+                raise self._overflow(own)
+            if own.reads_images:
+                pictures = self._add_pictures(own, sent, pictures)
+            elif not all(signals.send(x, sent, windows[x.name]) for x in own.sources):
+                raise self._overflow(own)
+        assert pictures is not None
+        return pictures
+
+    def _add_pictures(self, own: Operation, sent: Maps, so_far: np.ndarray | None) -> np.ndarray:
+        if so_far is None and own is self.plan.chain[0]:  # the image's only reader
+            return sent.values
+        if so_far is None:
+            so_far = np.zeros((len(sent.values), 3, *self.plan.image.size), np.float32)
+        with np.errstate(over="ignore"):
+            so_far[:, :, *sent.window.within(self.plan.image)] += sent.values
+        if not np.isfinite(so_far).all():
+            raise self._overflow(own)
+        return so_far
+
+    def _overflow(self, own: Operation) -> Exception:
+        return overflow_error(f"{'the gradient' if self.exact else 'deconv'} through {own.name}")
+
+
+class _Signals:
+    """The signals that wait for their layers, in buffers that are used again once taken."""
+
+    def __init__(self, waiting: dict[str, Maps]) -> None:
+        self._waiting = waiting
+        self._buffers: dict[int, np.ndarray] = {}
+        self._in_hand: list[np.ndarray] = []  # of the layer that is running
+
+    def take(self, name: str) -> Maps:
+        signal = self._waiting.pop(name)
+        self._in_hand = [signal.values]
+        return signal
+
+    def room(self, shape: tuple[int, ...]) -> np.ndarray:
+        busy = [*self._in_hand, *(signal.values for signal in self._waiting.values())]
+        taken = {slot for slot, own in self._buffers.items() if any(own is x for x in busy)}
+        slot = next(slot for slot in itertools.count() if slot not in taken)
+        self._buffers[slot] = scratch(f"signal {slot}", shape)
+        self._in_hand.append(self._buffers[slot])
+        return self._buffers[slot]
+
+    def send(self, target: Operation, signal: Maps, window: Window) -> bool:
+        """Add to what waits for a layer, whose map has this window. False on overflow."""
+        earlier = self._waiting.get(target.name)
+        if earlier is None:
+            self._waiting[target.name] = signal
+            return True
+        terms = earlier.fitted(window, self.room), signal.fitted(window, self.room)
+        total = self.room((len(signal.values), *window.size, round_up(target.units, LANES)))
+        self._waiting[target.name] = Maps(total, window)
+        return add_maps(*terms, total)

@@ -1,0 +1,27 @@
+"""How much memory a process needs to run a network."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .backward import GROUP_BYTES, RoundTrip
+from .engine import Schedule
+from .operations import Operation
+
+_BATCH = 48
+_LIBRARIES = 400 * 10**6  # Python, numba while it compiles, and what writes results and figures
+_WORK = 40 * 10**6  # for each thread: the kernels' own room, and a photograph as it is decoded
+
+
+def estimate(graph: Iterable[Operation], schedule: Schedule, threads: int) -> int:
+    """The bytes with which ``threads`` threads run ``schedule`` on the whole network ``graph``."""
+    plan = schedule.plan
+    weights = sum(own.layer.weights.nbytes for own in graph if own.weighted)
+    packed = sum(own.packed_bytes() for own in plan.chain)
+    height, width = plan.image.size
+    images = _BATCH * 3 * height * width * 4
+    down = max(GROUP_BYTES, RoundTrip(plan, exact=True).image_bytes)
+    # A batch goes in, and its pictures come back.
+    thread = _WORK + 2 * images + schedule.bytes_needed(_BATCH) + down
+    # While a file is read, its weights are there twice.
+    return _LIBRARIES + weights + max(weights, packed + threads * thread)

@@ -1,0 +1,36 @@
+"""Kernels that take two maps cell by cell. Each map may have its own number of padded channels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .jit import kernel
+from .vector import LANES, any_unequal, load, maximum, pointer, splat, store, where_greater
+
+
+@kernel
+def add(a: np.ndarray, a_floor: float, b: np.ndarray, b_floor: float, out: np.ndarray) -> bool:
+    """The sum of two maps, each raised to its floor. Returns False if it has overflowed."""
+    images, height, width, pixel = out.shape
+    a_least, b_least, overflow = splat(a_floor), splat(b_floor), splat(0)
+    for cell in range(images * height * width):
+        first, second = pointer(a) + cell * a.shape[3], pointer(b) + cell * b.shape[3]
+        target, own = pointer(out) + cell * pixel, splat(0)
+        for c in range(0, pixel, LANES):
+            total = maximum(load(first + c), a_least) + maximum(load(second + c), b_least)
+            store(target + c, total)
+            own = own + (total - total)
+        overflow = overflow + own
+    return not any_unequal(overflow, splat(0))
+
+
+@kernel
+def gate(signal: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
+    """``signal`` where ``x`` is positive, and 0 elsewhere: the derivative of a ReLU."""
+    images, height, width, pixel = out.shape
+    nothing = splat(0)
+    for cell in range(images * height * width):
+        source, seen = pointer(signal) + cell * signal.shape[3], pointer(x) + cell * x.shape[3]
+        target = pointer(out) + cell * pixel
+        for c in range(0, pixel, LANES):
+            store(target + c, where_greater(load(seen + c), nothing, load(source + c), nothing))

@@ -1,0 +1,31 @@
+"""Each kind of layer in one class: what it accepts, its geometry, its forward and its backward."""
+
+import weights
+
+from .base import Image, Operation
+from .connected import FullyConnected, Softmax
+from .convolution import Convolution, FirstConvolution
+from .pointwise import LRN, ReLU, Sum
+from .pooling import AveragePool, GlobalAveragePool, MaxPool
+
+__all__ = ["Image", "Operation", "operation"]
+
+_KINDS: dict[type, type[Operation]] = {
+    weights.Convolution: Convolution,
+    weights.InnerProduct: FullyConnected,
+    weights.MaxPool: MaxPool,
+    weights.AveragePool: AveragePool,
+    weights.GlobalAveragePool: GlobalAveragePool,
+    weights.Sum: Sum,
+    weights.LRN: LRN,
+    weights.ReLU: ReLU,
+    weights.Softmax: Softmax,
+}
+
+
+def operation(layer: weights.Layer, sources: tuple[Operation, ...]) -> Operation:
+    """What runs ``layer`` on the maps of ``sources``."""
+    kind = next(_KINDS[kind] for kind in type(layer).__mro__ if kind in _KINDS)
+    if kind is Convolution and isinstance(sources[0], Image):
+        kind = FirstConvolution
+    return kind(layer, sources)

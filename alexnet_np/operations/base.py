@@ -1,0 +1,237 @@
+"""What every kind of layer provides, and what it is given."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from weights.layers import DATA
+
+from ..geometry import ReceptiveField, Window
+from ..kernels.errors import InputError
+from ..kernels.memory import round_up, scratch
+from ..kernels.vector import LANES
+
+Packed = TypeVar("Packed")
+NO_FLOOR = -math.inf
+
+_packing = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_packing.acquire, after_in_parent=_packing.release, after_in_child=_packing.release
+    )
+
+
+def overflow_error(what: str) -> InputError:
+    return InputError(
+        f"{what} overflowed float32: the input or the weights are far too large (an image's"
+        " values lie within about +/-255)"
+    )
+
+
+class Maps(NamedTuple):
+    """Some images' values in a window of a layer's map."""
+
+    values: np.ndarray  # (N, rows, columns, padded channels); images are (N, 3 or 1, rows, columns)
+    window: Window
+    floor: float = NO_FLOOR  # to which the reader must raise them
+
+    def fitted(self, window: Window, room: Callable[[tuple[int, ...]], np.ndarray]) -> Maps:
+        """The same in another window, with 0 in any new cells. ``room`` gives an empty array."""
+        if window == self.window:
+            return self
+        values = room((len(self.values), *window.size, self.values.shape[-1]))
+        shared = window & self.window
+        if shared != window:
+            values[...] = 0
+        values[:, *shared.within(window)] = self.values[:, *shared.within(self.window)]
+        return Maps(values, window, self.floor)
+
+    def cropped(self, window: Window, purpose: str = "cropped") -> Maps:
+        """``fitted``, in this thread's scratch space."""
+        return self.fitted(window, functools.partial(scratch, purpose))
+
+
+@dataclass
+class LastPart:
+    """The images that one thread last put through a convolution.
+
+    Stimuli often share their background, so the next need only redo what differs.
+    """
+
+    x: np.ndarray | None = None
+    answer: np.ndarray | None = None
+    #: Which of two buffers is free for the next folded images, so that ``x`` survives them.
+    free_buffer: int = 0
+
+    def input_behind(self, out: np.ndarray) -> np.ndarray | None:
+        """The input whose answer ``out`` still holds, if it does."""
+        if self.answer is None or self.answer.shape != out.shape:
+            return None
+        return self.x if np.may_share_memory(self.answer, out) else None
+
+    def remember(self, x: np.ndarray, answer: np.ndarray) -> None:
+        self.x, self.answer, self.free_buffer = x, answer, 1 - self.free_buffer
+
+
+class Descent(NamedTuple):
+    """What a layer is given to send a signal down."""
+
+    exact: bool  # the true derivative, or else deconv's rules
+    window: Window  # of its first source's map
+    seen: Maps | None  # that map on the way up, if it ``looks_back``
+    room: Callable[[tuple[int, ...]], np.ndarray]  # gives an empty array for a signal
+
+
+class Operation:
+    """A layer among its sources. The defaults are those of one that works cell by cell.
+
+    Attributes:
+        layer: its plain data.
+        sources: the operations whose maps it reads.
+        floor: to which its readers must raise its values.
+        weighted: whether it has weights.
+        joins: whether it reads several maps.
+        reads_images: whether its source may be the image.
+    """
+
+    floor = NO_FLOOR
+    weighted = joins = reads_images = False
+
+    def __init__(self, layer: Any, sources: tuple[Operation, ...]) -> None:
+        self.layer, self.name, self.sources = layer, str(layer.name), sources
+        self.source = sources[0]
+        #: The operation whose buffer holds its values.
+        self.holder: Operation = self
+        #: Its channels, and the floats that a cell takes with their padding.
+        self.units: int = self.source.units
+        self.channels: int = self.source.channels
+        #: The side of its map, and its units' field, in an image of the network's own size.
+        self.side: int = self.length(self.source.side)
+        self.field: ReceptiveField = self.source.field
+        self._packed: dict[str, Any] = {}
+
+    @property
+    def has_map(self) -> bool:
+        return self.field.stride > 0
+
+    def problem(self) -> str | None:
+        """Why it cannot be run, as the rest of a sentence that starts with its name."""
+        return None
+
+    def length(self, below: int) -> int:
+        """The length of its map along an axis, from its source's. 0 if that is too short."""
+        return below
+
+    def accepts(self, lengths: Sequence[int]) -> bool:
+        """Whether its sources' maps may have these lengths along an axis."""
+        return True
+
+    def needs(self, cells: range, below: int) -> range:
+        """What these cells read of a source's map, whose length is ``below``."""
+        return cells
+
+    def offset(self, cells: range, below: range) -> int:
+        """Where the first of these cells starts to read in ``below``. Padding is negative."""
+        return cells.start - below.start
+
+    def offsets(self, window: Window, below: Window) -> tuple[int, int]:
+        return self.offset(window.rows, below.rows), self.offset(window.columns, below.columns)
+
+    def rows(self, window: Window) -> int:
+        """The rows that one image adds to its matrix product."""
+        return 1
+
+    def packed_bytes(self) -> int:
+        """The memory of its weights as the kernels want them, forward and backward."""
+        return 0
+
+    def packed(self, use: str, pack: Callable[[], Packed]) -> Packed:
+        """The result of ``pack``, which is called when it is first needed."""
+        if use not in self._packed:
+            with _packing:
+                if use not in self._packed:
+                    self._packed[use] = pack()
+        found: Packed = self._packed[use]
+        return found
+
+    def prepare(self, grey: bool) -> None:
+        """Pack what ``forward`` needs, while all threads are free to help."""
+
+    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
+        """Fill ``out`` from the sources' maps. Returns False if it has overflowed."""
+        raise NotImplementedError
+
+    def looks_back(self, exact: bool) -> bool:
+        """Whether ``backward`` needs the source's map from the way up."""
+        return False
+
+    def backward(self, signal: Maps, descent: Descent) -> Maps | None:
+        """The signal for each of its sources, from its own. None if it has overflowed."""
+        raise NotImplementedError
+
+    def signal_shape(self, images: int, window: Window) -> tuple[int, ...]:
+        """The shape of a signal for its source."""
+        return images, *window.size, round_up(self.source.units, LANES)
+
+
+class Image(Operation):
+    """The input, as the source of the first layers."""
+
+    def __init__(self, side: int) -> None:
+        self.name, self.sources, self.holder = DATA, (), self
+        self.units, self.channels, self.side = 3, 3, side
+        self.field = ReceptiveField(size=1, stride=1, start=0)
+
+
+class Sliding(Operation):
+    """A layer whose units each read a square of ``kernel`` cells, ``stride`` apart."""
+
+    def __init__(self, layer: Any, sources: tuple[Operation, ...]) -> None:
+        self.kernel, self.stride, self.pad = int(layer.kernel), int(layer.stride), int(layer.pad)
+        super().__init__(layer, sources)
+        below = self.source.field
+        self.field = ReceptiveField(
+            size=below.size + (self.kernel - 1) * below.stride,
+            stride=below.stride * self.stride,
+            start=below.start - self.pad * below.stride,
+        )
+
+    def problem(self) -> str | None:
+        if not self.source.has_map:
+            return "follows a fully connected layer or global pooling, which is not implemented"
+        if self.pad >= self.kernel:
+            return f"has pad: {self.pad}, and only a pad below the kernel size is implemented"
+        return None
+
+    def length(self, below: int) -> int:
+        return max(0, (below + 2 * self.pad - self.kernel) // self.stride + 1) if below > 0 else 0
+
+    def needs(self, cells: range, below: int) -> range:
+        start = cells.start * self.stride - self.pad
+        stop = (cells.stop - 1) * self.stride - self.pad + self.kernel
+        return range(max(0, start), min(below, stop))
+
+    def offset(self, cells: range, below: range) -> int:
+        return cells.start * self.stride - self.pad - below.start
+
+
+class Global(Operation):
+    """A layer whose units each read the whole map below, and so have no map of their own."""
+
+    def __init__(self, layer: Any, sources: tuple[Operation, ...]) -> None:
+        super().__init__(layer, sources)
+        self.field = ReceptiveField(size=0, stride=0, start=0)  # its size is the image's
+
+    def length(self, below: int) -> int:
+        return 1 if below > 0 else 0
+
+    def needs(self, cells: range, below: int) -> range:
+        return range(below)

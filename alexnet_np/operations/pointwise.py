@@ -1,0 +1,118 @@
+"""Layers that work cell by cell: rectification, sums and local response normalisation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+import weights
+
+from ..geometry import ReceptiveField
+from ..kernels.normalisation import lrn, lrn_gradient
+from ..kernels.pointwise import add, gate
+from .base import Descent, LastPart, Maps, Operation
+
+
+class ReLU(Operation):
+    """It computes nothing: its readers raise its source's values to a floor of 0.
+
+    In deconv it clips the signal at 0, whatever it saw on the way up.
+    """
+
+    floor = 0.0
+
+    def __init__(self, layer: weights.ReLU, sources: tuple[Operation, ...]) -> None:
+        super().__init__(layer, sources)
+        self.holder = self.source.holder
+
+    def looks_back(self, exact: bool) -> bool:
+        return exact
+
+    def backward(self, signal: Maps, descent: Descent) -> Maps | None:
+        if descent.seen is None:
+            return signal._replace(floor=0.0)
+        out = descent.room(self.signal_shape(len(signal.values), signal.window))
+        gate(signal.values, descent.seen.values, out)
+        return Maps(out, signal.window)
+
+
+def add_maps(a: Maps, b: Maps, out: np.ndarray) -> bool:
+    """Fill ``out`` with the sum of maps in one window. Returns False if it has overflowed."""
+    return bool(add(a.values, np.float32(a.floor), b.values, np.float32(b.floor), out))
+
+
+class Sum(Operation):
+    """Going down, each of its sources gets the whole signal."""
+
+    joins = True
+
+    def __init__(self, layer: weights.Sum, sources: tuple[Operation, ...]) -> None:
+        super().__init__(layer, sources)
+        self.channels = min(source.channels for source in sources)
+        start = min(source.field.start for source in sources)
+        stop = max(source.field.start + source.field.size for source in sources)
+        self.field = ReceptiveField(stop - start, self.source.field.stride, start)
+
+    def problem(self) -> str | None:
+        shapes = [f"{source.units} x {source.side} x {source.side}" for source in self.sources]
+        if len(set(shapes)) > 1:
+            return f"adds maps of different shapes: {' and '.join(shapes)}"
+        if len({source.field.stride for source in self.sources}) > 1:
+            return "adds maps of different strides, which is not implemented"
+        return None
+
+    def accepts(self, lengths: Sequence[int]) -> bool:
+        return len(set(lengths)) == 1
+
+    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
+        total = inputs[0].cropped(out.window, "first term")
+        for term in inputs[1:]:
+            if not add_maps(total, term.cropped(out.window), out.values):
+                return False
+            total = out
+        return True
+
+    def backward(self, signal: Maps, descent: Descent) -> Maps | None:
+        return signal
+
+
+class LRN(Operation):
+    """In deconv it is the identity."""
+
+    layer: weights.LRN
+
+    def problem(self) -> str | None:
+        layer = self.layer
+        if layer.size % 2 == 0:
+            return f"has local_size: {layer.size}, which must be odd"
+        if layer.k <= 0 or layer.alpha < 0:
+            return f"has k: {layer.k:g} and alpha: {layer.alpha:g}, so its divisor can reach 0"
+        return None
+
+    @property
+    def _constants(self) -> tuple[int, float, float, float]:
+        return self.layer.size, self.layer.alpha, self.layer.beta, self.layer.k
+
+    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
+        x = inputs[0].cropped(out.window)
+        floor = np.float32(x.floor)
+        return bool(lrn(_cells(x.values), floor, *self._constants, _cells(out.values)))
+
+    def looks_back(self, exact: bool) -> bool:
+        return exact
+
+    def backward(self, signal: Maps, descent: Descent) -> Maps | None:
+        if descent.seen is None:
+            return signal
+        x = descent.seen.cropped(signal.window)
+        out = descent.room(self.signal_shape(len(x.values), signal.window))
+        finite = lrn_gradient(
+            _cells(signal.values), _cells(x.values), np.float32(x.floor), *self._constants,
+            _cells(out),
+        )  # fmt: skip
+        return Maps(out, signal.window) if finite else None
+
+
+def _cells(maps: np.ndarray) -> np.ndarray:
+    return maps.reshape(-1, maps.shape[-1])

@@ -1,0 +1,96 @@
+"""Pooling: the maximum or the mean of windows, and the mean of whole maps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+import weights
+
+from ..geometry import Window
+from ..kernels.averaging import average_pool, spread
+from ..kernels.pooling import max_pool, unpool
+from .base import Descent, Global, LastPart, Maps, Operation, Sliding
+
+
+class _Pool(Sliding):
+    layer: weights.MaxPool | weights.AveragePool
+
+    def problem(self) -> str | None:
+        if self.stride > self.kernel and not self.layer.round_down:
+            return f"has stride: {self.stride}, above its kernel size, which is not implemented"
+        return super().problem()
+
+    def length(self, below: int) -> int:
+        if self.layer.round_down or below < 1:
+            return super().length(below)
+        # Caffe's rule: round up, but the last window must start before the map ends.
+        count = -(-(below + 2 * self.pad - self.kernel) // self.stride) + 1
+        return max(0, count - ((count - 1) * self.stride >= below + self.pad))
+
+
+class MaxPool(_Pool):
+    """Going down, each value goes to its window's first maximum, and overlapping windows add."""
+
+    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
+        (x,) = inputs
+        top, left = self.offsets(out.window, x.window)
+        max_pool(x.values, np.float32(x.floor), top, left, self.kernel, self.stride, out.values)
+        return True
+
+    def looks_back(self, exact: bool) -> bool:
+        return True
+
+    def backward(self, signal: Maps, descent: Descent) -> Maps | None:
+        x = descent.seen
+        assert x is not None
+        out = descent.room(self.signal_shape(len(x.values), x.window))
+        out[...] = 0
+        finite = unpool(
+            signal.values, np.float32(signal.floor), x.values, np.float32(x.floor),
+            *self.offsets(signal.window, x.window), self.kernel, self.stride, out,
+        )  # fmt: skip
+        return Maps(out, x.window) if finite else None
+
+
+class _Mean(Operation):
+    def windows(self, window: Window, below: Window) -> tuple[int, int, np.ndarray]:
+        """The side of its windows, their stride, and what each one's sum is divided by."""
+        raise NotImplementedError
+
+    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
+        (x,) = inputs
+        top, left = self.offsets(out.window, x.window)
+        windows = self.windows(out.window, x.window)
+        return bool(average_pool(x.values, np.float32(x.floor), top, left, *windows, out.values))
+
+    def backward(self, signal: Maps, descent: Descent) -> Maps | None:
+        out = descent.room(self.signal_shape(len(signal.values), descent.window))
+        out[...] = 0
+        top, left = self.offsets(signal.window, descent.window)
+        size, stride, counts = self.windows(signal.window, descent.window)
+        floor = np.float32(signal.floor)
+        finite = spread(signal.values, floor, top, left, size, stride, 0, counts, out)
+        return Maps(out, descent.window) if finite else None
+
+
+class AveragePool(_Pool, _Mean):
+    layer: weights.AveragePool
+
+    def windows(self, window: Window, below: Window) -> tuple[int, int, np.ndarray]:
+        counts = np.outer(*map(self._counts, window, below)).astype(np.float32)
+        return self.kernel, self.stride, counts
+
+    def _counts(self, cells: range, below: range) -> np.ndarray:
+        # ``below`` holds all that the cells read, so they pass its ends only at the map's own.
+        starts = np.array(cells) * self.stride - self.pad
+        margin = self.pad if self.layer.count_padding else 0
+        stops = np.minimum(starts + self.kernel, below.stop + margin)
+        return stops - np.maximum(starts, below.start - margin)
+
+
+class GlobalAveragePool(Global, _Mean):
+    def windows(self, window: Window, below: Window) -> tuple[int, int, np.ndarray]:
+        height, width = below.size
+        return max(height, width), 1, np.full((1, 1), height * width, np.float32)
