@@ -2,7 +2,8 @@
 
 Both go down through the transposed weights, without bias. The gradient starts from 1 and follows
 the chain rule. Deconv (Zeiler & Fergus, ECCV 2014) starts from the unit's signed response; each
-ReLU clips its signal at 0, and LRN and softmax are the identity.
+ReLU clips its signal at 0, and LRN and softmax are the identity. Guided deconv (Springenberg et
+al., arXiv:1412.6806) also lets a ReLU pass only where it was active.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from .kernels import threads
 from .kernels.memory import round_up, scratch
 from .kernels.vector import LANES
 from .operations import Operation
-from .operations.base import Descent, Maps, overflow_error
+from .operations.base import Descent, Maps, Rule, overflow_error
 from .operations.pointwise import add_maps
 from .plan import Plan, spans
 
@@ -33,7 +34,7 @@ _GROUP_IMAGES = 256
 
 def gradient(plan: Plan, images: np.ndarray, unit: int) -> np.ndarray:
     """(N, 3, H, W) for a unit in the one cell that ``plan`` computes of its last layer."""
-    trip, whole = RoundTrip(plan, exact=True), Window(*map(range, images.shape[2:]))
+    trip, whole = RoundTrip(plan, Rule.GRADIENT), Window(*map(range, images.shape[2:]))
     found = np.zeros((len(images), 3, *whole.size), np.float32)
 
     def run(part: slice) -> None:
@@ -48,9 +49,9 @@ class Deconv:
     """For the last layer of ``chain``, in images of one size. Alike windows go as one batch."""
 
     def __init__(
-        self, chain: Sequence[Operation], size: Sequence[int], field: ReceptiveField
+        self, chain: Sequence[Operation], size: Sequence[int], field: ReceptiveField, rule: Rule
     ) -> None:
-        self._chain, self._size, self._field = chain, size, field
+        self._chain, self._size, self._field, self._rule = chain, size, field, rule
         self._axes: dict[tuple[int, int], tuple[dict[str, range], bytes]] = {}
         self._trips: dict[tuple[bytes, bytes], RoundTrip] = {}
 
@@ -61,7 +62,7 @@ class Deconv:
             (rows, down), (columns, across) = map(self._axis, self._size, position)
             if (down, across) not in self._trips:
                 plan = Plan(self._chain, self._size, rows, columns)
-                self._trips[down, across] = RoundTrip(plan, exact=False)
+                self._trips[down, across] = RoundTrip(plan, self._rule)
             top, left = rows[DATA].start, columns[DATA].start
             first_row, first_column = (self._field.pixels(index).start for index in position)
             place = _Place(number, top, left, top - first_row, left - first_column)
@@ -118,9 +119,9 @@ class RoundTrip:
         group_size: the most images to take at a time.
     """
 
-    def __init__(self, plan: Plan, exact: bool) -> None:
-        self.plan, self.exact = plan, exact
-        kept = [plan.chain[-1], *(own.source for own in plan.chain if own.looks_back(exact))]
+    def __init__(self, plan: Plan, rule: Rule) -> None:
+        self.plan, self.rule = plan, rule
+        kept = [plan.chain[-1], *(own.source for own in plan.chain if own.looks_back(rule))]
         self._schedule = Schedule(plan, kept)
         signals = 2 * 4 * max(map(plan.floats, plan.chain))
         self.image_bytes = self._schedule.image_bytes + signals
@@ -132,16 +133,15 @@ class RoundTrip:
         responses = held[top.holder.name]
         chosen = np.arange(len(responses)), 0, 0, units
         start = np.zeros_like(responses)
-        start[chosen] = 1 if self.exact else np.maximum(responses[chosen], np.float32(top.floor))
+        response = np.maximum(responses[chosen], np.float32(top.floor))
+        start[chosen] = 1 if self.rule is Rule.GRADIENT else response
         signals, pictures = _Signals({top.name: Maps(start, windows[top.name])}), None
         for own in reversed(self.plan.chain):
             below, seen = own.source, None
-            if own.looks_back(self.exact):
+            if own.looks_back(self.rule):
                 seen = Maps(held[below.holder.name], windows[below.name], below.floor)
             signal = signals.take(own.name).fitted(windows[own.name], signals.room)
-            sent = own.backward(
-                signal, Descent(self.exact, windows[below.name], seen, signals.room)
-            )
+            sent = own.backward(signal, Descent(self.rule, windows[below.name], seen, signals.room))
             if sent is None:
                 raise self._overflow(own)
             if own.reads_images:
@@ -163,7 +163,7 @@ class RoundTrip:
         return so_far
 
     def _overflow(self, own: Operation) -> Exception:
-        return overflow_error(f"{'the gradient' if self.exact else 'deconv'} through {own.name}")
+        return overflow_error(f"{self.rule.value} through {own.name}")
 
 
 class _Signals:

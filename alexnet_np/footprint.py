@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from .backward import GROUP_BYTES, RoundTrip
 from .engine import Schedule
 from .operations import Operation
+from .operations.base import Rule
 
 _BATCH = 48
 _LIBRARIES = 400 * 10**6  # Python, numba while it compiles, and what writes results and figures
@@ -20,7 +21,7 @@ def estimate(graph: Iterable[Operation], schedule: Schedule, threads: int) -> in
     packed = sum(own.packed_bytes() for own in plan.chain)
     height, width = plan.image.size
     images = _BATCH * 3 * height * width * 4
-    down = max(GROUP_BYTES, RoundTrip(plan, exact=True).image_bytes)
+    down = max(GROUP_BYTES, RoundTrip(plan, Rule.GRADIENT).image_bytes)
     # A batch goes in, and its pictures come back.
     thread = _WORK + 2 * images + schedule.bytes_needed(_BATCH) + down
     # While a file is read, its weights are there twice.

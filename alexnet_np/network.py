@@ -21,6 +21,7 @@ from .kernels.errors import InputError
 from .kernels.memory import scratch
 from .kernels.pooling import extremes
 from .operations import Operation
+from .operations.base import Rule
 from .plan import Plan, spans
 
 if TYPE_CHECKING:
@@ -279,7 +280,13 @@ class Network:
         return backward.gradient(plan, images, int(unit))
 
     def deconv(
-        self, x: ArrayLike, layer: str, unit: int, position: tuple[int, int] | None = None
+        self,
+        x: ArrayLike,
+        layer: str,
+        unit: int,
+        position: tuple[int, int] | None = None,
+        *,
+        guided: bool = False,
     ) -> np.ndarray:
         """What in the image ``x`` (3, H, W) drives a unit (Zeiler & Fergus, ECCV 2014).
 
@@ -288,6 +295,8 @@ class Network:
             layer: the layer's name.
             unit: its channel, from 0.
             position: (row, column) in the layer's map; by default its centre.
+            guided: whether the signal passes only the units that were active (Springenberg et al.,
+                arXiv:1412.6806). Without that, a deep network's pictures hardly differ.
 
         Returns:
             float32 (3, H, W) in the channel order of ``x``, and 0 outside the receptive field.
@@ -302,14 +311,20 @@ class Network:
             position = rows // 2, columns // 2
         if not np.isfinite(image).all():
             raise InputError("expected finite values, but the image holds NaN or infinity")
-        (patch,) = self.deconv_patches(images, layer, [unit], [position])
+        (patch,) = self.deconv_patches(images, layer, [unit], [position], guided=guided)
         inside, of_patch = self.patch_field(layer, size).overlap(position, size)
         whole = np.zeros((3, *size), np.float32)
         whole[:, *inside] = patch[:, *of_patch]
         return whole
 
     def deconv_patches(
-        self, batch: ArrayLike, layer: str, units: ArrayLike, positions: ArrayLike
+        self,
+        batch: ArrayLike,
+        layer: str,
+        units: ArrayLike,
+        positions: ArrayLike,
+        *,
+        guided: bool = False,
     ) -> np.ndarray:
         """``deconv`` for one unit and position in each image, cut to ``patch_field``.
 
@@ -318,6 +333,7 @@ class Network:
             layer: the layer's name.
             units: (N,), a channel for each image.
             positions: (N, 2), a (row, column) in the layer's map for each image.
+            guided: as for ``deconv``.
 
         Returns:
             float32 (N, 3, size, size), with 0 where the field lies beyond the image.
@@ -341,9 +357,10 @@ class Network:
                 raise InputError(
                     f"expected a {what} of {layer} from 0 and below {limit}, got {bad.flat[0]}"
                 )
+        rule = Rule.GUIDED if guided else Rule.DECONV
         deconv = self._planned(
-            ("deconv", layer, size),
-            lambda: backward.Deconv(self._chain(layer), size, self.patch_field(layer, size)),
+            (rule, layer, size),
+            lambda: backward.Deconv(self._chain(layer), size, self.patch_field(layer, size), rule),
         )
         return deconv(images, chosen, places)
 

@@ -11,7 +11,7 @@ from PIL import Image
 from .errors import ImageError, StimulusError
 from .listing import Skip
 from .opening import find_images
-from .sets import Draw, Recipe, StimulusSet, crossed
+from .sets import Draw, Recipe, StimulusSet, centre_in, crossed
 from .sources import Paths
 
 TILE = 64
@@ -89,7 +89,9 @@ def _tile(grey: np.ndarray) -> np.ndarray:
     return tile
 
 
-def figure_ground_displays(tiles: np.ndarray, frame: int = 128) -> StimulusSet:
+def figure_ground_displays(
+    tiles: np.ndarray, frame: int = 128, centre: int | None = None
+) -> StimulusSet:
     """Each tile in the 8 states of the three reversals, 128 on 0 and centred in the frame.
 
     The order is shape, contrast, mirror, figure-ground. Contrast reversal includes the frame.
@@ -97,6 +99,7 @@ def figure_ground_displays(tiles: np.ndarray, frame: int = 128) -> StimulusSet:
     Args:
         tiles: (N, 64, 64) bool, as from ``random_tiles`` or ``read_silhouettes``.
         frame: the side of a display in pixels, at least 64.
+        centre: the row and column of the tile's centre; by default the frame's middle.
 
     Returns:
         8 N grey stimuli, labelled by ``shape``, ``contrast``, ``mirror`` and ``figure-ground``.
@@ -106,12 +109,15 @@ def figure_ground_displays(tiles: np.ndarray, frame: int = 128) -> StimulusSet:
         raise StimulusError(f"expected tiles (N, 64, 64) of bool, got {tiles.dtype} {tiles.shape}")
     if frame < TILE:
         raise StimulusError(f"expected a frame of at least {TILE}, which a tile fills, got {frame}")
+    start = (frame - TILE) // 2 + centre_in(frame, centre) - centre_in(frame)
+    if not 0 <= start <= frame - TILE:
+        raise StimulusError(f"around pixel {centre}, a tile of {TILE} would lie outside the frame")
     labels = crossed(shape=range(len(tiles)), **dict.fromkeys(TRANSFORMS, (False, True)))
-    return StimulusSet(labels, Recipe(_drawing, tiles, labels, frame))
+    return StimulusSet(labels, Recipe(_drawing, tiles, labels, frame, start))
 
 
-def _drawing(tiles: np.ndarray, labels: dict[str, np.ndarray], frame: int) -> Draw:
-    place = slice((frame - TILE) // 2, (frame - TILE) // 2 + TILE)
+def _drawing(tiles: np.ndarray, labels: dict[str, np.ndarray], frame: int, start: int) -> Draw:
+    place = slice(start, start + TILE)
 
     def draw(indices: np.ndarray) -> np.ndarray:
         images = np.zeros((len(indices), frame, frame), bool)

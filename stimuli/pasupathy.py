@@ -15,12 +15,10 @@ import numpy as np
 
 from .blur import blur_into, serial_blas
 from .errors import StimulusError
-from .sets import FRAME, Draw, Recipe, StimulusSet, crossed
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed
 
 BLURS = 0, 1, 2, 4, 8, 16, 32
 LEVEL = 128.0
-#: The largest size at which every outline lies within the frame.
-LARGEST_SIZE = 215
 _CIRCLE = 2.96  # the large circle's diameter, in the units of the control points
 _B_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
@@ -50,20 +48,34 @@ def outline(index: int, size: float, samples: int) -> np.ndarray:
     return np.einsum("tk,skd->std", basis, segments).reshape(-1, 2) * (size / _CIRCLE)
 
 
+def largest_size(frame: int = FRAME, centre: int | None = None) -> int:
+    """The largest size at which every outline lies within a frame, around a ``centre`` pixel.
+
+    >>> largest_size(227), largest_size(224, 96)
+    (215, 182)
+    """
+    centre = centre_in(frame, centre)
+    return math.ceil((min(centre, frame - 1 - centre) + 0.5) / _reach()) - 1
+
+
+@functools.cache
+def _reach() -> float:
+    """How far the outlines go from the centre along an axis, at size 1."""
+    return max(abs(outline(index, 1, 16)).max() for index in range(len(rotated_shapes())))
+
+
 @functools.lru_cache(maxsize=4 * 362)
 def _silhouette(index: int, size: int) -> tuple[tuple[int, int], np.ndarray]:
-    """The corner and the pixels of a hard-edged shape, with its margin cut to the frame."""
+    """A hard-edged shape: its first row and column from its centre, and its pixels."""
     from scipy import ndimage
 
     # Fewer than 4 samples would leave gaps in the outline of a tiny shape.
     x, y = np.floor(outline(index, size, max(4, size // 2)) + 0.5).astype(int).T
-    rows, columns = FRAME // 2 - y, FRAME // 2 + x
-    top, left = rows.min() - 1, columns.min() - 1
-    edge = np.zeros((rows.max() - top + 2, columns.max() - left + 2), bool)
-    edge[rows - top, columns - left] = True
+    top, left = -y.max() - 1, x.min() - 1
+    edge = np.zeros((np.ptp(y) + 3, np.ptp(x) + 3), bool)
+    edge[-y - top, x - left] = True
     regions, _ = ndimage.label(~edge)
-    inside = regions[max(0, -top) : max(0, FRAME - top), max(0, -left) : max(0, FRAME - left)]
-    return (max(0, top), max(0, left)), inside != regions[0, 0]
+    return (top, left), regions != regions[0, 0]
 
 
 def shape_set(
@@ -72,25 +84,33 @@ def shape_set(
     *,
     foreground: Colour | None = None,
     background: Colour | None = None,
+    frame: int = FRAME,
+    centre: int | None = None,
 ) -> StimulusSet:
     """The 362 shapes at each blur, labelled by ``size``, ``blur``, ``shape`` and ``rotation``.
 
     Args:
-        size: the large circle's diameter in pixels, from 1 to 215.
+        size: the large circle's diameter in pixels, from 1 to ``largest_size``.
         blurs: the Gaussians' SDs in pixels.
         foreground: the shapes' red, green and blue, relative to the mean colour.
         background: the colour behind them, likewise.
+        frame: the side of each stimulus in pixels.
+        centre: the row and column of the shapes' origin; by default the frame's middle.
 
     Returns:
-        Stimuli of 227 x 227. They are grey, 128 on 0, unless a colour is given.
+        Stimuli that are grey, 128 on 0, unless a colour is given.
 
     >>> len(shape_set(155))
     2534
     """
-    if not (1 <= size <= LARGEST_SIZE and size == int(size)):
+    centre = centre_in(frame, centre)
+    # Every outline lies within 0.6 of the size, so only a large one needs the exact limit.
+    is_small = 0.6 * size < min(centre, frame - 1 - centre)
+    if not (size >= 1 and (is_small or size <= largest_size(frame, centre)) and size == int(size)):
+        largest = largest_size(frame, centre)
         raise StimulusError(
-            f"expected a size of 1 to {LARGEST_SIZE} whole pixels, got {size}: {LARGEST_SIZE} is"
-            f" the largest at which every shape fits the frame of {FRAME}"
+            f"expected a size of 1 to {largest} whole pixels, got {size}: {largest} is the largest"
+            f" at which every shape fits the frame of {frame}, around pixel {centre}"
         )
     if not all(0 <= blur < math.inf for blur in blurs):
         raise StimulusError(f"expected blurs of 0 or more pixels, got {list(blurs)}")
@@ -98,18 +118,28 @@ def shape_set(
     shape, rotation = np.array([entry[:2] for entry in rotated_shapes()])[grid["index"]].T
     sizes = np.full(len(shape), size)
     labels = {"size": sizes, "blur": grid["blur"], "shape": shape, "rotation": rotation}
-    return StimulusSet(labels, Recipe(_drawing, size, grid, foreground, background))
+    colours = foreground, background
+    return StimulusSet(labels, Recipe(_drawing, int(size), grid, colours, frame, centre))
 
 
 def _drawing(
-    size: int, grid: dict[str, np.ndarray], foreground: Colour | None, background: Colour | None
+    size: int,
+    grid: dict[str, np.ndarray],
+    given: tuple[Colour | None, Colour | None],
+    frame: int,
+    centre: int,
 ) -> Draw:
+    foreground, background = given
+
     def draw(indices: np.ndarray) -> np.ndarray:
         # In a worker thread, np.zeros would miss the huge pages and fault on every small one.
-        images = np.full((len(indices), FRAME, FRAME), 0, np.float32)
+        images = np.full((len(indices), frame, frame), 0, np.float32)
         with serial_blas():
             for image, i in zip(images, indices, strict=True):
-                corner, inside = _silhouette(int(grid["index"][i]), int(size))
+                (top, left), inside = _silhouette(int(grid["index"][i]), size)
+                top, left = top + centre, left + centre
+                inside = inside[max(0, -top) : frame - top, max(0, -left) : frame - left]
+                corner = max(0, top), max(0, left)  # its margin may lie beyond the frame
                 blur_into(inside * np.float32(LEVEL), corner, float(grid["blur"][i]), image)
         if foreground is None and background is None:
             return images

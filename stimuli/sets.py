@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,9 @@ import numpy as np
 
 from .errors import StimulusError
 
+#: The default side of a stimulus, which is CaffeNet's input.
 FRAME = 227
+LARGEST_FRAME = 2048
 Draw = Callable[[np.ndarray], np.ndarray]
 
 
@@ -67,6 +70,21 @@ class Recipe:
 
     def __reduce__(self) -> tuple[type[Recipe], tuple[Any, ...]]:
         return Recipe, self._call
+
+
+def centre_in(frame: int, centre: int | None = None) -> int:
+    """The pixel, along both axes, on which a stimulus is centred; by default the frame's middle.
+
+    >>> centre_in(227), centre_in(224), centre_in(224, 96)
+    (113, 111, 96)
+    """
+    if not (isinstance(frame, numbers.Integral) and 1 <= frame <= LARGEST_FRAME):
+        raise StimulusError(f"expected a frame of 1 to {LARGEST_FRAME} whole pixels, got {frame}")
+    if centre is None:
+        return (frame - 1) // 2
+    if not (isinstance(centre, numbers.Integral) and 0 <= centre < frame):
+        raise StimulusError(f"expected a centre from pixel 0 to {frame - 1}, got {centre}")
+    return int(centre)
 
 
 def crossed(**factors: Sequence[object] | np.ndarray) -> dict[str, np.ndarray]:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .errors import StimulusError
-from .sets import FRAME, Draw, Recipe, StimulusSet
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in
 
 CONTRAST = 50.0  # the SD of every texture
 #: The default sweep.
 DIRECTIONS, BLUR_SHARES, OFFSET_SHARES, TEXTURES = 16, (0.04, 0.08), (-0.125, 0.0, 0.125), 96
+SMALLEST_FIELD = 9
 _EDGE_RATIO = 3  # of the SDs on the two sides of a contrast edge
 _CANVAS = 256
 
@@ -60,47 +61,60 @@ def boundary_set(
     offsets: Sequence[float] = OFFSET_SHARES,
     textures: int = TEXTURES,
     seed: int = 0,
+    frame: int = FRAME,
+    centre: int | None = None,
 ) -> StimulusSet:
-    """Every condition on every texture, for a receptive field of ``field`` pixels at the centre.
+    """Every condition on every texture, for a receptive field of ``field`` pixels.
 
     Labels are ``texture`` (slowest), ``kind``, ``direction``, ``blur`` and ``offset``. Textures
     have an amplitude spectrum of f ** -0.5, and each odd one is the negative of the one before.
     Within the field, each side of the line has mean 0 and SD 50.
 
     Args:
-        field: the side of the receptive field in pixels, from 9 to 227.
+        field: the side of the receptive field in pixels, from 9 to the frame's.
         directions: how many directions the sharp side takes; an even number, at least 4.
         blurs: the SDs of the blurred side, as fractions of ``field``.
         offsets: how far the line lies from the centre, as fractions of ``field``.
         textures: how many samples of noise each condition is shown on.
         seed: of the noise.
+        frame: the side of each stimulus in pixels.
+        centre: the row and column of the field's centre; by default the frame's middle.
 
     Returns:
-        Grey stimuli of 227 x 227.
+        Grey stimuli.
     """
     if textures < 1 or seed < 0:
         raise StimulusError(f"expected textures from 1 and a seed from 0, got {textures}, {seed}")
-    if not 9 <= field <= FRAME:
-        raise StimulusError(f"expected a field of 9 to {FRAME} pixels, got {field}")
+    centre = centre_in(frame, centre)
+    if not SMALLEST_FIELD <= field <= frame:
+        raise StimulusError(f"expected a field of {SMALLEST_FIELD} to {frame} pixels, got {field}")
     design = conditions(field, directions, blurs, offsets)
+    if min(centre, frame - 1 - centre) < max(map(abs, offsets)) * field + 1:
+        raise StimulusError(f"around pixel {centre}, a boundary would lie outside the frame")
     labels = {"texture": np.arange(textures).repeat(len(design))}
     for name, column in zip(Condition._fields, zip(*design, strict=True), strict=True):
         labels[name] = np.tile(column, textures)
-    return StimulusSet(labels, Recipe(_drawing, field, design, seed))
+    return StimulusSet(labels, Recipe(_drawing, field, design, seed, frame, centre))
 
 
-def _drawing(field: int, design: list[Condition], seed: int) -> Draw:
-    window = (slice((FRAME - field) // 2, (FRAME - field) // 2 + field),) * 2
+def field_window(field: int, centre: int) -> tuple[slice, slice]:
+    """The rows and columns of a field, as far as they lie in the frame."""
+    along = slice(max(0, centre - field // 2), centre - field // 2 + field)
+    return along, along
+
+
+def _drawing(field: int, design: list[Condition], seed: int, frame: int, centre: int) -> Draw:
+    window = field_window(field, centre)
 
     @functools.cache
     def sides(direction: float, offset: float) -> np.ndarray:
-        return _distance(direction) > offset
+        return _distance(direction, frame, centre) > offset
 
     @functools.cache
     def edge(direction: float, sd: float) -> np.ndarray:
         from scipy.special import erf
 
-        distance = _distance(direction)
+        distance = _distance(direction, frame, centre)
         return CONTRAST * (erf(distance / (sd * math.sqrt(2))) if sd else np.sign(distance))
 
     def matched(noise: np.ndarray, side: np.ndarray | None, sd: float) -> np.ndarray:
@@ -112,7 +126,7 @@ def _drawing(field: int, design: list[Condition], seed: int) -> Draw:
         if kind == "luminance edge":
             return edge(direction, blur)
         contrast = -CONTRAST if texture % 2 else CONTRAST
-        sharp, other = _noise(seed, texture // 2, 0.0), _noise(seed, texture // 2, blur)
+        sharp, other = (_noise(seed, texture // 2, sd, frame) for sd in (0.0, blur))
         if kind in ("sharp", "blurred"):
             return matched(other, None, contrast)
         ratio = _EDGE_RATIO if kind == "contrast edge" else 1
@@ -121,7 +135,7 @@ def _drawing(field: int, design: list[Condition], seed: int) -> Draw:
         return np.where(side, matched(sharp, side, ratio * weak), matched(other, ~side, weak))
 
     def draw(indices: np.ndarray) -> np.ndarray:
-        images = np.empty((len(indices), FRAME, FRAME), np.float32)
+        images = np.empty((len(indices), frame, frame), np.float32)
         for image, index in zip(images, indices.tolist(), strict=True):
             image[...] = draw_one(index // len(design), design[index % len(design)])
         return images
@@ -129,16 +143,17 @@ def _drawing(field: int, design: list[Condition], seed: int) -> Draw:
     return draw
 
 
-def _distance(direction: float) -> np.ndarray:
+def _distance(direction: float, frame: int, centre: int) -> np.ndarray:
     """How far each pixel lies from the centre toward ``direction``."""
-    x, angle = np.arange(FRAME) - FRAME // 2, math.radians(direction)
+    x, angle = np.arange(frame) - centre, math.radians(direction)
     return np.round(x * math.cos(angle) - x[:, None] * math.sin(angle), 9)
 
 
 @functools.lru_cache(maxsize=64)
-def _noise(seed: int, number: int, blur: float) -> np.ndarray:
-    frequency = np.hypot(np.fft.fftfreq(_CANVAS)[:, None], np.fft.rfftfreq(_CANVAS))
+def _noise(seed: int, number: int, blur: float, frame: int) -> np.ndarray:
+    side = -(-frame // _CANVAS) * _CANVAS
+    frequency = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side))
     frequency[0, 0] = np.inf
     amplitude = frequency**-0.5 * np.exp(-2 * (np.pi * blur) ** 2 * np.minimum(frequency, 1) ** 2)
-    white = np.random.default_rng([seed, number]).standard_normal((_CANVAS, _CANVAS))
-    return np.fft.irfft2(np.fft.rfft2(white) * amplitude)[:FRAME, :FRAME].astype(np.float32)
+    white = np.random.default_rng([seed, number]).standard_normal((side, side))
+    return np.fft.irfft2(np.fft.rfft2(white) * amplitude)[:frame, :frame].astype(np.float32)

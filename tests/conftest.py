@@ -14,6 +14,8 @@ os.environ["ALEXNET_NP_OFFLINE"] = "1"
 os.environ.pop("ALEXNET_NP_MIRROR", None)
 # Apart from the user's cache, so that no test finds, or harms, downloaded weights.
 os.environ["ALEXNET_NP_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "alexnet-np")
+_USERS_ENVIRONMENT = dict(os.environ)
+os.environ["HF_HUB_CACHE"] = os.path.join(os.environ["ALEXNET_NP_CACHE"], "hub")
 
 settings.register_profile(
     "seeded",
@@ -30,6 +32,15 @@ settings.load_profile("seeded")
 def _default_threads():
     yield
     alexnet_np.set_threads(None)
+
+
+@pytest.fixture
+def fetched(monkeypatch):
+    """Lets a child process find the hub's networks, which CI has fetched."""
+    support.need(os.environ.get("CI"), "CI=true, after `alexnet-np fetch resnet18`")
+    monkeypatch.delenv("HF_HUB_CACHE")
+    if "HF_HUB_CACHE" in _USERS_ENVIRONMENT:
+        monkeypatch.setenv("HF_HUB_CACHE", _USERS_ENVIRONMENT["HF_HUB_CACHE"])
 
 
 @pytest.fixture(scope="session")

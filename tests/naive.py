@@ -88,13 +88,13 @@ def forward(layers, image):
 NEAR_TIE = 2e-5
 
 
-def deconv(layers, image, unit, position, umpire=None):
+def deconv(layers, image, unit, position, umpire=None, guided=False):
     """The picture, and the closest contest in any pooling window that the signal went through.
 
     ``umpire`` maps the names of pooling layers to their inputs as float32 gave them. It only
     chooses among the cells of a NEAR_TIE.
     """
-    return _descend(layers, image, unit, position, False, umpire)
+    return _descend(layers, image, unit, position, False, umpire, guided)
 
 
 def gradient(layers, image, unit, position):
@@ -102,7 +102,7 @@ def gradient(layers, image, unit, position):
     return _descend(layers, image, unit, position, True, None)
 
 
-def _descend(layers, image, unit, position, exact, umpire):
+def _descend(layers, image, unit, position, exact, umpire, guided=False):
     found, reads, margin = forward(layers, image), sources(layers), np.inf
     signals = {name: np.zeros_like(maps) for name, maps in found.items()}
     top = found[layers[-1].name]
@@ -114,7 +114,7 @@ def _descend(layers, image, unit, position, exact, umpire):
             calls = abs(below[(signal != 0) & (below != 0)]) / (abs(below).max() or 1)
             signal, margin = signal * (below > 0), calls.min(initial=margin)
         elif isinstance(layer, weights.ReLU):
-            signal = np.maximum(signal, 0)
+            signal = np.maximum(signal, 0) * (below > 0 if guided else 1)
         elif isinstance(layer, weights.LRN) and exact:
             gain = layer.alpha / layer.size
             scale = layer.k + gain * neighbours(below**2, layer)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import math
 import os
@@ -81,10 +82,18 @@ class LastPart:
         self.x, self.answer, self.free_buffer = x, answer, 1 - self.free_buffer
 
 
+class Rule(enum.Enum):
+    """How a signal goes down. The values name it in messages."""
+
+    GRADIENT = "the gradient"
+    DECONV = "deconv"
+    GUIDED = "guided deconv"
+
+
 class Descent(NamedTuple):
     """What a layer is given to send a signal down."""
 
-    exact: bool  # the true derivative, or else deconv's rules
+    rule: Rule
     window: Window  # of its first source's map
     seen: Maps | None  # that map on the way up, if it ``looks_back``
     room: Callable[[tuple[int, ...]], np.ndarray]  # gives an empty array for a signal
@@ -169,7 +178,7 @@ class Operation:
         """Fill ``out`` from the sources' maps. Returns False if it has overflowed."""
         raise NotImplementedError
 
-    def looks_back(self, exact: bool) -> bool:
+    def looks_back(self, rule: Rule) -> bool:
         """Whether ``backward`` needs the source's map from the way up."""
         return False
 

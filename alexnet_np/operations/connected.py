@@ -11,7 +11,7 @@ import weights
 from ..kernels.dense import Dense
 from ..kernels.memory import round_up
 from ..kernels.product import WIDTH
-from .base import Descent, Global, LastPart, Maps, Operation
+from .base import Descent, Global, LastPart, Maps, Operation, Rule
 
 
 class FullyConnected(Global):
@@ -80,8 +80,8 @@ class Softmax(Operation):
         out.values[..., self.units :] = 0
         return True
 
-    def looks_back(self, exact: bool) -> bool:
-        return exact
+    def looks_back(self, rule: Rule) -> bool:
+        return rule is Rule.GRADIENT
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is None:

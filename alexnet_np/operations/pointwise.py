@@ -11,13 +11,14 @@ import weights
 from ..geometry import ReceptiveField
 from ..kernels.normalisation import lrn, lrn_gradient
 from ..kernels.pointwise import add, gate
-from .base import Descent, LastPart, Maps, Operation
+from .base import Descent, LastPart, Maps, Operation, Rule
 
 
 class ReLU(Operation):
     """It computes nothing: its readers raise its source's values to a floor of 0.
 
-    In deconv it clips the signal at 0, whatever it saw on the way up.
+    In deconv it clips the signal at 0, whatever it saw on the way up. Guided deconv also stops it
+    where the unit was silent, as the gradient does.
     """
 
     floor = 0.0
@@ -26,15 +27,16 @@ class ReLU(Operation):
         super().__init__(layer, sources)
         self.holder = self.source.holder
 
-    def looks_back(self, exact: bool) -> bool:
-        return exact
+    def looks_back(self, rule: Rule) -> bool:
+        return rule is not Rule.DECONV
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is None:
             return signal._replace(floor=0.0)
         out = descent.room(self.signal_shape(len(signal.values), signal.window))
         gate(signal.values, descent.seen.values, out)
-        return Maps(out, signal.window)
+        sent = Maps(out, signal.window)
+        return sent._replace(floor=0.0) if descent.rule is Rule.GUIDED else sent
 
 
 def add_maps(a: Maps, b: Maps, out: np.ndarray) -> bool:
@@ -99,8 +101,8 @@ class LRN(Operation):
         floor = np.float32(x.floor)
         return bool(lrn(_cells(x.values), floor, *self._constants, _cells(out.values)))
 
-    def looks_back(self, exact: bool) -> bool:
-        return exact
+    def looks_back(self, rule: Rule) -> bool:
+        return rule is Rule.GRADIENT
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is None:

@@ -11,7 +11,7 @@ import weights
 from ..geometry import Window
 from ..kernels.averaging import average_pool, spread
 from ..kernels.pooling import max_pool, unpool
-from .base import Descent, Global, LastPart, Maps, Operation, Sliding
+from .base import Descent, Global, LastPart, Maps, Operation, Rule, Sliding
 
 
 class _Pool(Sliding):
@@ -39,7 +39,7 @@ class MaxPool(_Pool):
         max_pool(x.values, np.float32(x.floor), top, left, self.kernel, self.stride, out.values)
         return True
 
-    def looks_back(self, exact: bool) -> bool:
+    def looks_back(self, rule: Rule) -> bool:
         return True
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:

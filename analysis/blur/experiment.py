@@ -32,6 +32,7 @@ class Blur(Experiment):
     title = "The blur study"
     job = BlurStudy
     routine = "each network"
+    replicates = True
 
     def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
         net = rig.network

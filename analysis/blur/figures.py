@@ -99,25 +99,29 @@ def b_max_histograms(result: xr.Dataset) -> Figure:
     return figure
 
 
-def _fields(axes: Axes, sizes: Sequence[int], fields: Mapping[str, int]) -> None:
+def _fields(axes: Axes, sizes: Sequence[int], fields: Mapping[str, int], frame: int) -> None:
     shape = next(i for i, entry in enumerate(rotated_shapes()) if entry[0] == _EXAMPLE)
     for size in sorted(sizes, reverse=True):
         axes.fill(*outline(shape, size, 24).T, facecolor="white", edgecolor="black", linewidth=0.7)
+    last = 0
     for layer, side in fields.items():
-        corner = -side / 2
+        if side > 0.93 * frame or side < last + frame / 8:  # its label would have no room
+            continue
+        last, corner = side, -side / 2
+        near_edge = side > 0.75 * frame
         axes.add_patch(
             Rectangle((corner, corner), side, side, fill=False, color="#909090", linewidth=0.7)
         )
         axes.text(
-            corner + 12,
+            corner if near_edge else corner + 12,
             -corner + 1,
             layer_title(layer),
             color="w",
             fontsize=5.5,
-            ha="right",
+            ha="left" if near_edge else "right",
             va="bottom",
         )
-    limits = -FRAME / 2, FRAME / 2
+    limits = -frame / 2, frame / 2
     axes.set(aspect="equal", facecolor="black", xlim=limits, ylim=limits, xticks=[], yticks=[])
 
 
@@ -126,7 +130,9 @@ def criteria_by_layer(result: xr.Dataset) -> Figure:
     """Figure 4: for each size and layer of ``result``, the fractions that are lax and strict."""
     sizes, layers = result["size"].values.tolist(), layers_of(result)
     figure, axes = style.panels(1 + len(sizes), 3, 2.2)
-    _fields(axes[0], sizes, provenance_of(result).about.get("fields", {}))
+    provenance = provenance_of(result)
+    frame = provenance.settings.get("frame", FRAME)
+    _fields(axes[0], sizes, provenance.about.get("fields", {}), frame)
     style.title(axes[0], "A", "Sizes and fields")
     for number, (panel, size) in enumerate(zip(axes[1:], sizes, strict=True)):
         for name, colour in ("lax", FAINT), ("strict", INK):
@@ -137,7 +143,7 @@ def criteria_by_layer(result: xr.Dataset) -> Figure:
         panel.set(ylabel="Fraction of units", xlim=(-margin, len(layers) - 1 + margin))
         style.title(panel, chr(ord("B") + number), f"Size {size}")
     for panel in axes[1:]:
-        panel.set_ylim(0, 1.2 * max(0.01, *(other.dataLim.y1 for other in axes[1:])))
+        panel.set_ylim(0, 1.3 * max(0.01, *(other.dataLim.y1 for other in axes[1:])))
     axes[1].legend(ncols=2, loc="upper left")
     return figure
 
@@ -145,7 +151,9 @@ def criteria_by_layer(result: xr.Dataset) -> Figure:
 @style.styled()
 def peak_amplitudes(result: xr.Dataset) -> Figure:
     """Figure 5: how far each lax unit's peak lies above b = 0 (x) and above b = 32 (y)."""
-    layers = [x for x in layers_of(result) if x.startswith("conv")] or layers_of(result)
+    mapped = provenance_of(result).about.get("fields", {})
+    layers = [x for x in layers_of(result) if x in mapped or x.startswith("conv")]
+    layers = layers or layers_of(result)
     figure, axes = style.panels(len(layers), 2, 2.7)
     for number, (panel, layer) in enumerate(zip(axes, layers, strict=True)):
         at = in_layer(result, layer).isel(size=0)

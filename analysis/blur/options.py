@@ -8,7 +8,7 @@ from typing import Annotated
 
 import stimuli
 
-from ..running.common_options import layers_option
+from ..running.common_options import FrameOptions, layers_option
 from ..running.options import Option, Options
 
 #: The paper's two.
@@ -36,7 +36,7 @@ class CommandOptions(_ColourOptions, BlurOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportOptions(_ColourOptions):
+class ExportOptions(FrameOptions, _ColourOptions):
     """The 362 shapes at each blur."""
 
     size: Annotated[int, _SIZE] = SIZES[0]
@@ -50,4 +50,6 @@ class ExportOptions(_ColourOptions):
             self.blurs,
             foreground=parse(self.foreground) if self.foreground else None,
             background=parse(self.background) if self.background else None,
+            frame=self.frame,
+            centre=self.centre,
         )

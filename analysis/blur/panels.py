@@ -12,7 +12,8 @@ from PIL import Image
 import stimuli
 from stimuli import BLURS
 from stimuli.pasupathy import LEVEL, rotated_shapes
-from stimuli.sets import FRAME
+from stimuli.sets import FRAME, centre_in
+from stimuli.textures import field_window
 
 from ..report.palette import RED
 from ..report.panels import Column, Curve, Icons, Line, Panel, Strip, Texts
@@ -48,14 +49,14 @@ def tuning(at: xr.Dataset) -> Curve:
 
 @functools.lru_cache(maxsize=4)
 def _shapes(size: int) -> stimuli.StimulusSet:
-    return stimuli.shape_set(size)
+    return stimuli.shape_set(size, frame=max(FRAME, round(1.1 * size)))
 
 
 @functools.lru_cache(maxsize=2 * len(BLURS) * SHAPES)
 def _icon(size: int, index: int) -> np.ndarray:
-    half = min(FRAME // 2, round(0.65 * size + 2 * BLURS[index // SHAPES]))
-    window = slice(FRAME // 2 - half, FRAME // 2 + half + 1)
-    levels = _shapes(size)[index][window, window] * (255 / LEVEL) + 0.5
+    image = _shapes(size)[index]
+    window = field_window(round(1.3 * size + 4 * BLURS[index // SHAPES]), centre_in(len(image)))
+    levels = image[window] * (255 / LEVEL) + 0.5
     picture = Image.fromarray(levels.astype(np.uint8))
     return np.asarray(picture.resize((_ICON, _ICON), Image.Resampling.BILINEAR))
 

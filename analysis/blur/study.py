@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,13 +14,13 @@ import stimuli
 from alexnet_np.kernels import threads
 from alexnet_np.network import Network
 from stimuli import BLURS, StimulusSet
-from stimuli.sets import FRAME
 
 from ..results.provenance import Provenance
 from ..results.units import neuroids
 from ..running import protocol
+from ..running.centring import centre_of, placement
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep, check_frame
+from ..running.sweep import Block, BlockSweep
 from .criteria import Selectivity, selectivity
 from .options import SIZES, BlurOptions
 
@@ -34,8 +37,9 @@ class BlurStudy(BlockSweep):
     """Each unit's least, mean and largest response to 362 shapes at 7 blurs, and its verdicts.
 
     Args:
-        model: a network, or any object that fits the protocol, with images of 227 x 227.
-        layers: those to record, each at the centre of its map.
+        model: a network, or any object that fits the protocol.
+        layers: those to record, each at the centre of its map. Each is shown the shapes on the
+            centre of that unit's field.
         sizes: of the shapes, as the large circle's diameter in pixels.
 
     ``BlurStudy(net, ["conv2"]).measure()`` gives what ``blur.nc`` holds.
@@ -46,29 +50,36 @@ class BlurStudy(BlockSweep):
 
     def __init__(self, model: Model, layers: Sequence[str], sizes: Sequence[int] = SIZES) -> None:
         self.model, self.layers = model, protocol.check_layers(model, layers)
-        check_frame(model, FRAME, "the blur study")
         self.sizes = sorted(set(BlurOptions(sizes=sizes).sizes))
-        self.provenance = Provenance.of(model, layers=self.layers, sizes=self.sizes)
-        if isinstance(model, Network):  # for Figure 4A
+        self.settings: dict[str, Any] = {"layers": self.layers, "sizes": self.sizes}
+        self.settings |= placement(model, self.layers)
+        self.provenance = Provenance.of(model, **self.settings)
+        if isinstance(model, Network):  # for Figures 4A and 5
             mapped = filter(model.has_map, model.main_layers[1:])
             self.provenance.about["fields"] = {x: model.receptive_field(x).size for x in mapped}
-        self.show([stimuli.shape_set(size) for size in self.sizes])
+        runs = itertools.groupby(self.layers, functools.partial(centre_of, model))
+        #: Neighbouring layers that share a centre are recorded together.
+        self.groups = [(centre, list(run)) for centre, run in runs]
+        self.show([functools.partial(stimuli.shape_set, size) for size in self.sizes])
 
-    def show(self, sets: list[StimulusSet]) -> None:
-        """Take one set of shapes for each combination of the ``factors``."""
-        self.sets, self.length = sets, len(sets) * len(BLURS) * len(_PARTS)
+    def show(self, makers: Sequence[Callable[..., StimulusSet]]) -> None:
+        """Take a maker of shapes, from a frame and a centre, for each combination of factors."""
+        frame = self.model.input_size
+        self.sets = [[make(frame=frame, centre=c) for c, _ in self.groups] for make in makers]
+        self._counts = len(makers), len(BLURS), len(_PARTS), len(self.groups)
+        self.length = math.prod(self._counts)
 
     @classmethod
     def factors(cls, settings: dict[str, Any]) -> dict[str, list[Any]]:
         return {"size": settings["sizes"]}
 
     def block(self, number: int) -> Block:
-        which, blur, part = np.unravel_index(number, (len(self.sets), len(BLURS), len(_PARTS)))
+        which, blur, part, group = np.unravel_index(number, self._counts)
         shown = range(blur * SHAPES, (blur + 1) * SHAPES)[_PARTS[part]]
-        return Block(self.model, self.layers, self.sets[which], shown)
+        return Block(self.model, self.groups[group][1], self.sets[which][group], shown)
 
     def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
-        first = _PARTS[number % len(_PARTS)].start
+        first = self.block(number).shown.start % SHAPES
         low, high = responses.min(axis=0), responses.max(axis=0)
         # Quicker than argmin and argmax down the columns.
         worst, best = (first + (responses == end).argmax(axis=0) for end in (low, high))
@@ -76,9 +87,10 @@ class BlurStudy(BlockSweep):
         return low, high, total, worst.astype(np.int16), best.astype(np.int16)
 
     def notes(self) -> dict[str, Any]:
-        blank = protocol.record(self.model, np.zeros((1, FRAME, FRAME), np.float32), self.layers)
+        side = self.model.input_size
+        blank = protocol.record(self.model, np.zeros((1, side, side), np.float32), self.layers)
         units = {layer: values.shape[1] for layer, values in zip(self.layers, blank, strict=True)}
-        return {"units": units, "blank": np.hstack(blank)[0].tolist()}
+        return {"units": units, "groups": len(self.groups), "blank": np.hstack(blank)[0].tolist()}
 
     @classmethod
     def result(
@@ -88,7 +100,8 @@ class BlurStudy(BlockSweep):
 
         factors, units = cls.factors(provenance.settings), notes["units"]
         lead = tuple(map(len, factors.values()))
-        at_each_blur = [_over_shapes(parts) for parts in zip(*[kept] * len(_PARTS), strict=True)]
+        parts = (_side_by_side(groups) for groups in _batched(kept, notes["groups"]))
+        at_each_blur = [_over_shapes(quarters) for quarters in _batched(parts, len(_PARTS))]
         statistics = {
             name: np.reshape([found[name] for found in at_each_blur], (*lead, len(BLURS), -1))
             for name in at_each_blur[0]
@@ -100,6 +113,15 @@ class BlurStudy(BlockSweep):
             variables[name] = (*factors, "neuroid"), values
         variables["blank"] = "neuroid", np.array(notes["blank"], np.float32)
         return xr.Dataset(variables, {**factors, "blur": list(BLURS), **neuroids(units)})
+
+
+def _batched(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    while batch := list(itertools.islice(items, size)):
+        yield batch
+
+
+def _side_by_side(groups: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(statistic) for statistic in zip(*groups, strict=True)]
 
 
 def _over_shapes(parts: Sequence[Sequence[np.ndarray]]) -> dict[str, np.ndarray]:

@@ -11,14 +11,14 @@ import numpy as np
 import stimuli
 from alexnet_np.kernels.errors import InputError
 from stimuli import StimulusSet
-from stimuli.sets import FRAME
 from stimuli.textures import Condition
 
 from ..results.provenance import Provenance, provenance_of
 from ..results.units import neuroids
 from ..running import protocol
+from ..running.centring import place_of, placement
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep, check_frame
+from ..running.sweep import Block, BlockSweep
 from .measures import measures, turned
 from .options import TextureOptions
 
@@ -32,8 +32,9 @@ class BoundaryAssay(BlockSweep):
     """Each unit's responses to blur-contrast boundaries and their controls, its index and class.
 
     Args:
-        model: a network, or any object that fits the protocol, with images of 227 x 227.
-        fields: for each layer to record, its receptive field in pixels, centred on the image.
+        model: a network, or any object that fits the protocol.
+        fields: for each layer to record, its receptive field in pixels. The boundary lies on the
+            centre of a network's recorded unit, or else of the image.
         **options: ``directions``, ``blurs``, ``offsets``, ``textures`` and ``seed``, as for
             ``stimuli.boundary_set``.
 
@@ -46,18 +47,18 @@ class BoundaryAssay(BlockSweep):
         if not isinstance(fields, Mapping):
             raise InputError(f"expected each layer's field, as in {{'conv2': 51}}, got {fields!r}")
         self.model, self.layers = model, protocol.check_layers(model, list(fields))
-        check_frame(model, FRAME, "the boundary assay")
         design = TextureOptions(**options).keywords()
         design |= {name: sorted(set(design[name])) for name in ("blurs", "offsets")}
         self.textures, self.units = design["textures"], protocol.check_model(model, self.layers)
         if self.textures < 8 or self.textures % 4:
             raise InputError(f"expected 8 or more textures, a multiple of 4, got {self.textures}")
         conditions = design["directions"] * (len(design["blurs"]) * len(design["offsets"]) + 4)
-        if (count := self.textures * conditions * sum(self.units.values())) > MOST_RESPONSES:
+        if (count := self.textures * conditions * max(self.units.values())) > MOST_RESPONSES:
             raise InputError(
-                f"this sweep would hold {count:,} responses, and the limit is {MOST_RESPONSES:,}:"
-                " run fewer --layers at a time"
+                f"this sweep would hold {count:,} responses for one layer, and the limit is"
+                f" {MOST_RESPONSES:,}: ask for fewer --textures or conditions"
             )
+        design |= placement(model, self.layers)
         self.provenance = Provenance.of(model, fields=dict(fields), **design)
         self.sets = stimulus_sets(self.provenance)
         self.conditions = len(self.sets[self.layers[0]]) // self.textures
@@ -101,9 +102,12 @@ class BoundaryAssay(BlockSweep):
 
 def stimulus_sets(provenance: Provenance) -> dict[str, StimulusSet]:
     """What an assay showed to each layer."""
-    options = TextureOptions.among(provenance.settings).keywords()
-    fields = provenance.settings["fields"]
-    return {layer: stimuli.boundary_set(field, **options) for layer, field in fields.items()}
+    settings = provenance.settings
+    options = TextureOptions.among(settings).keywords()
+    return {
+        layer: stimuli.boundary_set(field, **options, **place_of(settings, layer))
+        for layer, field in settings["fields"].items()
+    }
 
 
 def opposite(result: xr.Dataset, condition: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
+from stimuli.textures import SMALLEST_FIELD
 
 from ..report.claims import Claim
 from ..report.figures import Plate
@@ -31,16 +31,11 @@ if TYPE_CHECKING:
 
 
 def _fields(net: Network, layers: Sequence[str] | None) -> dict[str, int]:
-    """Each layer's receptive field, which must be centred on the stimulus."""
-    mapped, fields = list(filter(net.has_map, net.main_layers)), {}
-    for layer in chosen_layers(net, layers, mapped[1:] or mapped):
-        pixels = net.receptive_field(layer).pixels(net.map_size(layer)[0] // 2)
-        if pixels[len(pixels) // 2] != net.input_size // 2:
-            raise InputError(
-                f"{layer} has no unit on the centre of the image, where the boundary lies"
-            )
-        fields[layer] = min(len(pixels), net.input_size)
-    return fields
+    """Each layer's receptive field, up to the frame. By default, those with room for a boundary."""
+    mapped = list(filter(net.has_map, net.main_layers))
+    roomy = [x for x in mapped[1:] or mapped if net.receptive_field(x).size >= SMALLEST_FIELD]
+    chosen = chosen_layers(net, layers, roomy or mapped[-1:])
+    return {layer: min(net.receptive_field(layer).size, net.input_size) for layer in chosen}
 
 
 def _direction_tuning(layer: xr.Dataset) -> Curve:

@@ -9,11 +9,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from stimuli.textures import field_window
+
 from ..report import style
 from ..report.palette import BLUE, FAINT, GREEN, INK, ORANGE, RED
 from ..report.style import layer_title
 from ..results.provenance import is_trained_caffenet, provenance_of
 from ..results.units import in_layer, layers_of
+from ..running.centring import place_of
 from .assay import stimulus_sets
 from .claims import PAPER_BOUNDARY, PAPER_COUNTS, PAPER_OTHERS
 from .measures import CLASSES, CRITERION
@@ -45,9 +48,9 @@ def stimulus_examples(result: xr.Dataset) -> Figure:
         "Gradient": (kind == "luminance edge") & most,
     }
     figure, axes = style.panels(7, 7, 1.2)
-    window = slice((227 - field) // 2, (227 + field) // 2)
+    window = field_window(field, place_of(provenance.settings, layer)["centre"])
     for panel, (name, chosen) in zip(axes, examples.items(), strict=True):
-        style.picture(panel, shown[int(chosen.argmax())][window, window], vmin=-128, vmax=128)
+        style.picture(panel, shown[int(chosen.argmax())][window], vmin=-128, vmax=128)
         panel.set_title(name, fontsize=7.5)
     return figure
 

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import stimuli
-from stimuli.sets import FRAME
-from stimuli.textures import BLUR_SHARES, DIRECTIONS, OFFSET_SHARES, TEXTURES
+from stimuli.textures import BLUR_SHARES, DIRECTIONS, OFFSET_SHARES, SMALLEST_FIELD, TEXTURES
 
-from ..running.common_options import layers_option
+from ..running.common_options import FrameOptions, layers_option
 from ..running.options import Option, Options
 
 _TEXTURES = Option("the number of noise textures", least=1, most=4096, metavar="N")
@@ -42,11 +41,13 @@ class CommandOptions(TextureOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportOptions(TextureOptions):
+class ExportOptions(FrameOptions, TextureOptions):
     """The boundary textures and their controls."""
 
-    field: Annotated[int, Option("the receptive field in pixels", least=9, most=FRAME)] = 51
+    field: Annotated[int, Option("the receptive field in pixels", least=SMALLEST_FIELD)] = 51
     textures: Annotated[int, _TEXTURES] = 4
 
     def stimulus_set(self) -> stimuli.StimulusSet:
-        return stimuli.boundary_set(self.field, **self.keywords())
+        return stimuli.boundary_set(
+            self.field, **self.keywords(), frame=self.frame, centre=self.centre
+        )

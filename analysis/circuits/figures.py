@@ -5,15 +5,30 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..report import style
-from ..report.palette import BLUE, INK, RED
+from ..report.palette import BLUE, FAINT, INK, RED
 from ..report.style import layer_title
-from .measures import filter_picture
+from .measures import channel_names, filter_picture
 
 if TYPE_CHECKING:
     import xarray as xr
+
+
+def _label_channels(axes: Axes, below: str, names: np.ndarray) -> None:
+    """The branches of a sum lie end to end."""
+    owners = below.split(" + ")
+    if len(owners) == 1:
+        axes.set_xlabel(f"{layer_title(below)} channel")
+        return
+    edges = np.r_[np.flatnonzero(np.char.endswith(names, ":0")), len(names)] - 0.5
+    for edge in edges[1:-1]:
+        axes.axvline(edge, color=FAINT, linewidth=0.7, zorder=0)
+    axes.set_xticks((edges[:-1] + edges[1:]) / 2, map(layer_title, owners))
+    axes.tick_params("x", length=0)
+    axes.set(xlabel="Channels", xlim=(edges[0] - 1, edges[-1] + 1))
 
 
 @style.styled()
@@ -25,12 +40,14 @@ def circuit(unit: xr.Dataset) -> Figure:
     """
     leading = [int(channel) for channel in unit["leading"].values if channel >= 0]
     where = unit["where"].dropna("row", how="all").dropna("col", how="all").values
-    with_filters = unit["below"].item() == unit.attrs["first_layer"]
+    below, names = unit["below"].item(), channel_names(unit)
+    with_filters = below == unit.attrs["first_layer"]
     figure = style.new(4.5 + 0.9 * with_filters)
     upper, lower = figure.subfigures(
         2, 1, height_ratios=[2.1, 1.9 + 0.9 * with_filters], squeeze=False
     ).flat
-    name = f"{layer_title(unit['layer'].item())} #{int(unit['unit'])}"
+    unit_layer = unit["layer"].item()
+    name = f"{layer_title(unit_layer)} #{int(unit['unit'])}"
     figure.suptitle(f"{name}: {unit.attrs['stimuli']}", fontweight="bold")
     bars = upper.subplots(1, 2, sharey=True)
     for axes, stimulus in zip(bars, unit["stimulus"].values, strict=True):
@@ -49,7 +66,7 @@ def circuit(unit: xr.Dataset) -> Figure:
         excitation, suppression = parts[parts > 0].sum(), abs(parts[parts < 0].sum())
         total = f"{excitation:.4g} - {suppression:.4g} + bias {float(own['bias']):.3g}"
         axes.set(title=f"{stimulus.capitalize()}: {total} = {float(own['response']):.4g}")
-        axes.set_xlabel(f"{layer_title(unit['below'].item())} channel")
+        _label_channels(axes, below, names)
     bars[0].set_ylabel("Contribution")
     grid = lower.subplots(2 + with_filters, len(leading), squeeze=False)
     limit = float(np.nanmax(abs(where))) or 1
@@ -57,7 +74,10 @@ def circuit(unit: xr.Dataset) -> Figure:
         for axes, maps in zip(column[-2:], where, strict=True):
             style.picture(axes, maps[place], cmap="RdBu_r", vmin=-limit, vmax=limit)
             axes.set_xlabel(f"{maps[place].sum():+.3g}", fontsize=6.5, labelpad=1)
-        heading = f"#{channel}"
+        owner, _, number = names[channel].rpartition(":")
+        heading = f"#{number}"
+        if " + " in below:
+            heading = f"{owner.removeprefix(f'{unit_layer}_')}\n{heading}"
         if with_filters:
             style.picture(column[0], filter_picture(unit["first_filter"].values[channel]))
             heading += f"\n{float(unit['first_frequency'][channel]):.2f} c/px"

@@ -1,23 +1,24 @@
 """The parts of a unit's response.
 
 A unit with weights is a sum, so its response to a stimulus is its bias plus one part for each
-channel and place below. For a mean over several stimuli, the parts are means too.
+channel and place below. A residual unit has such parts from each of its branches.
+For a mean over several stimuli, the parts are means too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 import weights
 from alexnet_np.kernels import threads
-from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 
 from ..results.provenance import Provenance, provenance_of
 from ..results.units import layers_of
+from .branches import IMAGE, Branch, branches, channel_owner
 from .probes import Probe, Shown, boundary_probe
 
 if TYPE_CHECKING:
@@ -27,37 +28,49 @@ STIMULI = "preferred", "opposite"
 _LEADING = 10  # channels whose maps are kept
 
 
-def _seen(net: Network, layer: str, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
-    """The mean input (channels, rows, columns) within a unit's reach, and the mean responses."""
-    *below, own = net.up_to(layer)
+class _Seen(NamedTuple):
+    """Means over some stimuli: what a unit reads of each branch, and the layer's responses."""
+
+    inputs: list[np.ndarray]
+    responses: np.ndarray
+
+
+def _seen(net: Network, layer: str, shown: Shown) -> _Seen:
     batch, positions = shown
     if batch.ndim == 3:  # grey
         batch = batch[:, None]
-    maps = net.forward(batch, [layer, *(x.name for x in below[-1:])])
-    inputs = maps[below[-1].name] if below else batch.repeat(3 // batch.shape[1], axis=1)
-    if not isinstance(own, weights.Convolution):
-        inputs = inputs if inputs.ndim == 4 else inputs[..., None, None]
-        return inputs.mean(axis=0, dtype=np.float64), maps[layer].mean(axis=0)
+    feeding = branches(net, layer)
+    maps = net.forward(batch, [layer, *(x.source for x in feeding if x.source != IMAGE)])
+    maps[IMAGE] = np.broadcast_to(batch, (len(batch), 3, *batch.shape[2:]))
     if positions is None:
-        positions = np.tile(np.array(maps[layer].shape[2:]) // 2, (len(batch), 1))
-    padded = np.pad(inputs, [(0, 0)] * 2 + [(own.pad, own.pad)] * 2)
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (own.kernel, own.kernel), (2, 3))
-    each, (rows, columns) = np.arange(len(batch)), positions.T.astype(int)
-    reach = windows[each, :, rows * own.stride, columns * own.stride]
-    return reach.mean(axis=0, dtype=np.float64), maps[layer][each, :, rows, columns].mean(axis=0)
+        positions = np.tile(np.array(net.map_size(layer)) // 2, (len(batch), 1))
+    responses = maps[layer]
+    if net.has_map(layer):
+        rows, columns = positions.T.astype(int)
+        responses = responses[np.arange(len(batch)), :, rows, columns]
+    inputs = [branch.within_reach(maps[branch.source], positions) for branch in feeding]
+    return _Seen(inputs, responses.mean(axis=0))
 
 
-def parts(
-    layer: weights.Convolution | weights.InnerProduct, unit: int, seen: np.ndarray
-) -> np.ndarray:
-    """Weight times input, (channels, rows, columns); 0 for the channels of another group."""
-    if isinstance(layer, weights.InnerProduct):
-        return layer.weights[unit].reshape(seen.shape) * seen
-    depth = layer.weights.shape[1]
-    first = unit // (len(layer.weights) // layer.groups) * depth
-    found = np.zeros_like(seen)
-    found[first : first + depth] = layer.weights[unit] * seen[first : first + depth]
-    return found
+def _parts(feeding: Sequence[Branch], unit: int, seen: _Seen) -> np.ndarray:
+    """(channels, rows, columns) of every branch in turn. A smaller reach lies in the middle."""
+    shape = np.max([inputs.shape[1:] for inputs in seen.inputs], axis=0)
+    found = []
+    for branch, inputs in zip(feeding, seen.inputs, strict=True):
+        spare = shape - inputs.shape[1:]
+        margins = [(0, 0), *((n // 2, n - n // 2) for n in spare)]
+        parts = branch.parts(unit, inputs)
+        found.append(np.pad(parts, margins) if spare.any() else parts)
+    return np.concatenate(found)
+
+
+def channel_names(circuit: xr.Dataset) -> np.ndarray:
+    """Such as "conv1:5", for each channel below one unit, or below the units of one layer."""
+    below, total = str(circuit["below"].values.flat[0]), circuit.sizes["channel"]
+    if "below_channels" not in circuit or not (text := circuit["below_channels"].values.flat[0]):
+        return np.array([f"{below}:{channel}" for channel in range(total)])
+    owners = zip(below.split(" + "), map(int, text.split()), strict=True)
+    return np.array([f"{owner}:{channel}" for owner, count in owners for channel in range(count)])
 
 
 def spatial_frequencies(filters: np.ndarray) -> np.ndarray:
@@ -71,39 +84,43 @@ def measure(net: Network, probe: Probe) -> xr.Dataset:
     """``contribution`` and ``bias`` sum to ``response``, which is measured apart from them."""
     import xarray as xr
 
-    *below, layer = net.up_to(probe.layer)
-    if not isinstance(layer, weights.Convolution | weights.InnerProduct):
-        raise InputError(
-            f"{probe.layer} has no weights: choose one of {', '.join(net.main_layers)}"
-        )
+    feeding = branches(net, probe.layer)
     keys = list(dict.fromkeys(key for pair in probe.keys for key in pair))
     found = threads.stream(lambda key: _seen(net, probe.layer, probe.show(key)), keys)
     seen = dict(zip(keys, found, strict=True))
-    units = list(zip(probe.units, probe.keys, strict=True))
-    maps = np.array([[parts(layer, unit, seen[key][0]) for key in pair] for unit, pair in units])
-    totals = maps.sum(axis=(3, 4))
-    leading = np.argsort(-abs(totals).max(axis=1), axis=1, kind="stable")[:, :_LEADING]
-    order = np.argsort(-np.take_along_axis(totals[:, 0], leading, 1), axis=1, kind="stable")
-    leading = np.take_along_axis(leading, order, 1)
-    places = np.take_along_axis(maps, leading[:, None, :, None, None], 2)
-    sources = [x.name for x in below if x.name in net.main_layers] or ["data"]
-    variables = {
-        "contribution": (("neuroid", "stimulus", "channel"), totals.astype(np.float32)),
+    totals, leading, places, responses = [], [], [], []
+    for unit, pair in zip(probe.units, probe.keys, strict=True):
+        maps = np.array([_parts(feeding, unit, seen[key]) for key in pair])
+        sums = maps.sum(axis=(2, 3))
+        largest = np.argsort(-abs(sums).max(axis=0), kind="stable")[:_LEADING]
+        leading.append(largest[np.argsort(-sums[0, largest], kind="stable")])
+        totals.append(sums.astype(np.float32))
+        places.append(maps[:, leading[-1]].astype(np.float32))
+        responses.append([seen[key].responses[unit] for key in pair])
+    biases = [x.layer.bias for x in feeding if x.layer is not None]
+    bias = sum(biases, np.zeros(net.units[probe.layer], np.float32))
+    count = len(probe.units)
+    below = " + ".join(channel_owner(net, branch.source) for branch in feeding)
+    variables: dict[str, Any] = {
+        "contribution": (("neuroid", "stimulus", "channel"), totals),
         "leading": (("neuroid", "order"), leading),
-        "where": (("neuroid", "stimulus", "order", "row", "col"), places.astype(np.float32)),
-        "bias": ("neuroid", layer.bias[list(probe.units)]),
-        "response": (("neuroid", "stimulus"), [[seen[k][1][u] for k in pair] for u, pair in units]),
-        "below": ("neuroid", [sources[-1]] * len(units)),
+        "where": (("neuroid", "stimulus", "order", "row", "col"), places),
+        "bias": ("neuroid", bias[list(probe.units)]),
+        "response": (("neuroid", "stimulus"), responses),
+        "below": ("neuroid", [below] * count),
     }
+    if len(feeding) > 1:  # the channels of the branches lie end to end
+        widths = " ".join(str(len(inputs)) for inputs in seen[keys[0]].inputs)
+        variables["below_channels"] = "neuroid", [widths] * count
     coordinates = {
-        "layer": ("neuroid", [probe.layer] * len(units)),
+        "layer": ("neuroid", [probe.layer] * count),
         "unit": ("neuroid", list(probe.units)),
         "stimulus": list(STIMULI),
         **{
             name: range(n)
-            for name, n in zip(("channel", "row", "col"), maps.shape[2:], strict=True)
+            for name, n in zip(("channel", "row", "col"), maps.shape[1:], strict=True)
         },
-        "order": range(leading.shape[1]),
+        "order": range(len(leading[0])),
     }
     return xr.Dataset(variables, coordinates, {"stimuli": probe.description})
 
@@ -126,7 +143,9 @@ def of_boundary_assay(net: Network, assay: xr.Dataset) -> xr.Dataset | None:
     found = [measure(net, boundary_probe(assay, x, range(net.units[x]))) for x in layers]
     if not found:
         return None
-    joined = xr.concat(found, "neuroid", join="outer", fill_value={"leading": -1})
+    joined = xr.concat(
+        found, "neuroid", join="outer", fill_value={"leading": -1, "below_channels": ""}
+    )
     return with_provenance(joined, net, Provenance.of(net, boundary=provenance_of(assay).key))
 
 
@@ -141,7 +160,7 @@ def table(circuit: xr.Dataset) -> Iterator[dict[str, Any]]:
     yield {
         "layer": circuit["layer"].values,
         "unit": circuit["unit"].values,
-        "source": [f"{circuit['below'].item()}:{c}" for c in circuit["channel"].values] + ["bias"],
+        "source": [*channel_names(circuit), "bias"],
         **{
             name: np.r_[circuit["contribution"].sel(stimulus=name), circuit["bias"]]
             for name in STIMULI

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..report.panels import Icons, Maps, Panel, Row, Strip, Texts
-from .measures import filter_picture
+from .measures import channel_names, filter_picture
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +25,7 @@ def panel(layer: xr.Dataset) -> Panel:
         layer = layer.dropna(padded, how="all", subset=["where"])
     below, leading, where = layer["below"].values[0], layer["leading"].values, layer["where"].values
     sums, limits = where.sum(axis=(3, 4)), abs(where).max(axis=(1, 2, 3, 4))
-    rows: list[Row] = [Texts("channel", np.char.add(f"{below}:", leading.astype(str)), links=True)]
+    rows: list[Row] = [Texts("channel", channel_names(layer)[leading], links=True)]
     if below == layer.attrs["first_layer"]:
         filters, frequencies = layer["first_filter"].values, layer["first_frequency"].values
         rows.append(Icons("filter", leading, lambda channel: filter_picture(filters[channel])))

@@ -12,6 +12,7 @@ import stimuli
 from ..boundary.assay import opposite, stimulus_sets
 from ..results.provenance import provenance_of
 from ..results.units import in_layer
+from ..running.centring import place_of
 from ..scan.patches import ScannedImages
 
 if TYPE_CHECKING:
@@ -53,10 +54,13 @@ def shape_probe(result: xr.Dataset, layer: str, units: Sequence[int]) -> Probe:
             for place, shape in zip(places, ("best_shape", "worst_shape"), strict=True)
         )
         keys.append((best, worst))
-    return Probe(
-        layer, units, keys, lambda key: (stimuli.shape_set(key[0], [key[1]])[[key[2]]], None),
-        "its best and its worst blurred shape",
-    )  # fmt: skip
+    where = place_of(provenance_of(result).settings, layer)
+
+    def show(key: tuple[int, float, int]) -> Shown:
+        size, blur, shape = key
+        return stimuli.shape_set(size, [blur], **where)[[shape]], None
+
+    return Probe(layer, units, keys, show, "its best and its worst blurred shape")
 
 
 def photo_probe(scan: xr.Dataset, images: ScannedImages, layer: str, units: Sequence[int]) -> Probe:

@@ -11,39 +11,44 @@ from alexnet_np.kernels.errors import InputError
 
 from ..report import contents
 from ..results.opening import Results
-from ..results.units import by_layer
+from ..results.units import layers_of
+
+_IMAGENET = 1000
+
+
+def _read(file: str) -> list[str]:
+    try:
+        lines = Path(file).expanduser().read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not UTF-8 text") from None
+    return [re.sub(r"^n\d{8}\s+", "", line.strip()) for line in lines if line.strip()]
 
 
 def class_names(file: str | None, sha256: str, count: int) -> list[str] | None:
-    """From ``file``, or Caffe's list for Caffe's own models. Others may have other classes."""
+    """From ``file``, or a published network's own. Any other network may have other classes."""
     if file:
-        try:
-            lines = Path(file).expanduser().read_text(encoding="utf-8-sig").splitlines()
-        except UnicodeDecodeError:
-            raise InputError(f"{file} is not UTF-8 text") from None
-    elif sha256 in (weights.FILES[name][1] for name in ("caffenet", "alexnet")):
-        try:
-            lines = weights.class_names()
-        except weights.DownloadError as error:
-            logging.getLogger("alexnet_np").warning(
-                "Classes are given by number: %s, or pass --labels FILE.", error
+        if len(names := _read(file)) != count:
+            raise InputError(
+                f"expected {count} class names, one on each line, but {file} has {len(names)}"
             )
-            return None
-    else:
+        return names
+    try:
+        return weights.class_names_for(sha256) if count == _IMAGENET else None
+    except weights.DownloadError as error:
+        log = logging.getLogger("alexnet_np")
+        log.warning("Classes are given by number: %s, or pass --labels FILE.", error)
         return None
-    names = [re.sub(r"^n\d{8}\s+", "", line.strip()) for line in lines if line.strip()]
-    if len(names) != count:
-        raise InputError(
-            f"expected {count} class names, one on each line, but {file} has {len(names)}"
-        )
-    return names
 
 
 def by_layer_of(results: Results, file: str | None) -> dict[str, list[str]]:
-    """For the layers of classes, if the results reach them."""
-    for _, _, result in contents.held(results):
-        for layer, at in by_layer(result):
-            if layer.startswith("fc8"):
-                names = class_names(file, result.attrs["weights_sha256"], at.sizes["neuroid"])
-                return {layer: names, "prob": names} if names else {}
-    return {}
+    """For the layers with a unit for each class, if the results reach them."""
+    counts = contents.unit_counts(results)
+    if not counts:
+        return {}
+    wanted = len(_read(file)) if file else _IMAGENET
+    layers = [layer for layer, count in counts.items() if count == wanted]
+    sha256 = next(r.attrs["weights_sha256"] for _, _, r in contents.held(results) if layers_of(r))
+    if not (layers or file):
+        return {}
+    names = class_names(file, sha256, wanted if layers else [*counts.values()][-1])
+    return dict.fromkeys(layers, names) if names else {}

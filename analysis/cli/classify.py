@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+
 import numpy as np
 
 from alexnet_np.kernels import threads
@@ -17,17 +19,20 @@ from .options import ClassifyOptions
 
 
 def run(options: ClassifyOptions) -> None:
-    images, net = open_images(options.sources, options), load_network(options.weights)
+    images, net = open_images(options.sources, options), load_network(options)
     layer = net.main_layers[-1]
     if net.has_map(layer):
         raise InputError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")
     names = class_names(options.labels, net.model.sha256, net.units[layer])
+    mean, resize = net.model.mean, options.resize or net.model.resize
+    for note in net.model.notes:
+        logging.getLogger("alexnet_np").warning(note)
 
     def scores(part: slice) -> np.ndarray:
         indices = range(len(images))[part]
         batch = scratch("stimuli", (len(indices), 3, net.input_size, net.input_size))
         for row, index in zip(batch, indices, strict=True):
-            to_input(read(images, index)[0], options.resize, row)
+            to_input(read(images, index, mean[::-1])[0], resize, row, mean=mean)
         return net.forward(batch, layer)[layer]
 
     parts = threads.chunks(len(images), 48)

@@ -21,7 +21,7 @@ from . import folders
 
 def prepare(entry: Entry, own: Options, options: JobOptions) -> tuple[Rig, Sequence[Job]]:
     """A command's jobs, with every option checked."""
-    rig = Rig(folders.for_writing(options.out, options.overwrite), options)
+    rig = Rig(folders.for_writing(options.out, options.overwrite), options, own.layers_asked())
     jobs = entry.experiment.jobs(own, rig)
     rig.folder = Folder(options.out, options.overwrite, [job.name for job in jobs])
     return rig, jobs
@@ -46,6 +46,8 @@ def finish(name: str, results: Results, computed: bool, asked: Provenance | None
     contents.write_tables(name, results, asked)
     for line in experiment.summary(results[name], results):
         print(line)
+    for note in provenance_of(results[name]).about.get("notes", ()):
+        print(note)
     for line in claims.lines(experiment.claims(results)):
         print(line)
     for derived in experiment.followed_by:

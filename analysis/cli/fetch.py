@@ -6,6 +6,7 @@ import logging
 
 import weights
 from alexnet_np.kernels.errors import InputError
+from weights.published import fetch_with_hash
 
 from .options import FetchOptions
 
@@ -13,12 +14,12 @@ from .options import FetchOptions
 def run(options: FetchOptions) -> None:
     names = [*options.names, *([options.weights] if options.weights else [])] or ["caffenet"]
     for name in names:
-        if name not in weights.FILES:
-            raise InputError(f"expected one of {', '.join(weights.FILES)}, got {name!r}")
+        if name not in weights.FETCHABLE:
+            raise InputError(f"expected one of {', '.join(weights.FETCHABLE)}, got {name!r}")
     for name in names:
-        print(weights.fetch(name))
-    if "labels" not in names:
+        path, sha256 = fetch_with_hash(name)
+        print(path)
         try:
-            print(weights.fetch("labels"))
+            weights.class_names_for(sha256)  # which fetches them
         except weights.DownloadError as error:
             logging.getLogger("alexnet_np").warning("Classes will be given by number: %s.", error)

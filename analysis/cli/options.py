@@ -38,7 +38,8 @@ class ReportOptions(ClassOptions, ViewerOptions):
     pictures: Annotated[
         Sequence[str] | None,
         Option(
-            "layers, units, all or none (default: conv units, and fc units that meet a criterion)",
+            "layers, units, all or none (default: units with a map, and others that meet a"
+            " criterion; in a large network, 24 of each layer)",
             metavar="UNITS",
         ),
     ] = None
@@ -46,7 +47,7 @@ class ReportOptions(ClassOptions, ViewerOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifyOptions(ClassOptions, NetworkOptions, SourceOptions):
-    resize: Annotated[str, resize_option()] = "lab"
+    resize: Annotated[str | None, resize_option(" (default: the network's own)")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +63,7 @@ class SubmitOptions(Options):
     partition: Annotated[str | None, _SBATCH] = None
     account: Annotated[str | None, _SBATCH] = None
     time: Annotated[str | None, _SBATCH] = None
-    mem: Annotated[str | None, Option("for each shard (default: 2G)")] = None
+    mem: Annotated[str | None, Option("for each shard (default: what the network needs)")] = None
     cpus: Annotated[
         int, Option("for each shard", least=1, most=1024, metavar="N", alias="cpus-per-task")
     ] = 1
@@ -77,7 +78,11 @@ class SubmitOptions(Options):
 class FetchOptions(Options):
     names: Annotated[
         Sequence[str],
-        Option("caffenet (default), alexnet or labels", metavar="NAME", positional=True),
+        Option(
+            "caffenet (default), alexnet, resnet18, resnet50 or vgg16",
+            metavar="NAME",
+            positional=True,
+        ),
     ] = ()
     weights: Annotated[str | None, Option("one more NAME")] = None
 

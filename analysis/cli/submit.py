@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import os
 from collections.abc import Sequence
+
+from alexnet_np.network import Network
 
 from ..results.folder import Folder
 from ..results.opening import Results
@@ -12,11 +15,24 @@ from ..running import runner
 from ..running.common_options import JobOptions
 from ..running.experiment import Entry
 from ..running.images import ImageJob
+from ..running.jobs import Job
 from ..running.options import Options
 from ..running.slurm import submissions, submitting
 from ..running.slurm.batches import Settings
 from . import experiment
 from .options import SubmitOptions
+
+_LEAST_GB = 2
+_BESIDE_THE_NETWORK = 1 << 29  # bytes, for the images' names, the results and the merge
+
+
+def _memory(net: Network | None, jobs: Sequence[Job], threads: int) -> str:
+    """What a shard needs, as sbatch takes it."""
+    needed = 0
+    for job in jobs:
+        if net is not None:
+            needed = max(needed, net.memory_needed(job.layers, threads) + _BESIDE_THE_NETWORK)
+    return f"{max(_LEAST_GB, math.ceil(needed / 2**30))}G"
 
 
 def run(
@@ -52,13 +68,15 @@ def run(
     # Every path is absolute, as the tasks run in a folder of their own.
     options = dataclasses.replace(options, out=str(folder.path))
     if rig.loaded_network:
-        options = dataclasses.replace(options, weights=rig.loaded_network.model.source)
+        source = rig.loaded_network.model.source  # which holds its preprocessing
+        options = dataclasses.replace(options, weights=source, preprocessing=None)
     if images is not None:  # one source is enough for the log: the frozen list is what is read
         options = dataclasses.replace(options, frozen=str(frozen))
         own = type(own)(**vars(own) | {"sources": sources[:1]})
     command = [entry.command, *own.words(), *options.words()]
     asked = {name: value for name, value in vars(submit).items() if name != "shards"}
-    settings = Settings(**asked, options=sbatch, no_figures=options.no_figures)
+    memory = _memory(rig.loaded_network, pending, options.threads or submit.cpus)
+    settings = Settings(**asked, options=sbatch, no_figures=options.no_figures, usual_mem=memory)
     for line in submitting.submit(
         rig.folder, pending, command, submit.shards, settings, freeze, sources
     ):

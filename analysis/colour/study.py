@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ STANDARD = (
 )  # fmt: skip
 
 
-def parse(name: str) -> Colour:
+def parse(name: str, mean: Sequence[float] = MEAN_RGB) -> Colour:
     """ "mean", "shape" (the paper's 128 above the mean), a CSS colour, or "R,G,B" in 0..255."""
     if name in ("mean", "shape"):
         return (0.0, 0.0, 0.0) if name == "mean" else (LEVEL, LEVEL, LEVEL)
@@ -39,7 +40,7 @@ def parse(name: str) -> Colour:
         raise InputError(
             f"expected a colour such as red, '#ff8000', 255,128,0 or mean, got {name!r}"
         )
-    red, green, blue = (value - mean for value, mean in zip(rgb, MEAN_RGB, strict=True))
+    red, green, blue = (value - level for value, level in zip(rgb, mean, strict=True))
     return red, green, blue
 
 
@@ -65,10 +66,16 @@ class ColourStudy(blur.BlurStudy):
         if not pairs or any(len(pair) != 2 for pair in pairs):
             raise InputError(f"expected pairs of foreground and background, got {colours!r}")
         names = [" on ".join(pair) for pair in pairs]
-        self.provenance = Provenance.of(model, layers=self.layers, sizes=self.sizes, colours=names)
+        self.provenance = Provenance.of(model, **self.settings, colours=names)
+        mean = self.provenance.mean[::-1]
         self.show(
             [
-                stimuli.shape_set(size, foreground=parse(figure), background=parse(ground))
+                functools.partial(
+                    stimuli.shape_set,
+                    size,
+                    foreground=parse(figure, mean),
+                    background=parse(ground, mean),
+                )
                 for figure, ground in pairs
                 for size in self.sizes
             ]

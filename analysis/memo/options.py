@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -31,6 +32,9 @@ class _ShapeOptions(Options):
 class CommandOptions(MemoOptions, _ShapeOptions):
     model: Annotated[str, Option("what feeds the units", choices=("hmax", "alexnet"))] = "hmax"
     layer: Annotated[str | None, Option("the model's layer (default: c2)")] = None
+
+    def layers_asked(self) -> Sequence[str]:
+        return [self.layer] if self.layer else []
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,10 +12,12 @@ import hmax
 import stimuli
 from alexnet_np.kernels.errors import InputError
 from stimuli.displays import TILE, TRANSFORMS
+from stimuli.sets import centre_in
 
 from ..results.files import printable
 from ..results.provenance import Provenance
 from ..running import protocol
+from ..running.centring import centre_of
 from ..running.protocol import Model
 from ..running.statistics import spearman
 from ..running.sweep import Block, BlockSweep
@@ -76,7 +78,7 @@ class MemoExperiment(BlockSweep):
         silhouettes: tuple[Sequence[str], np.ndarray] | None = None,
     ) -> None:
         self.options = MemoOptions(sets=sets, afferents=afferents, sigma=sigma)
-        self.layer, self.scaled = layer, model is not None
+        self.layers, self.scaled = [layer], model is not None
         self.models: dict[str, Model] = {layer: model} if model is not None else _both_forms()
         main = next(iter(self.models.values()))
         features = protocol.check_model(main, layer)[layer]
@@ -90,9 +92,11 @@ class MemoExperiment(BlockSweep):
         if self.tiles is not None:
             shapes, sets = hashlib.sha256(self.tiles.tobytes()).hexdigest()[:16], 1
         self.length, self.stimuli_per_item = sets * len(self.models), 8 * len(self.shapes)
-        self.provenance = Provenance.of(
-            main, layer=layer, sets=sets, afferents=afferents, sigma=sigma, shapes=shapes
-        )
+        settings = {"sets": sets, "afferents": afferents, "sigma": sigma, "shapes": shapes}
+        self.centre = centre_of(main, layer)
+        if self.centre != centre_in(main.input_size):
+            settings["centre"] = self.centre
+        self.provenance = Provenance.of(main, layer=layer, **settings)
 
     def _tiles(self, number: int) -> np.ndarray:
         return stimuli.random_tiles(number) if self.tiles is None else self.tiles
@@ -110,8 +114,9 @@ class MemoExperiment(BlockSweep):
         """One set's displays, for one model."""
         which_set, which_model = divmod(number, len(self.models))
         model = list(self.models.values())[which_model]
-        displays = stimuli.figure_ground_displays(self._tiles(which_set), model.input_size)
-        return Block(model, [self.layer], displays, range(len(displays)))
+        tiles = self._tiles(which_set)
+        displays = stimuli.figure_ground_displays(tiles, model.input_size, self.centre)
+        return Block(model, self.layers, displays, range(len(displays)))
 
     def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
         """The correlations; and for the main model, the values of ``_DIMENSIONS`` too."""

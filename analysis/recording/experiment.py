@@ -10,7 +10,6 @@ import numpy as np
 
 from hmax import HMAX
 from stimuli import ImageSet
-from stimuli.levels import MEAN_RGB
 
 from ..report.figures import Plate
 from ..results.errors import Refusal
@@ -53,7 +52,7 @@ class OwnStimuli(Experiment):
     def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
         images = rig.images(options.sources, options)
         if options.model == "hmax":
-            rig.options.refuse(["weights"], "to HMAX, which has none")
+            rig.options.refuse(["weights", "preprocessing"], "to HMAX, which has none")
             model = HMAX(options.s1 or HMAX.s1, options.border or HMAX.border)
             layers = chosen_layers(model, options.layers, ["c2"])
             return [Recording(model, images, layers, options, options.csv)]
@@ -83,7 +82,7 @@ class OwnStimuli(Experiment):
             whole = "; --resize antialias squashes them instead" if is_network else ""
             yield f"Cropped {about['cropped']:,} of them to the central square{whole}."
         # The network removes the mean colour. HMAX pads with black.
-        blank = settings.get("blank", MEAN_RGB if is_network else (0, 0, 0))
+        blank = settings.get("blank", provenance.mean[::-1] if is_network else (0, 0, 0))
         border = about.get("border")
         if border and not np.allclose(border, blank, atol=0.01):
             option = ",".join(f"{level:g}" for level in (border if np.ptp(border) else border[:1]))

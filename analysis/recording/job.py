@@ -26,6 +26,7 @@ from stimuli.stacks import Numbered
 from ..results import checksums, files
 from ..results.errors import Damaged
 from ..running import protocol
+from ..running.centring import centre_field
 from ..running.images import ImageJob, add_checks, read
 from ..running.protocol import Model
 from ..running.rows import Chunk, Content
@@ -33,7 +34,7 @@ from ..running.shards import Shard
 from ..running.sweep import Piece, Sweep
 from . import labels, shown, storage
 from .options import RecordingOptions
-from .placing import centre_field, presentation_for
+from .placing import presentation_for
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -110,9 +111,9 @@ class Recording(ImageJob, Sweep):
             batch = scratch("stimuli", (len(items), 3, side, side))
             for row, index in zip(batch, items, strict=True):
                 picture = self._read(index, self.resize == "crop", noted)
-                present(picture, self.presentation, self.resize, row)
+                present(picture, self.presentation, self.resize, row, mean=self.provenance.mean)
                 if index in self.sampled:
-                    noted.pictures[str(index)] = to_pixels(row)
+                    noted.pictures[str(index)] = to_pixels(row, mean=self.provenance.mean)
             return [self._respond(batch)], noted
         responses = []
         for index in items:  # HMAX takes each image at its own size
@@ -127,7 +128,8 @@ class Recording(ImageJob, Sweep):
         return responses, noted
 
     def _read(self, index: int, cropping: bool, noted: _Input) -> Picture:
-        picture, digest = read(self.images, index, self.presentation.blank)
+        behind = self.presentation.blank or self.provenance.mean[::-1]
+        picture, digest = read(self.images, index, behind)
         noted.digests.append(digest)
         if cropping and picture.values.shape[0] != picture.values.shape[1]:
             noted.cropped += 1

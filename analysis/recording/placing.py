@@ -7,15 +7,12 @@ from collections.abc import Sequence
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from stimuli import Presentation
+from stimuli.sets import centre_in
 
 from ..results.units import layer_name
+from ..running.centring import centre_field, centre_of
 from ..running.protocol import Model
 from .options import RecordingOptions
-
-
-def centre_field(net: Network, layer: str) -> range:
-    """The pixels, along either axis, that a layer's centre unit sees."""
-    return net.receptive_field(layer).pixels(net.map_size(layer)[0] // 2)
 
 
 def presentation_for(
@@ -35,8 +32,9 @@ def presentation_for(
         if options.relative_to:
             layers = [layer_name(options.relative_to, model.layers)]
             size = max(1, round(size * len(centre_field(model, layers[0]))))
-        fields = [centre_field(model, layer) for layer in layers]
-        centres = {pixels[(len(pixels) - 1) // 2] for pixels in fields}
+        centres = {centre_of(model, layer) for layer in layers}
         if len(centres) == 1:
-            shift = centres.pop() - (model.input_size - 1) // 2
-    return Presentation(options.blank, size, (right + shift, up - shift), options.aperture)
+            shift = centres.pop() - centre_in(model.input_size)
+    is_own_mean = options.blank == "mean" and isinstance(model, Network)
+    blank = None if is_own_mean else options.blank
+    return Presentation(blank, size, (right + shift, up - shift), options.aperture)

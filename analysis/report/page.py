@@ -11,6 +11,7 @@ import jinja2
 import numpy as np
 
 import alexnet_np
+from weights import NETWORKS
 
 from .. import registry
 from ..results.errors import Refusal
@@ -115,6 +116,7 @@ def _render(results: Results, table: dict[str, Any]) -> str:
         weights=_weights(results),
         runs=_runs(results),
         control_runs=_runs(results.control),
+        others=[name for name in NETWORKS if (results.folder.path / name / _PAGE).exists()],
         papers=_papers(results),
         shares=shares,
         share_layers=list(dict.fromkeys(layer for rows in shares for layer in rows)),

@@ -63,7 +63,7 @@ def _draw_row(axes: Axes, row: Row, top: float, unit: int, drawn: Drawn) -> None
     side = _TILE - 0.04
     if isinstance(row, Texts):
         for place, text in enumerate(map(str, np.asarray(row.values)[unit])):
-            shown = text if len(text) <= 18 else "\N{HORIZONTAL ELLIPSIS}" + text[-15:]
+            shown = text if len(text) <= 17 else "\N{HORIZONTAL ELLIPSIS}" + text[-14:]
             axes.text(place * _TILE + side / 2, top, shown, ha="center", va="top", fontsize=6)
         return
     scale = ("RdBu_r", -1, 1) if isinstance(row, Maps) else ("gray", 0, 255)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 import os
+import re
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,16 +22,22 @@ if TYPE_CHECKING:
     from alexnet_np.network import Network
     from stimuli.sources import Paths
 
+#: Where the options start in a network's ``source``.
+_OPTIONS = re.compile(r"\?(?=preprocessing=|up_to=)")
 Thing = TypeVar("Thing")
 
 
 def network_of(result: xr.Dataset, given: Network | str | None = None) -> Network:
     """The network that made a result: ``given``, or from where it was then. Its hash must match."""
-    place = given or provenance_of(result).about.get("weights_source")
+    source = provenance_of(result).about.get("weights_source") or ""
+    file, *_ = _OPTIONS.split(source)
+    place = given or source
     if not place:
         raise WeightsError("these results come from weights that were never in a file")
-    if not given and os.sep in str(place) and not os.path.exists(str(place)):
-        raise WeightsError(f"the weights are no longer at {place}: pass --weights FILE")
+    if not given and os.sep in file and not os.path.exists(file):
+        raise WeightsError(f"the weights are no longer at {file}: pass --weights FILE")
+    if isinstance(given, str) and not _OPTIONS.search(given):
+        place = given + source.removeprefix(file)  # a file that has moved keeps its preprocessing
     net = alexnet_np.load(place) if isinstance(place, str) else place
     if net.model.sha256 != result.attrs["weights_sha256"]:
         raise WeightsError(f"{place} does not hold the weights that made these results")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import alexnet_np
 import weights
+from weights.graph import CAFFE_MEAN
 
 from .errors import Refusal
 from .files import printable
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
+_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "vgg16": "VGG-16"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,11 @@ class Provenance:
         data = getattr(model, "model", None)
         if not isinstance(data, weights.Graph):
             return cls(settings, {"weights": getattr(model, "name", type(model).__name__)})
-        about = {"weights": printable(data.name), "weights_source": data.source}
+        about: dict[str, Any] = {"weights": printable(data.name), "weights_source": data.source}
+        if data.mean != CAFFE_MEAN:
+            about["mean"] = list(data.mean)
+        if data.notes:
+            about["notes"] = list(data.notes)
         return cls({"weights_sha256": data.sha256, **settings}, about)
 
     @classmethod
@@ -62,6 +68,12 @@ class Provenance:
         return self.settings.get("weights_sha256")
 
     @property
+    def mean(self) -> tuple[float, float, float]:
+        """The network's blank: blue, green and red in 0..255."""
+        blue, green, red = self.about.get("mean", CAFFE_MEAN)
+        return blue, green, red
+
+    @property
     def key(self) -> str:
         """Equal for results with equal values."""
         identity = json.dumps([self.settings, self.about.get("images_digest")], sort_keys=True)
@@ -76,7 +88,10 @@ class Provenance:
         if self.sha256 == weights.FILES["caffenet"][1]:
             return "trained CaffeNet"
         if weights.is_trained_caffenet(self.sha256):
-            return "trained CaffeNet (conv1 and conv2 only)"
+            is_zoos = self.sha256 == weights.TRAINED_CAFFENET[-1]
+            return f"trained CaffeNet ({'ONNX zoo' if is_zoos else 'conv1 and conv2 only'})"
+        if self.about.get("weights_source") in _TITLES:
+            return f"trained {_TITLES[self.about['weights_source']]} (torchvision)"
         return f"{name} (SHA-256 {self.sha256[:12]})" if self.sha256 else str(name)
 
     def differences(self, wanted: Provenance) -> str:

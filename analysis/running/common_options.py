@@ -19,12 +19,28 @@ def layers_option(default: str) -> Option:
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkOptions(Options):
+class WeightsOptions(Options):
     weights: Annotated[
-        str | None, Option("caffenet (default), alexnet, untrained, or a .caffemodel")
+        str | None,
+        Option(
+            "caffenet (default), alexnet, resnet18, resnet50, vgg16, untrained, or a .caffemodel,"
+            " .safetensors or .onnx"
+        ),
     ] = None
     threads: Annotated[
         int | None, Option("default: the cores allocated", least=1, most=1024, metavar="N")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkOptions(WeightsOptions):
+    preprocessing: Annotated[
+        str | None,
+        Option(
+            "what a file's network expects: torchvision, caffe, or such as"
+            " rgb:0-1:mean=0.5:sd=0.25",
+            metavar="FORM",
+        ),
     ] = None
 
 
@@ -76,7 +92,7 @@ class FolderOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ViewerOptions(NetworkOptions, FolderOptions):
+class ViewerOptions(WeightsOptions, FolderOptions):
     """For a command that shows what a folder holds."""
 
     images: Annotated[Sequence[str] | None, Option("the images' new place, if they have moved")] = (
@@ -94,3 +110,13 @@ class UnitOptions(ViewerOptions):
 @dataclass(frozen=True, kw_only=True)
 class ClassOptions(Options):
     labels: Annotated[str | None, Option("class names, one on each line", metavar="FILE")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameOptions(Options):
+    """For stimuli that are exported."""
+
+    frame: Annotated[int, Option("the side in pixels", least=1, metavar="N")] = 227
+    centre: Annotated[
+        int | None, Option("the stimuli's row and column (default: the middle)", metavar="N")
+    ] = None

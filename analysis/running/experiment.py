@@ -75,6 +75,8 @@ class Experiment:
     draws_later = False
     #: When the run with no command includes it, with its default options.
     routine: Literal["each network", "with images", "once"] | None = None
+    #: Whether that run also tries it on a deep network from the hub.
+    replicates = False
 
     def __init_subclass__(cls) -> None:
         """A misspelt method would otherwise be passed over in silence."""

@@ -24,6 +24,7 @@ class Job(abc.ABC):
     Attributes:
         name: that of its result, and of its experiment in the registry.
         provenance: everything that decides the result.
+        layers: those that it records.
         length: the number of items.
         batch: the most items in one call of ``compute``.
         stimuli_per_item: for the progress bar.
@@ -31,6 +32,7 @@ class Job(abc.ABC):
 
     name: ClassVar[str]
     provenance: Provenance
+    layers: list[str]
     length: int
     batch = 1
     stimuli_per_item = 1.0

@@ -143,6 +143,10 @@ class Options:
         given = [field for field in fields if getattr(self, field.name) != field.default]
         return [word for field in given for word in field.words(getattr(self, field.name))]
 
+    def layers_asked(self) -> Sequence[str]:
+        """The layers that the user named, if any."""
+        return getattr(self, "layers", None) or ()
+
     def refuse(self, names: Sequence[str], reason: str) -> None:
         """Stop if one of these options was given where it means nothing."""
         for field in self.fields():

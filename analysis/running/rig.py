@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import alexnet_np
 import stimuli
+import weights
 from stimuli import ImageSet
 
 from ..results.errors import refusal
@@ -19,7 +20,7 @@ from ..results.folder import Folder
 from ..results.pictures import our_pictures
 from ..results.provenance import Provenance
 from ..results.units import layer_name
-from .common_options import JobOptions
+from .common_options import JobOptions, NetworkOptions
 from .image_options import ReadingOptions
 
 if TYPE_CHECKING:
@@ -34,14 +35,16 @@ class Rig:
     Attributes:
         folder: where the results go.
         options: those that every experiment's command takes.
+        asked: the layers that the user named. Those above them need not be implemented.
     """
 
     folder: Folder
     options: JobOptions
+    asked: Sequence[str] = ()
 
     @functools.cached_property
     def network(self) -> Network:
-        return load_network(self.options.weights)
+        return load_network(self.options, self.asked)
 
     @property
     def loaded_network(self) -> Network | None:
@@ -64,8 +67,16 @@ class Rig:
         return frozen
 
 
-def load_network(source: str | None) -> Network:
-    net = alexnet_np.load("caffenet" if source is None else source)
+def load_network(options: NetworkOptions, asked: Sequence[str] = ()) -> Network:
+    source = "caffenet" if options.weights is None else options.weights
+    load = functools.partial(alexnet_np.load, source, preprocessing=options.preprocessing)
+    try:
+        net = load()
+    except weights.UnsupportedLayerError as error:
+        names = [layer_name(name, error.usable) for name in _split(asked)]
+        if not names or not set(names) <= set(error.usable):
+            raise
+        net = load(up_to=error.usable[-1])
     if source == "untrained":
         logging.getLogger("alexnet_np").warning(
             "These weights are UNTRAINED: seeded random numbers, for use as a control."
@@ -89,7 +100,10 @@ def chosen_layers(
     """From ``--layers``, in the model's order, so that one choice is always the same setting."""
     names = list(default)
     if given:
-        words = [name for word in given for name in word.split(",") if name]
-        names = [layer_name(word, model.layers) for word in words]
+        names = [layer_name(name, model.layers) for name in _split(given)]
     selected = model.select(model.layers if names == ["all"] else names)
     return sorted(selected, key=model.layers.index)
+
+
+def _split(words: Sequence[str]) -> list[str]:
+    return [name for word in words for name in word.split(",") if name]

@@ -147,15 +147,6 @@ def responses_to(block: Block) -> np.ndarray:
     return responses
 
 
-def check_frame(model: Model, frame: int, experiment: str) -> None:
-    """Refuse a model whose images are not of the size that an experiment draws."""
-    if model.input_size != frame:
-        raise InputError(
-            f"{experiment} needs a model of {frame} x {frame} pixels, and"
-            f" {type(model).__name__} takes {model.input_size} x {model.input_size}"
-        )
-
-
 class SetSweep(BlockSweep):
     """A sweep of one stimulus set that keeps every response. A subclass gives ``analyse``.
 

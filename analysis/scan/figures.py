@@ -92,9 +92,10 @@ def shapes_against_images(blur: xr.Dataset, scan: xr.Dataset) -> Figure:
                 panel.plot(
                     values, color=colour, marker=marker, markersize=4, label=names.get(part, part)
                 )
-        panel.set_xticks(range(len(ratios)), map(layer_title, ratios))
+        panel.set_xticks(range(len(ratios)), map(layer_title, ratios), rotation=45, ha="right")
         panel.set(title=f"Size {size}, against {images:,} images", xlim=(-0.5, len(ratios) - 0.5))
     axes[0].set(ylabel="Mean maximum: shapes / natural images")
     axes[0].set_ylim(min(0, axes[0].get_ylim()[0]), 1.15 * axes[0].get_ylim()[1])
-    axes[0].legend()
+    if len(axes[0].lines) > 1:
+        axes[0].legend()
     return figure

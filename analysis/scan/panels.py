@@ -11,31 +11,46 @@ from ..report.panels import Album, Panel, Pictures, Row, Strip, Texts
 from ..results.opening import Results
 from ..results.provenance import provenance_of
 from ..results.units import in_layer, layers_of
-from .patches import Illustrator, field_of
+from .patches import Illustrator, field_of, is_guided
 from .search import BOX, KINDS
 
 if TYPE_CHECKING:
     import xarray as xr
 
 RANKS = 10
+_MOST_UNITS, _FEW_UNITS = 1500, 24
 _IMAGE, _LARGEST_PATCH = 96, 112
 
 
 def _usual_units(at: xr.Dataset, layer: str, results: Results) -> list[int]:
-    """Every unit with a map, and the other units that meet a blur criterion at any size."""
-    if field_of(at, layer).stride:
-        return list(range(at.sizes["neuroid"]))
-    study = results.get("blur")
-    if study is None:
-        return []
-    return np.flatnonzero(in_layer(study, layer)["lax"].values.any(axis=0)).tolist()
+    """Every unit with a map, and the other units that meet a blur criterion at any size.
+
+    In a network with many more than AlexNet's, that would take hours. There it is a few of each
+    layer: strict units, then lax ones, then the first of the rest.
+    """
+    units, study = at["unit"].values, results.get("blur")
+    lax = strict = np.zeros(len(units), bool)
+    if study is not None and layer in layers_of(study):
+        lax, strict = (in_layer(study, layer)[n].any("size").values for n in ("lax", "strict"))
+    chosen = np.ones(len(units), bool) if field_of(at, layer).stride else lax
+    geometry = provenance_of(at).about["geometry"].values()
+    if sum(shape["units"] for shape in geometry if shape["stride"]) <= _MOST_UNITS:
+        return list(units[chosen].tolist())
+    by_interest = np.lexsort((~lax, ~strict))
+    return sorted(by_interest[chosen[by_interest]][:_FEW_UNITS].tolist())
+
+
+def _outgrows_image(at: xr.Dataset, layer: str) -> bool:
+    return bool(field_of(at, layer).size > provenance_of(at).about["input_size"])
 
 
 def _album(at: xr.Dataset, layer: str, results: Results) -> Album:
     field, illustrator = field_of(at, layer), results.shared(Illustrator.of)
     sides = {"images": _IMAGE}
+    if field.stride and not _outgrows_image(at, layer):
+        sides["patches"] = min(field.size, _LARGEST_PATCH)
     if field.stride:
-        sides |= dict.fromkeys(("patches", "deconvs"), min(field.size, _LARGEST_PATCH))
+        sides["deconvs"] = min(field.size, _LARGEST_PATCH)
 
     def draw(unit: int) -> dict[str, np.ndarray]:
         winners = illustrator.pictures(layer, unit, RANKS)
@@ -62,15 +77,19 @@ def panels(layer: xr.Dataset, results: Results) -> Iterator[Panel]:
     side, files = provenance_of(at).about["input_size"], at["file_name"].values.astype(object)
     for kind, heading in zip(KINDS, ("Most excitatory", "Most suppressive"), strict=True):
         own = at.sel(kind=kind)
-        rows: list[Row] = [Pictures("image", album, f"{kind} images")]
+        size, what, boxes = field_of(at, name).size, "images", None
+        rows: list[Row] = []
+        if has_map and _outgrows_image(at, name):
+            what = f"images, for a field of {size} pixels"
+        elif has_map:
+            what = f"patches, of {size} pixels"
+            rows.append(Pictures("patch", album, f"{kind} patches"))
         if has_map:
+            method = "guided deconv" if is_guided(at) else "deconv"
+            rows.append(Pictures(method, album, f"{kind} deconvs"))
             boxes = np.stack([own[edge].values for edge in BOX], axis=-1) / side
-            rows = [
-                Pictures("patch", album, f"{kind} patches"),
-                Pictures("deconv", album, f"{kind} deconvs"),
-                Pictures("image, with the field", album, f"{kind} images", boxes),
-            ]
+        label = "image, with the field" if has_map else "image"
+        rows.append(Pictures(label, album, f"{kind} images", boxes))
         rows.append(Texts("response", np.char.mod("%.4g", own["response"].values)))
         rows.append(Texts("file", files[own["image"].values]))
-        what = f"patches, of {field_of(at, name).size} pixels" if has_map else "images"
         yield Panel(f"{heading} {what}", [Strip(rows)])

@@ -26,6 +26,9 @@ from ..results.units import in_layer
 if TYPE_CHECKING:
     import xarray as xr
 
+#: Guided deconv is so sparse that its peak would leave the rest invisible.
+_GUIDED_CLIPPED = 0.005
+
 
 class ScannedImages:
     """The images that won in a scan, read again and checked against what the scan saw."""
@@ -33,6 +36,7 @@ class ScannedImages:
     def __init__(self, scan: xr.Dataset, location: Paths | None = None) -> None:
         provenance = provenance_of(scan)
         self.resize, self.side = provenance.settings["resize"], provenance.about["input_size"]
+        self.mean = provenance.mean
         kind, root = provenance.about["images_kind"], provenance.about["images_root"]
         self.names, self.digests = (scan[f"file_{n}"].values.tolist() for n in ("name", "digest"))
         if not location and not os.path.exists(root):
@@ -56,7 +60,7 @@ class ScannedImages:
         try:
             if index is None:
                 raise ImageError("not found")
-            picture, digest = self.images.picture(index)
+            picture, digest = self.images.picture(index, self.mean[::-1])
         except ImageError as error:
             raise ImageError(
                 f"{name} has moved or changed since the scan ({error} in {self.images.root}): give"
@@ -64,12 +68,17 @@ class ScannedImages:
             ) from None
         if digest != self.digests[file]:
             raise ImageError(f"{name} has changed since the scan: give the originals with --images")
-        return to_input(picture, self.resize, out)
+        return to_input(picture, self.resize, out, mean=self.mean)
 
 
 def field_of(scan: xr.Dataset, layer: str) -> ReceptiveField:
     shape = provenance_of(scan).about["geometry"][layer]
     return ReceptiveField(shape["size"], shape["stride"], shape["start"])
+
+
+def is_guided(scan: xr.Dataset) -> bool:
+    """Whether its pictures are by guided deconv."""
+    return provenance_of(scan).about.get("deconv") == "guided"
 
 
 @dataclass
@@ -116,21 +125,31 @@ class Illustrator:
         for row, file in zip(batch, entries["image"].values.flat, strict=True):
             self.images.read(file, row)
         field = field_of(self.scan, layer)
-        images = to_pixels(batch)
+        images = to_pixels(batch, mean=self.images.mean)
         if field.stride == 0:
             return Winners(entries, images.reshape(*lead, side, side, 3))
         positions = np.c_[entries["row"].values.ravel(), entries["col"].values.ravel()]
-        signals = self.net.deconv_patches(batch, layer, [unit] * len(batch), positions)
+        field = self.net.patch_field(layer)
+        units, guided = [unit] * len(batch), is_guided(self.scan)
+        signals = self.net.deconv_patches(batch, layer, units, positions, guided=guided)
         patches = np.full((len(batch), field.size, field.size, 3), GREY, np.uint8)
         for patch, image, position in zip(patches, images, positions, strict=True):
             inside, of_patch = field.overlap(position, (side, side))
             patch[*of_patch] = image[*inside]
-        shown = (a.reshape(*lead, *a.shape[1:]) for a in (images, patches, for_display(signals)))
+        deconvs = for_display(signals, _GUIDED_CLIPPED if guided else 0)
+        shown = (a.reshape(*lead, *a.shape[1:]) for a in (images, patches, deconvs))
         return Winners(entries, *shown)
 
 
-def for_display(signals: np.ndarray) -> np.ndarray:
-    """BGR signals (N, 3, H, W) as RGB pixels: 0 is grey, and each one's peak is black or white."""
-    peak = abs(signals).max(axis=(1, 2, 3), keepdims=True)
-    levels = signals * (127 / np.where(peak > 0, peak, 1)) + (GREY + 0.5)
+def for_display(signals: np.ndarray, clipped: float = 0) -> np.ndarray:
+    """BGR signals (N, 3, H, W) as RGB pixels, with 0 as grey.
+
+    Each one's peak is black or white, once the share ``clipped`` of its values is set aside.
+    """
+    sizes = abs(signals).reshape(len(signals), -1)
+    peak = sizes.max(axis=1)
+    if clipped:
+        peak = np.maximum(np.quantile(sizes, 1 - clipped, axis=1), peak / 10)
+    gain = 127 / np.where(peak > 0, peak, 1)[:, None, None, None]
+    levels = np.clip(signals * gain, -127, 127) + (GREY + 0.5)
     return np.moveaxis(levels.astype(np.uint8), 1, -1)[..., ::-1]

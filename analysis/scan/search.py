@@ -12,6 +12,7 @@ from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
 from alexnet_np.preprocessing import to_input
 from stimuli import ImageError, ImageSet
+from weights import Convolution
 
 from ..results.provenance import Provenance
 from ..results.units import by_layer, neuroids
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 KINDS = "top", "bottom"
 BOX = "top", "left", "bottom", "right"
+#: With more convolutions than AlexNet's, plain deconv hardly depends on the image.
+_MOST_PLAIN = 5
 _ENTRIES = "response", "image", "cell"  # bottom responses are negated, so both kinds rank alike
 
 
@@ -65,6 +68,10 @@ class Scan(ImageJob):
                 net.interior(layer)  # any refusal comes before the work
         super().__init__(net, images.distinct(), **settings)
         self.provenance.about["input_size"] = net.input_size
+        if max(getattr(layer, "groups", 1) for layer in net.model.layers) != 2:
+            self.provenance.about["halves"] = False  # CaffeNet's two groups, for Figure 7
+        if sum(isinstance(layer, Convolution) for layer in net.model.layers) > _MOST_PLAIN:
+            self.provenance.about["deconv"] = "guided"
         self.provenance.about["geometry"] = {
             layer: {
                 "units": net.units[layer],
@@ -81,18 +88,18 @@ class Scan(ImageJob):
         shard.notes |= {"winners": {}, "skipped": []}
 
     def compute(self, items: range) -> tuple[ranking.Entries | None, dict[str, Any]]:
-        side = self.net.input_size
+        side, mean = self.net.input_size, self.net.model.mean
         batch = scratch("scan", (len(items), 3, side, side))
         read: list[int] = []
         digests, skipped = [], []
         for index in items:
             try:
-                picture, digest = self.images.picture(index)
+                picture, digest = self.images.picture(index, mean[::-1])
             except ImageError as error:
                 skipped.append((self.image_name(index), str(error)))
                 digests.append(self.images.digest(index))
                 continue
-            to_input(picture, self.options.resize, batch[len(read)])
+            to_input(picture, self.options.resize, batch[len(read)], mean=mean)
             read.append(index)
             digests.append(digest)
         winners = {str(i): (self.image_name(i), digests[i - items.start]) for i in read}

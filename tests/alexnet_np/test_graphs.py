@@ -127,6 +127,16 @@ def test_a_field_larger_than_the_image_gives_the_whole_image_as_its_patch(resnet
         assert_close(patch, expected)
 
 
+def test_guided_deconv_passes_only_the_units_that_were_active(resnet):
+    x = noise(3, 224, 224)
+    unit = int(resnet.record(x[None], "res3b")["res3b"].argmax())
+    umpire = {"pool1": resnet.forward(x[None], "relu1")["relu1"][0]}
+    expected, _ = naive.deconv(resnet.up_to("res3b"), x, unit, (14, 14), umpire, guided=True)
+    assert expected.any()
+    assert_close(resnet.deconv(x, "res3b", unit, guided=True), expected)
+    assert abs(resnet.deconv(x, "res3b", unit) - expected).max() > 0.1 * abs(expected).max()
+
+
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [

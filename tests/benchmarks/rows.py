@@ -15,8 +15,8 @@ import hmax
 from analysis.results.folder import Folder
 from tests.caffe import reference
 
-from .checksums import checksums  # noqa: F401 (a row)
 from . import architectures, peers
+from .checksums import checksums  # noqa: F401 (a row)
 from .workloads import OURS, call, disagreement, in_turns, jpegs
 
 SCRIPT = sys.executable, "-m", "tests.benchmarks.scripts"

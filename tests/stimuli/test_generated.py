@@ -128,3 +128,16 @@ def test_an_exported_set_reads_back_and_nothing_clips(tmp_path, bits, colour):
         ).max() <= 0.5 / mapping.gain / (2**bits // 255) + np.spacing(np.float32(255))
     with pytest.raises(ValueError, match="not an empty folder"):
         stimuli.export(few, tmp_path / "set")
+
+
+@pytest.mark.parametrize(("frame", "centre"), [(227, None), (224, 96), (224, 119), (64, 5)])
+def test_shapes_of_the_largest_size_just_fit_around_their_centre(frame, centre):
+    size = stimuli.pasupathy.largest_size(frame, centre)
+    placed = stimuli.shape_set(size, [0], frame=frame, centre=centre)[:]
+    roomy = stimuli.shape_set(size, [0], frame=301)[:]
+    start = 150 - (centre or 113)
+    np.testing.assert_array_equal(placed, roomy[:, start : start + frame, start : start + frame])
+    assert placed.sum(dtype=float) == roomy.sum(dtype=float)
+    assert placed[:, [0, 1, -2, -1]].any()
+    with pytest.raises(stimuli.StimulusError, match=f"{size} is the largest"):
+        stimuli.shape_set(size + 1, frame=frame, centre=centre)

@@ -15,7 +15,7 @@ import alexnet_np
 import weights
 from alexnet_np.backward import RoundTrip
 from alexnet_np.geometry import Window
-from alexnet_np.operations.base import Maps
+from alexnet_np.operations.base import Maps, Rule
 from tests.caffe.verify import TOLERANCE, report
 
 from . import seeded
@@ -52,7 +52,7 @@ def as_rounded(net, size, layer, activations):
     """``activations``, as ``net.gradient`` rounds them: it runs the receptive field alone."""
     plan = net._schedule(size, [layer], centre=True, position=None).plan
     whole = Window(*map(range, size))
-    held = RoundTrip(plan, exact=True)._schedule.run_slab(Maps(seeded.image(size), whole))
+    held = RoundTrip(plan, Rule.GRADIENT)._schedule.run_slab(Maps(seeded.image(size), whole))
     rounded = dict(activations)
     for own in plan.chain:
         if not own.looks_back(True):

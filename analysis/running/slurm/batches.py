@@ -41,6 +41,7 @@ class Settings:
     at_once: int | None = None
     dry_run: bool = False
     options: Sequence[str] = ()
+    usual_mem: str = "2G"  # if the user asks for none
     no_figures: bool = False  # for the merge
 
     def given(self, name: str) -> str | None:
@@ -108,7 +109,7 @@ class Batches:
             "partition": settings.partition,
             "account": settings.account,
             "time": settings.time,
-            "mem": settings.mem or (None if self._memory() else "2G"),
+            "mem": settings.mem or (None if self._memory() else settings.usual_mem),
         }
         theirs = [
             _from_here(option)

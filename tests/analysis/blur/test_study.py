@@ -126,10 +126,11 @@ def test_the_table_names_each_statistic(two_scales):
         np.testing.assert_allclose(large[column], two_scales[name].sel(size=31, blur=level), 1e-6)
 
 
-def test_a_model_of_another_size_is_refused():
+def test_a_model_of_another_size_gets_the_shapes_in_its_own_frame():
     model = Photometer()
     model.input_size = 128
-    with pytest.raises(InputError, match="227 x 227 pixels, and Photometer takes 128"):
+    assert blur.BlurStudy(model, ["pixels"], [31]).block(0).stimuli[0].shape == (128, 128)
+    with pytest.raises(stimuli.StimulusError, match="120 is the largest"):
         blur.BlurStudy(model, ["pixels"])
 
 

@@ -6,7 +6,6 @@ from scipy import ndimage
 
 import hmax
 import stimuli
-from alexnet_np import InputError
 from analysis import boundary
 from analysis.boundary.assay import unit_table
 from analysis.boundary.experiment import EXPERIMENT
@@ -85,9 +84,10 @@ def test_the_mean_and_sd_are_over_textures(found):
     np.testing.assert_allclose(found["sd"][5], responses.std(axis=0), 1e-4, 1e-4)
 
 
-def test_a_model_of_another_size_is_refused():
-    with pytest.raises(InputError, match="227 x 227 pixels, and HMAX takes 128 x 128"):
-        boundary.BoundaryAssay(hmax.HMAX(), {"c2": 51})
+def test_a_model_of_another_size_gets_the_textures_in_its_own_frame():
+    shown = boundary.BoundaryAssay(hmax.HMAX(), {"c2": 51}).block(0).stimuli
+    image = shown[int((shown.labels["kind"] == "luminance edge").argmax())]
+    assert image.shape == (128, 128) and image[0, 62:65].tolist() == [-50, 0, 50]
 
 
 def test_the_papers_units(trained_results):
@@ -109,7 +109,7 @@ def test_another_seed_gives_the_same_index(trained, trained_results):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--layers", "pool5"], "no unit on the centre"),
+        (["--offsets", 0.4], "within 0.3"),
         (["--directions", 5], "even number"),
         (["--textures", 4096, "--directions", 360], "limit"),
     ],

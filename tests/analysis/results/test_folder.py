@@ -90,6 +90,7 @@ def test_the_run_with_no_command_goes_on_without_its_download(tmp_path):
         (tmp_path / name).write_text("raise SystemExit('the wrong module')")
     said = run(*PROGRAM, cwd=tmp_path)
     assert said.index("NOT RUN") < said.index("UNTRAINED") and "--weights FILE" in said
+    assert "ResNet-18 was NOT RUN" in said and not (tmp_path / "results" / "resnet18").exists()
     assert said.rstrip().endswith(str(tmp_path / "results" / "index.html"))
     assert sorted(path.name for path in (tmp_path / "results").glob("*.nc")) == ["hmax.nc"]
     assert {

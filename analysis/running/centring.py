@@ -1,0 +1,38 @@
+"""Where a layer's recorded unit looks, which is where our stimuli go."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from alexnet_np.network import Network
+from stimuli.sets import FRAME, centre_in
+
+from .protocol import Model
+
+
+def centre_field(net: Network, layer: str) -> range:
+    """The pixels, along either axis, that a layer's centre unit sees."""
+    return net.receptive_field(layer).pixels(net.map_size(layer)[0] // 2)
+
+
+def centre_of(model: Model, layer: str) -> int:
+    """The middle of that field, rounded down; the frame's, if the model tells of no field."""
+    if not isinstance(model, Network):
+        return centre_in(model.input_size)
+    pixels = centre_field(model, layer)
+    return pixels[(len(pixels) - 1) // 2]
+
+
+def placement(model: Model, layers: Sequence[str]) -> dict[str, Any]:
+    """The frame and each layer's centre, as settings. CaffeNet's usual ones go without saying."""
+    centres = {layer: centre_of(model, layer) for layer in layers}
+    if model.input_size == FRAME and set(centres.values()) == {centre_in(FRAME)}:
+        return {}
+    return {"frame": model.input_size, "centres": centres}
+
+
+def place_of(settings: dict[str, Any], layer: str) -> dict[str, Any]:
+    """From a result's settings: the ``frame`` and ``centre`` of one layer's stimuli."""
+    frame = settings.get("frame", FRAME)
+    return {"frame": frame, "centre": settings.get("centres", {}).get(layer, centre_in(frame))}
