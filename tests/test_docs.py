@@ -27,7 +27,7 @@ def test_examples_run_and_links_resolve(page, cli, tmp_path, monkeypatch, untrai
     file = caffemodels.write(Graph(untrained.up_to("conv2"), "short"), tmp_path / "w.caffemodel")
     short = alexnet_np.load(file)
     monkeypatch.setattr(
-        alexnet_np, "load", lambda _: untrained if page.name == "stimuli.md" else short
+        alexnet_np, "load", lambda _, **__: untrained if page.name == "stimuli.md" else short
     )
     save_images(
         tmp_path,

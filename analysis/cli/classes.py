@@ -33,7 +33,7 @@ def class_names(file: str | None, sha256: str, count: int) -> list[str] | None:
             )
         return names
     try:
-        return weights.class_names_for(sha256) if count == _IMAGENET else None
+        return weights.class_names_for(sha256)
     except weights.DownloadError as error:
         log = logging.getLogger("alexnet_np")
         log.warning("Classes are given by number: %s, or pass --labels FILE.", error)

@@ -113,11 +113,9 @@ class Field:
 class Options:
     """The base of every set of options. Making one checks each value against its limits.
 
-    >>> @dataclass(frozen=True, kw_only=True)
-    ... class Flash(Options):
-    ...     levels: Annotated[Sequence[int], Option("grey levels", least=0, most=255)] = (0, 255)
-    >>> Flash(levels=[64, 128]).words()
-    ['--levels', '64', '128']
+    >>> from analysis.blur.options import BlurOptions
+    >>> BlurOptions(sizes=[21, 61]).words()
+    ['--size', '21', '61']
     """
 
     def __post_init__(self) -> None:

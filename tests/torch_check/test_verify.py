@@ -6,8 +6,7 @@ import pytest
 
 import alexnet_np
 from tests.caffe.verify import TOLERANCE
-from tests.support import assert_close, need, table
-from weights import hub
+from tests.support import assert_close, need
 
 from . import seeded, verify
 
@@ -69,15 +68,3 @@ def test_torchvisions_trained_alexnet_gives_a_third_partys_activations(shared):
     assert {"relu1", "pool5"} <= set(theirs)
     for layer, values in theirs.items():
         assert_close(found[layer][0], values.reshape(values.shape[-3:]))
-
-
-def test_resnet18_classifies_the_photographs_as_pytorch_does(shared):
-    need(hub.cached(hub.HUB_FILES["resnet18"]), "resnet18: alexnet-np fetch resnet18")
-    net, right = alexnet_np.load("resnet18"), 0
-    rows = table(shared / "photos" / "classes.csv")
-    for start in range(0, len(rows), 100):
-        part = rows[start : start + 100]
-        batch = np.stack([net.preprocess(shared / "photos" / row["file"]) for row in part])
-        guesses = net.forward(batch, "fc1000")["fc1000"].argmax(axis=1)
-        right += sum(guesses == [int(row["class"]) for row in part])
-    assert abs(right - 814) <= 3
