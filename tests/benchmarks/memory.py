@@ -12,10 +12,11 @@ import weights
 from analysis.results.folder import Folder
 from analysis.running import shards
 from tests import caffemodels
+from weights import hub
 
 from .workloads import OURS, call, jpegs, measured
 
-LIMIT = 1500  # MB
+LIMIT, DEEP_LIMIT = 1500, 3000  # MB
 HMAX = "import hmax, numpy; hmax.c2(numpy.broadcast_to(numpy.eye(128), ({}, 128, 128)))"
 
 
@@ -43,6 +44,16 @@ def spread_out(one, out, count):
             for n, (name, digest) in winners
         }
         shard.save()
+
+
+def deep_scans(work):
+    """The peaks for those of the hub's networks that have been fetched."""
+    for name in "vgg16", "resnet50":
+        if hub.cached(hub.HUB_FILES[name]):
+            for count in 200, 1200:
+                images = jpegs(work / f"{name} {count}", count)
+                scan = "scan", images, "--weights", name, "--out", work / f"{name}-{count}"
+                yield show(f"`scan` on `{name}`, {count:,} JPEGs", *OURS, *scan)
 
 
 def main(work):
@@ -113,7 +124,7 @@ def main(work):
         peaks += [
             show("`report`, trained Conv2 on 1,000 photographs", *OURS, "report", work / "conv2")
         ]
-    return max(peaks) > LIMIT
+    return max(deep_scans(work), default=0) > DEEP_LIMIT or max(peaks) > LIMIT
 
 
 if __name__ == "__main__":
