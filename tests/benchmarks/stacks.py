@@ -43,7 +43,7 @@ def write(folder, count):
 def rows(work):
     """Yields the cells of each row of the table."""
     count = int(os.environ.get("STIMULI") or 100_000)
-    few, many = write(work / "few", FEW), write(work / "many", count)
+    few, many = write(work / "short stacks", FEW), write(work / "long stacks", count)
     # Up to conv2 only: loading the whole network would set the peak, and hide any growth.
     short = weights.Graph(weights.untrained().layers[:5], "short")
     short = caffemodels.write(short, work / "short.caffemodel")
