@@ -14,7 +14,7 @@ from analysis.cli import main
 from analysis.report.figures import Plate
 from tests.support import save_images, table
 
-from ..careless import Paused, files_in, touching
+from ..careless import Paused, after, files_in, touching
 
 BLUR = "blur", "--layers", "conv2", "--size", "31"
 BOUNDARY = "boundary", "--layers", "conv2", "--textures", "8", "--directions", "4"
@@ -205,11 +205,14 @@ def test_a_report_being_built_does_not_show_what_is_replaced(reported, commands,
     assert not Path("results/index.html").exists()
 
 
-def test_a_page_waits_for_a_control_that_is_about_to_take_its_name(reported, commands):
+def test_a_page_waits_for_a_control_that_is_about_to_take_its_name(reported, commands, cli):
     """By then the control has removed the old page, and the old result is still there."""
-    report = Paused(["report", "results"], touching("page.html", "open", 1))
-    command = *commands["boundary"], "--seed", 1, "--out", "results/untrained", "--overwrite"
-    control = Paused(command, touching(".boundary.nc.", "os.rename"))
+    blur = *commands["blur"], "--out", "results/untrained"  # from which no result is derived
+    cli(*blur)
+    cli("report", "results")
+    last_page = touching("/results/.index.html.", "open")
+    report = Paused(["report", "results"], after(last_page, touching(".written.lock", "open")))
+    control = Paused([*blur, *OTHERWISE["blur"], "--overwrite"], touching(".blur.nc.", "os.rename"))
     report.resume()
     time.sleep(1)  # in which it would finish, if it did not wait
     control.resume().finish()
