@@ -124,12 +124,12 @@ def test_a_source_that_is_no_file_is_refused(source):
 
 
 def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path, monkeypatch):
-    path, digest = caffemodels.write(small_model(), tmp_path / "net"), hashlib.file_digest
+    path, digest = caffemodels.write(small_model(), tmp_path / "net"), hashlib.sha256
 
     def hash_during_a_write(*arguments):
         os.utime(path, (0, 0))
         return digest(*arguments)
 
-    monkeypatch.setattr(hashlib, "file_digest", hash_during_a_write)
+    monkeypatch.setattr(hashlib, "sha256", hash_during_a_write)
     with pytest.raises(weights.WeightsError, match="changed while"):
         weights.load(path)
