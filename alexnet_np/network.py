@@ -494,7 +494,12 @@ class Network:
         return architecture.lengths(chain, height)[layer], architecture.lengths(chain, width)[layer]
 
     def interior(self, layer: str, image_size: Sequence[int] | None = None) -> list[slice]:
-        """The rows and columns of a map whose receptive fields the image's edge does not clip."""
+        """The rows and columns of a map whose receptive fields the image's edge does not clip.
+
+        Args:
+            layer: the layer's name.
+            image_size: (height, width); by default ``input_size``.
+        """
         if not self.has_map(layer):
             return [slice(0, 1), slice(0, 1)]
         size, field = image_size or (self.input_size,) * 2, self.receptive_field(layer)

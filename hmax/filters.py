@@ -10,6 +10,7 @@ import numpy as np
 
 from alexnet_np.kernels.errors import InputError
 
+#: The sides of the S1 filters, in pixels.
 SIZES = tuple(range(7, 30, 2))
 
 
@@ -24,6 +25,7 @@ class Band(NamedTuple):
         return math.ceil(self.window / 2)
 
 
+#: C1's four bands, each with the filter ``sizes`` and the ``window`` of pixels that it pools.
 BANDS = Band(SIZES[:2], 4), Band(SIZES[2:5], 6), Band(SIZES[5:8], 9), Band(SIZES[8:], 12)
 
 

@@ -17,6 +17,7 @@ from .blur import blur_into, serial_blas
 from .errors import StimulusError
 from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed
 
+#: The blur paper's seven blurs, as the Gaussian's SD in pixels.
 BLURS = 0, 1, 2, 4, 8, 16, 32
 LEVEL = 128.0
 _CIRCLE = 2.96  # the large circle's diameter, in the units of the control points

@@ -81,7 +81,7 @@ class Presentation:
         return bool(self.size or any(self.offset) or self.aperture)
 
     def less_blank(self, picture: Picture) -> Picture:
-        """The picture with its background at exactly 0. This comes before any resizing."""
+        """``picture`` with its background at exactly 0. This comes before any resizing."""
         if self.blank is None:
             return picture
         if not picture.is_input:

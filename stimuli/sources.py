@@ -163,7 +163,7 @@ class ImageSet:
         return picture, self._digest(index, content)
 
     def samples(self, index: int) -> Samples:
-        """An image's values as they are stored."""
+        """The values of the image at ``index``, as they are stored."""
         return self._read(index)[0]
 
     def stored_array(self) -> arrays.Array:
@@ -183,7 +183,7 @@ class ImageSet:
             return False
 
     def digest(self, index: int) -> str:
-        """A hash of an image's content; empty if its bytes cannot be had."""
+        """A hash of the content of the image at ``index``; empty if its bytes cannot be had."""
         try:
             content = self._stack.read(index)[1] if self.is_stack else self.content(index)
         except ImageError:
@@ -191,7 +191,7 @@ class ImageSet:
         return self._digest(index, content)
 
     def stamp(self, index: int) -> str:
-        """Sizes and modification times. While these stand, the content need not be read."""
+        """The size and time of the file at ``index``. While these stand, it need not be read."""
         if self.array is not None:
             return self.digest(index)
         try:
@@ -206,7 +206,7 @@ class ImageSet:
         return {name: typed(cells) for name, cells in self.cells(Indices(len(self))).items()}
 
     def cells(self, indices: Indices) -> dict[str, list[str]]:
-        """The labels of consecutive stimuli as text, for ``labels.typed`` once all are together."""
+        """The labels at consecutive ``indices`` as text, to be typed once all are together."""
         if self.is_stack:
             return {}
         columns = self._exported_cells(indices)
@@ -220,16 +220,16 @@ class ImageSet:
         return columns
 
     def mapping(self, index: int) -> Mapping | None:
-        """How an exported file's pixels map to values. None for any other image."""
+        """How the pixels at ``index`` map to values. None unless the file was exported."""
         found = self._exported_row(index)
         return found[0].mappings[found[1]] if found else None
 
     def content(self, index: int) -> bytes:
-        """The bytes of an image's file."""
+        """The bytes of the file of the image at ``index``."""
         return _read_bytes(self._path(index), self.extents[index] if self.extents else None)
 
     def table_content(self, name: str) -> bytes | None:
-        """The bytes of a table, named as the images are. None if there is none."""
+        """The bytes of the table ``name``, named as the images are. None if there is none."""
         if self.kind == "tar":
             extent = self.tar_tables.get(name)
             return _read_bytes(self.root, extent) if extent else None
@@ -237,7 +237,7 @@ class ImageSet:
         return _read_bytes(path, None) if os.path.isfile(path) else None
 
     def exported(self, index: int) -> Exported | None:
-        """The table that ``export`` left in an image's folder."""
+        """The table that ``export`` left in the folder of the image at ``index``."""
         folder = os.path.dirname(self.names[index])
         if folder not in self._exported:
             name = os.path.join(folder, TABLE)

@@ -12,6 +12,9 @@ class DownloadError(WeightsError):
 class UnsupportedLayerError(WeightsError):
     """A network has a layer that is not implemented.
 
+    Args:
+        message: which layer, and why.
+
     Attributes:
         usable: the layers below it, in order. ``load(..., up_to=usable[-1])`` gives them all.
     """

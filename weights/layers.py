@@ -133,6 +133,7 @@ class Convolution(_Weighted):
         stride: the step between neighbouring units, in cells of the map below.
         pad: the cells of zeros around the map below.
         groups: the units and their inputs are split into this many separate groups.
+        inputs, held: as for every ``Layer``.
     """
 
     stride: int = 1
@@ -158,6 +159,7 @@ class InnerProduct(_Weighted):
         name: the layer's name, such as "fc6".
         weights: (units, inputs), read-only float32. Inputs go by channel, then row, then column.
         bias: (units,), read-only float32.
+        inputs, held: as for every ``Layer``.
     """
 
     def __post_init__(self) -> None:
@@ -175,6 +177,7 @@ class MaxPool(_Layer):
         stride: the step between windows.
         pad: how far before the map the first window starts.
         round_down: whether to leave out a window that hangs over the padding, as PyTorch does.
+        inputs, held: as for every ``Layer``.
     """
 
     kernel: int = 3
@@ -196,6 +199,7 @@ class AveragePool(_Layer):
         name, kernel, stride, pad, round_down: as for ``MaxPool``.
         count_padding: whether the padding counts as zeros in the mean, which is ONNX's
             ``count_include_pad``. What hangs over the padding never counts.
+        inputs, held: as for every ``Layer``.
     """
 
     kernel: int = 3
@@ -212,12 +216,19 @@ class AveragePool(_Layer):
 
 @dataclass(frozen=True, repr=False)
 class GlobalAveragePool(_Layer):
-    """The mean of each whole map, whatever its size."""
+    """The mean of each whole map, whatever its size.
+
+    Attributes:
+        name, inputs, held: as for every ``Layer``.
+    """
 
 
 @dataclass(frozen=True, repr=False)
 class Sum(_Layer):
     """The sum of the maps that ``inputs`` names: two or more, of one shape.
+
+    Attributes:
+        name, inputs, held: as for every ``Layer``.
 
     >>> Sum("res2a", inputs=("pool1", "res2a_branch2b"))
     Sum(name='res2a', inputs=('pool1', 'res2a_branch2b'))
@@ -232,6 +243,7 @@ class LRN(_Layer):
         name: the layer's name, such as "norm1".
         size: the neighbouring channels in the mean, the unit's own included.
         alpha, beta, k: the constants of the formula.
+        inputs, held: as for every ``Layer``.
     """
 
     size: int = 5
@@ -253,14 +265,25 @@ class LRN(_Layer):
 
 @dataclass(frozen=True, repr=False)
 class ReLU(_Layer):
-    """Rectification: max(x, 0)."""
+    """Rectification: max(x, 0).
+
+    Attributes:
+        name, inputs, held: as for every ``Layer``.
+    """
 
 
 @dataclass(frozen=True, repr=False)
 class Softmax(_Layer):
-    """Class probabilities from the scores of a fully connected layer."""
+    """Class probabilities from the scores of a fully connected layer.
+
+    Attributes:
+        name, inputs, held: as for every ``Layer``.
+    """
 
 
+#: Any kind of layer. Each has a ``name``, and two keywords. ``inputs`` names the layers that it
+#: reads: "data" is the image, and none means the layer before. ``held`` has pairs of a unit and the
+#: constant that it gives at every position, as ``lesion`` sets them.
 Layer = (
     Convolution | InnerProduct | MaxPool | AveragePool | GlobalAveragePool | Sum | LRN | ReLU
     | Softmax

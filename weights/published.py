@@ -64,7 +64,11 @@ def fetch(name: str) -> Path:
 
 
 def fetch_with_hash(name: str) -> tuple[Path, str]:
-    """``fetch``, and the hash that it checked, which says whether the file is the zoo's copy."""
+    """``fetch``, and the hash that it checked, which says whether the file is the zoo's copy.
+
+    Args:
+        name: as for ``fetch``.
+    """
     if not isinstance(name, str) or name not in FETCHABLE:
         raise WeightsError(f"expected one of {', '.join(FETCHABLE)}, got {name!r}")
     return _from_hub(name) if name in HUB_FILES else _from_caffe(name)

@@ -15,13 +15,20 @@ from ..running.statistics import TIE
 
 
 class Selectivity(NamedTuple):
-    """One value for each unit."""
+    """What ``selectivity`` finds, with one value for each unit.
+
+    Attributes:
+        b_max: the blur of the largest response.
+        lax, strict: whether the unit meets each criterion.
+        above_sharp: the mean at b_max less the mean at the least blur.
+        above_blurriest: the mean at b_max less the mean at the most.
+    """
 
     b_max: np.ndarray
     lax: np.ndarray
     strict: np.ndarray
-    above_sharp: np.ndarray  # the mean at b_max less the mean at the least blur
-    above_blurriest: np.ndarray  # the mean at b_max less the mean at the most
+    above_sharp: np.ndarray
+    above_blurriest: np.ndarray
 
 
 def selectivity(

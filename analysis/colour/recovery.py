@@ -42,7 +42,16 @@ def recovery(grey: xr.Dataset, colour: xr.Dataset, layer: str, size: int) -> dic
 def recoveries(
     grey: xr.Dataset, colour: xr.Dataset
 ) -> dict[tuple[int, str], dict[str, np.ndarray]]:
-    """``recovery`` for each size and layer that both results hold."""
+    """Which units grey shapes only suppress, and which of those respond to colour.
+
+    Args:
+        grey: the result of a ``BlurStudy``.
+        colour: that of a ``ColourStudy`` of the same model.
+
+    Returns:
+        For each (size, layer) that both hold, a value for each unit under ``suppressed``,
+        ``responds``, ``best_colour``, ``colour_maximum``, ``grey_maximum`` and ``suppression``.
+    """
     return {
         (size, layer): recovery(grey, colour, layer, size)
         for size in colour["size"].values.tolist()

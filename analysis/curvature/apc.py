@@ -53,6 +53,9 @@ class Fit(NamedTuple):
 def parameters(models: ArrayLike) -> dict[str, np.ndarray]:
     """The ``mu_c``, ``sd_c``, ``mu_a_deg`` and ``sd_a_deg`` of models, and NaN for model -1.
 
+    Args:
+        models: the models' numbers, as ``fit`` gives them.
+
     >>> parameters([0, -1])["sd_a_deg"].tolist()
     [23.0, nan]
     """
@@ -92,6 +95,10 @@ def predictions(descriptors: Descriptors, shapes: ArrayLike | None = None) -> np
 
 def folds_of(shapes: ArrayLike | None = None, folds: int = FOLDS) -> np.ndarray:
     """The fold of each shape, from 0. The 51 outlines take turns, so rotations stay together.
+
+    Args:
+        shapes: as for ``fit``.
+        folds: the number of folds.
 
     >>> folds_of([0, 2, 3, 10, 361], folds=3).tolist()
     [0, 1, 1, 2, 0]
@@ -172,7 +179,7 @@ def fitted(
 
 
 def is_flat(values: np.ndarray) -> np.ndarray:
-    """Whether each column is constant, to the precision of float32."""
+    """Whether each column of ``values`` is constant, to the precision of float32."""
     return np.asarray(np.ptp(values, axis=0) <= _FLAT * abs(values).max(axis=0))
 
 
