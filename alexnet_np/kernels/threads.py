@@ -7,7 +7,6 @@ thread, so a caller may share out whole batches and the layers below need not kn
 from __future__ import annotations
 
 import collections
-import contextlib
 import functools
 import itertools
 import math
@@ -17,9 +16,9 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
+from . import allocation
 from .errors import InputError
 
 Item = TypeVar("Item")
@@ -29,48 +28,13 @@ _chosen: int | None = None
 _thread = threading.local()
 
 
-def cgroup_quota(
-    root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
-) -> float:
-    """The CPUs allowed by the tightest quota on this process's cgroup or a parent (v1 or v2)."""
-    if not membership.exists():
-        return math.inf
-    quota = math.inf
-    for line in membership.read_text().splitlines():
-        _, controllers, group = line.split(":", 2)
-        if not controllers:
-            mounts, files = [root], ["cpu.max"]
-        elif "cpu" in controllers.split(","):
-            # The mount may list its controllers in another order, or be named after one.
-            mounts = [mount for mount in root.glob("*") if "cpu" in mount.name.split(",")]
-            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-        else:
-            continue
-        leaf = Path(group.lstrip("/"))
-        for mount, folder in itertools.product(mounts, [leaf, *leaf.parents]):
-            with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-                text = " ".join((mount / folder / file).read_text() for file in files)
-                allowed, period = map(int, text.split())
-                if allowed > 0:
-                    quota = min(quota, allowed / period)
-    return quota
-
-
-@functools.cache
-def allocation() -> int:
-    """The cores this process may use: the least of its affinity, its quota and SLURM's grant."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    limits = cores or 1, cgroup_quota(), int(granted) if granted.isdecimal() else math.inf
-    return max(1, int(min(limits)))
-
-
 def set_threads(count: int | None) -> None:
     """Choose how many threads compute from now on, in both models. Results do not depend on it.
 
     Args:
         count: 1 or more. None, the default at the start, follows the allocation: the least of
-            the process's CPU affinity, its cgroup quota and ``SLURM_CPUS_PER_TASK``.
+            the process's CPU affinity, its cgroup quota and ``SLURM_CPUS_PER_TASK``, or fewer if
+            the job's memory would not hold them.
     """
     global _chosen
     if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
@@ -80,7 +44,7 @@ def set_threads(count: int | None) -> None:
 
 def available() -> int:
     """The threads that a parallel call made here and now would use."""
-    return 1 if getattr(_thread, "in_task", False) else _chosen or allocation()
+    return 1 if getattr(_thread, "in_task", False) else _chosen or allocation.threads()
 
 
 @functools.cache
@@ -100,7 +64,6 @@ def _helpers(count: int) -> queue.SimpleQueue[Callable[[], None]]:
 
 if hasattr(os, "register_at_fork"):  # a forked child has the queues but not their threads
     os.register_at_fork(after_in_child=_helpers.cache_clear)
-    os.register_at_fork(after_in_child=allocation.cache_clear)
 
 
 def split(length: int, parts: int) -> list[slice]:
