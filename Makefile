@@ -4,7 +4,7 @@ VENV ?= .venv
 PY := $(VENV)/bin/python
 export WEIGHTS CAFFE_PYTHON IMAGES LIVE
 
-.PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile
+.PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile bench-scaling
 
 run: $(VENV)/.has-run
 	$(PY) -m alexnet_np.run $(if $(WEIGHTS),--weights "$$WEIGHTS") $(if $(IMAGES),--images "$$IMAGES") $(ARGS)
@@ -31,6 +31,9 @@ bench-memory: $(VENV)/.has-run
 
 bench-profile: $(VENV)/.has-run
 	$(PY) -m tests.benchmarks.layers
+
+bench-scaling: $(VENV)/.has-bench
+	$(PY) -m tests.benchmarks.scaling $(ROWS) $(ARGS)
 
 $(PY):
 	$(PYTHON) -m venv $(VENV)

@@ -16,11 +16,11 @@ from tests.caffemodels import SHARED
 OURS = sys.executable, "-m", "alexnet_np.run"
 
 
-def jpegs(folder, count):
+def jpegs(folder, count, distinct=1000):
     """ImageNet-sized JPEGs: the photographs in ../shared if they are there, else 1/f noise."""
     folder.mkdir(exist_ok=True)
     photos, rng = sorted(SHARED.glob("photos/*.jpg")), np.random.default_rng(0)
-    distinct = min(count, 1000)
+    distinct = min(count, distinct)
     for number in range(distinct):
         if photos:
             image = Image.open(photos[number % len(photos)]).resize((500, 375), Image.LANCZOS)
