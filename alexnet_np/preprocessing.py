@@ -9,16 +9,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from stimuli.images import MEAN_RGB, ImageLike, Picture, as_picture
-from stimuli.presentation import Presentation, central_square
+from stimuli.presentation import Presentation, central_corner, central_square
 
 from .kernels.errors import InputError
 from .kernels.memory import read_only
-from .kernels.pixels import Taps, resample
+from .kernels.resampling import resample
 from .resizing import RESIZE_RULES
 
 #: Blue, green and red in 0..255.
 Mean = Sequence[float] | np.ndarray
 MEAN_BGR = np.array(MEAN_RGB[::-1], np.float32)[:, None, None]
+#: For each output pixel along an axis: its first source pixel, and the weights from there on.
+Taps = tuple[np.ndarray, np.ndarray]
+_MEAN, _NO_MEAN = MEAN_RGB[::-1], (0.0, 0.0, 0.0)
 
 
 def preprocess(
@@ -54,7 +57,8 @@ def preprocess(
     presentation = presentation or Presentation()
     blue, green, red = _planes(mean).ravel().tolist()
     picture = as_picture(image, presentation.blank or (red, green, blue))
-    return present(picture, presentation, resize, np.empty((3, size, size), np.float32), mean=mean)
+    out = np.empty((3, size, size), np.float32)
+    return present(picture, presentation, resize, out, mean=(blue, green, red))
 
 
 def present(
@@ -63,10 +67,11 @@ def present(
     resize: str,
     out: np.ndarray,
     *,
-    mean: Mean = MEAN_BGR,
+    mean: Sequence[float] = _MEAN,
 ) -> np.ndarray:
     """``preprocess`` into a row of a batch."""
-    picture = presentation.less_blank(central_square(picture) if resize == "crop" else picture)
+    if presentation.blank:
+        picture = presentation.less_blank(central_square(picture) if resize == "crop" else picture)
     if not presentation.places:
         return to_input(picture, resize, out, mean=mean)
     side = presentation.size or out.shape[-1]
@@ -88,17 +93,12 @@ def present_in_own_frame(picture: Picture, presentation: Presentation) -> Pictur
 
 
 def to_input(
-    picture: Picture, resize: str, out: np.ndarray, *, mean: Mean = MEAN_BGR
+    picture: Picture, resize: str, out: np.ndarray, *, mean: Sequence[float] = _MEAN
 ) -> np.ndarray:
-    """Resize a picture to fill ``out``, as BGR less the mean colour."""
-    if resize == "crop":
-        picture, resize = central_square(picture), "antialias"
-    values = read_only(picture.values)
-    shape, size = values.shape[:2], out.shape[-1]
-    down, across = (_axis(length, min(shape), size, resize) for length in shape)
-    resample(values, down, across, out)
-    if not picture.is_input:
-        out -= _planes(mean)
+    """Resize a picture to fill ``out`` (3, side, side), as BGR less the mean colour."""
+    assert out.flags.c_contiguous
+    values, removed = read_only(picture.values), _NO_MEAN if picture.is_input else tuple(mean)
+    resample(values, *_recipe(values.shape[:2], out.shape[-1], resize, removed), out)
     return out
 
 
@@ -116,6 +116,24 @@ def _planes(mean: Mean) -> np.ndarray:
     if not np.isfinite(planes).all():
         raise InputError(f"expected a mean of three numbers (blue, green, red), got {mean!r}")
     return planes
+
+
+@functools.lru_cache(maxsize=256)
+def _recipe(
+    shape: tuple[int, int], size: int, rule: str, mean: tuple[float, ...]
+) -> tuple[np.ndarray, ...]:
+    """The arguments of ``resample``, between the image and ``out``."""
+    if rule == "crop":
+        top, left = central_corner(shape)
+        first, weights = _taps(min(shape), size, "antialias", 0, size)
+        return first + top, weights, first + left, weights, _colour(mean)
+    down, across = (_axis(length, min(shape), size, rule) for length in shape)
+    return *down, *across, _colour(mean)
+
+
+@functools.lru_cache(maxsize=16)
+def _colour(mean: tuple[float, ...]) -> np.ndarray:
+    return _planes(mean).ravel()
 
 
 def _axis(length: int, shorter: int, size: int, rule: str) -> Taps:

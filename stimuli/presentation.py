@@ -151,11 +151,15 @@ def _window(height: int, width: int, aperture: str) -> np.ndarray:
     return ((1 + np.cos(np.pi * ramp)) / 2).astype(np.float32)
 
 
+def central_corner(shape: Sequence[int]) -> tuple[int, int]:
+    """Where the largest square about the centre of (height, width) starts, rounded down."""
+    return (shape[0] - min(shape)) // 2, (shape[1] - min(shape)) // 2
+
+
 def central_square(picture: Picture) -> Picture:
     """The largest square about a picture's centre, rounded to the top left."""
-    height, width = picture.values.shape[:2]
-    side = min(height, width)
-    top, left = (height - side) // 2, (width - side) // 2
+    shape = picture.values.shape[:2]
+    (top, left), side = central_corner(shape), min(shape)
     return picture._replace(values=picture.values[top : top + side, left : left + side])
 
 

@@ -1,4 +1,4 @@
-"""Kernels on whole images: checking, resizing, and folding them for a strided first layer."""
+"""Kernels on whole images: checking them, and folding them for a strided first layer."""
 
 from __future__ import annotations
 
@@ -70,30 +70,3 @@ def space_to_depth(
                             if 0 <= left + j * stride + dx < right:
                                 target[j * pixel + dx] = source[left + j * stride + dx]
     return True
-
-
-#: For each output pixel along an axis: its first source pixel, and the weights from there on.
-Taps = tuple[np.ndarray, np.ndarray]
-
-
-@kernel
-def resample(image: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> None:
-    """Resize (H, W, 3) to (3, rows, columns) with separable weights, reversing the channels."""
-    (tops, row_weights), (lefts, column_weights) = down, across
-    length = image.shape[1] * 3
-    line = np.empty(length, np.float32)
-    for i in range(out.shape[1]):
-        for x in range(length):
-            line[x] = 0
-        for tap in range(row_weights.shape[1]):
-            weight, source = row_weights[i, tap], pointer(image) + (tops[i] + tap) * length
-            for x in range(length):
-                line[x] += weight * np.float32(source[x])
-        for j in range(out.shape[2]):
-            red = green = blue = np.float32(0)
-            for tap in range(column_weights.shape[1]):
-                weight, cell = column_weights[j, tap], pointer(line) + 3 * (lefts[j] + tap)
-                red += weight * cell[0]
-                green += weight * cell[1]
-                blue += weight * cell[2]
-            out[0, i, j], out[1, i, j], out[2, i, j] = blue, green, red

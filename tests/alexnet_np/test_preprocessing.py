@@ -7,6 +7,7 @@ from PIL import Image
 from alexnet_np import preprocess
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.preprocessing import to_pixels
+from alexnet_np.resizing import RESIZE_RULES
 from stimuli import Presentation, StimulusError
 from tests import naive
 from tests.support import pixels
@@ -155,3 +156,10 @@ def test_another_mean_is_removed_and_shows_through_transparent_pixels():
 def test_a_mean_that_is_no_colour_is_refused(mean):
     with pytest.raises(InputError, match="three numbers"):
         preprocess(pixels(4, 4), mean=mean)
+
+
+@given(st.integers(1, 70), st.integers(1, 70), st.integers(1, 40), st.sampled_from(RESIZE_RULES))
+def test_each_colour_is_resized_alone_and_alike_from_bytes_and_floats(height, width, size, rule):
+    image, options = pixels(height, width, 3) | 2, {"size": size, "resize": rule, "mean": (0, 0, 0)}
+    alone = [preprocess(np.float32(image[..., c]), **options)[1] for c in (2, 1, 0)]
+    np.testing.assert_array_equal(preprocess(image, **options), alone)
