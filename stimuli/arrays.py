@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import ImageError
+from .extents import read_extent
 from .levels import is_real
 
 SUFFIXES = ".npy", ".mat", ".h5", ".hdf5", ".hdf", ".he5"
@@ -63,7 +64,11 @@ def _reading(path: Path) -> Iterator[None]:
     except (ImageError, MemoryError):
         raise
     except Exception as error:  # HDF5 and SciPy raise many kinds
-        raise ImageError(f"{path} is cut off, damaged or unreadable ({error})") from None
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, cause: object) -> ImageError:
+    return ImageError(f"{path} is cut off, damaged or unreadable ({cause})")
 
 
 def _npy(path: Path) -> Array:
@@ -93,12 +98,14 @@ def _contiguous(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype
         stride = count * run * dtype.itemsize
 
         def whole(index: int) -> np.ndarray:
-            image = np.empty(rest, dtype)
-            with _reading(path), open(path, "rb") as file:
-                file.seek(offset + index * image.nbytes)
-                if file.readinto(image.reshape(-1).view(np.uint8).data) < image.nbytes:
-                    raise EOFError("it ends early")
-            return image
+            length = run * dtype.itemsize
+            try:  # not `_reading`, which would cost as much as the rest
+                content = read_extent(path, offset + index * length, length)
+            except OSError as error:
+                raise _unreadable(path, error) from None
+            if len(content) < length:
+                raise _unreadable(path, "it ends early")
+            return np.ndarray(rest, dtype, content)
 
         def scattered(start: int, stop: int) -> np.ndarray:
             block = np.empty((stop - start, runs, run), dtype)

@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from . import jpegs
 from .errors import ImageError
 from .levels import MEAN_RGB as MEAN_RGB
 from .levels import Rgb, Samples
@@ -129,6 +130,11 @@ def decode(file: IO[bytes]) -> Samples:
     if not start:
         raise ImageError("empty file")
     file.seek(0)
+    if start.startswith(jpegs.MAGIC):
+        if jpeg := jpegs.decode_ordinary(file.read(), MOST_PIXELS):
+            pixels = upright(jpeg.pixels, _orientation(file)) if jpeg.has_metadata else jpeg.pixels
+            return Samples(pixels, 255, 255)
+        file.seek(0)
     with decoding():
         if start.startswith(_TIFF_MAGIC):
             from .tiffs import Tiff
@@ -143,6 +149,11 @@ def decode(file: IO[bytes]) -> Samples:
             if image.format == "PNG" and start[24] == 16 and start[25] != 0:  # not plain grey
                 return _deep_png(file, image, grey=start[25] == 4)
             return from_pillow(image)
+
+
+def _orientation(file: IO[bytes]) -> int:
+    with decoding(), Image.open(file, formats=_FORMATS) as image:
+        return image.getexif().get(_ORIENTATION, 1)
 
 
 def is_square(content: bytes) -> bool:
@@ -190,7 +201,7 @@ def _with_alpha(values: np.ndarray, transparent: object) -> np.ndarray:
 
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:
-    """Undo an EXIF orientation, for pixels that Pillow cannot hold."""
+    """Undo an EXIF orientation."""
     if orientation in (5, 6, 7, 8):
         values = values.swapaxes(0, 1)
     if orientation in (3, 4, 7, 8):

@@ -58,6 +58,10 @@ class Samples(NamedTuple):
 
     def pixels(self, declared: Range | None = None, behind: Rgb = MEAN_RGB) -> np.ndarray:
         """(H, W, 3) RGB with black at 0 and white at 255, on a background of ``behind``."""
+        values = self.values
+        is_rgb = values.dtype == np.uint8 and values.shape[2:] == (3,) and values.size
+        if is_rgb and self.white == 255 and not declared:  # as most are
+            return values
         colours, alpha = self.split()
         if declared and self.opaque == 255 and declared[1] > 255:
             declared = None  # an 8-bit file among the deeper ones that the range is for

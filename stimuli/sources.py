@@ -18,6 +18,7 @@ from . import arrays, listing
 from .axes import checked, images_first
 from .errors import ImageError, StimulusError
 from .export import Exported, read_exported
+from .extents import read_extent
 from .images import Picture, decode, is_square
 from .labels import typed
 from .levels import MEAN_RGB, Range, Rgb, Samples
@@ -154,13 +155,14 @@ class ImageSet:
             ImageError: with the cause alone, if this image cannot be used.
         """
         samples, content = self._read(index)
+        mapping = self.mapping(index)
         if self.kind == "input":
             picture = _as_input(samples.values)
-        elif mapping := self.mapping(index):
+        elif mapping:
             picture = Picture(mapping.to_values(samples.pixels()), is_input=True)
         else:
             picture = Picture(samples.pixels(self.range, behind or MEAN_RGB))
-        return picture, self._digest(index, content)
+        return picture, _digest(content, mapping)
 
     def samples(self, index: int) -> Samples:
         """The values of the image at ``index``, as they are stored."""
@@ -188,7 +190,7 @@ class ImageSet:
             content = self._stack.read(index)[1] if self.is_stack else self.content(index)
         except ImageError:
             return ""
-        return self._digest(index, content)
+        return _digest(content, self.mapping(index))
 
     def stamp(self, index: int) -> str:
         """The size and time of the file at ``index``. While these stand, it need not be read."""
@@ -262,11 +264,6 @@ class ImageSet:
         content = self.content(index)
         return decode(io.BytesIO(content)), content
 
-    def _digest(self, index: int, content: bytes | np.ndarray) -> str:
-        digest = hashlib.sha256(content if isinstance(content, bytes) else content.data)
-        digest.update(repr(self.mapping(index)).encode())
-        return digest.hexdigest()[:16]
-
     def _exported_row(self, index: int) -> tuple[Exported, int] | None:
         # Faults of a table are no ImageError, for which a scan would skip one image and go on.
         try:
@@ -332,6 +329,12 @@ def hash_of(files: Sequence[str]) -> str:
     return hashlib.sha256(os.fsencode("\0".join(files))).hexdigest()[:16]
 
 
+def _digest(content: bytes | np.ndarray, mapping: Mapping | None) -> str:
+    digest = hashlib.sha256(content if isinstance(content, bytes) else content.data)
+    digest.update(repr(mapping).encode())
+    return digest.hexdigest()[:16]
+
+
 def _read_bytes(path: str, extent: tuple[int, int] | None) -> bytes:
     try:
         offset, length = extent or (0, os.stat(path).st_size)
@@ -339,9 +342,7 @@ def _read_bytes(path: str, extent: tuple[int, int] | None) -> bytes:
             raise ImageError("larger than the limit of 1 GiB")
         if length == 0:  # also a named pipe, which would never answer
             return b""
-        with open(path, "rb") as file:
-            file.seek(offset)
-            return file.read(length)
+        return read_extent(path, offset, length)
     except OSError as error:
         raise ImageError(error.strerror) from error
 
