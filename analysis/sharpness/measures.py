@@ -7,13 +7,13 @@ Li et al., Information Fusion 2:169, 2001, which the blur paper proposes), in oc
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from alexnet_np.kernels import threads
-from alexnet_np.kernels.memory import scratch
+from alexnet_np.kernels.memory import read_only, scratch
 from stimuli.images import Picture
 
 from ..boundary.measures import angle_between, side_of
@@ -22,6 +22,7 @@ from ..results.units import in_layer, layers_of
 from ..running.jobs import progress
 from ..running.statistics import spearman
 from ..scan.patches import ScannedImages, field_of
+from .differences import mean_energy, running_sums
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,22 +34,28 @@ _RANKS = 10
 
 @functools.cache
 def _regions(size: int) -> np.ndarray:
-    """(1 + 8, size, size): the whole field, and its half toward each direction."""
+    """The whole field, and its half toward each direction, as ``sharpness`` takes them."""
     x, angle = np.arange(size) - (size - 1) / 2, np.radians(DIRECTIONS)[:, None, None]
     halves = x * np.cos(angle) - x[:, None] * np.sin(angle) > 1e-9
-    return np.concatenate([np.ones((1, size, size), bool), halves]).astype(np.float32)
+    inside = np.concatenate([np.ones((1, size, size), bool), halves])
+    starts = inside.argmax(axis=2)
+    return np.stack([starts, starts + inside.sum(axis=2)], axis=-1)
 
 
-def sharpness(grey: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """log2(1 + RMS difference) within each region of a patch; NaN for an empty region."""
-    energy = np.zeros_like(grey)
-    for lines, sums in (grey, energy), (grey.T, energy.T):
-        shared = np.diff(lines) ** 2 / 2  # between the two pixels, so that neither side gains
-        sums[:, :-1] += shared
-        sums[:, 1:] += shared
-    flat = regions.reshape(len(regions), -1)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.log2(1 + np.sqrt(flat @ energy.ravel() / flat.sum(axis=1))))
+def sharpness(grey: np.ndarray, patches: Sequence[tuple[int, int, np.ndarray]]) -> np.ndarray:
+    """(patches, regions): log2(1 + RMS difference), or NaN for a region beyond the image.
+
+    Args:
+        grey: the image's luminance.
+        patches: each one's top, left and regions. Those are (regions, rows, 2): where each region
+            starts and stops in each row of the square patch.
+    """
+    sums = scratch("running sums", (2, len(grey), grey.shape[1] + 1), np.float64)
+    running_sums(read_only(grey, np.float32), sums)
+    energy = np.empty((len(patches), len(patches[0][-1])))
+    for patch, out in zip(patches, energy, strict=True):
+        mean_energy(sums, *patch, out)
+    return np.asarray(np.log2(1 + np.sqrt(energy)))
 
 
 def provenance(scan: xr.Dataset) -> Provenance:
@@ -72,7 +79,13 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
 
     fields = {layer: field_of(scan, layer) for layer in mapped_layers(scan)}
     at = scan.isel(neuroid=np.isin(scan["layer"].values, list(fields)), rank=slice(_RANKS))
-    layer, file, row, col = (at[name].values for name in ("layer", "image", "row", "col"))
+    file, of_unit = at["image"].values, [fields[layer] for layer in at["layer"].values]
+    size, stride, start = (
+        np.array([getattr(field, name) for field in of_unit])[:, None, None]
+        for name in ("size", "stride", "start")
+    )
+    corners = (start + stride * at[name].values for name in ("row", "col"))
+    patches = np.stack(np.broadcast_arrays(*corners, size), axis=-1).reshape(-1, 3)
     values = np.empty((*file.shape, 1 + len(DIRECTIONS)))
     order = np.argsort(file, axis=None, kind="stable")
     by_image = np.split(order, np.flatnonzero(np.diff(file.flat[order])) + 1)
@@ -80,10 +93,8 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
     def one_image(entries: np.ndarray) -> None:
         x = images.read(file.flat[entries[0]], scratch("winners", (3, images.side, images.side)))
         grey = Picture(np.moveaxis(x[::-1], 0, -1)).luminance()
-        for entry in zip(*np.unravel_index(entries, file.shape), strict=True):
-            field = fields[layer[entry[0]]]
-            inside, of_field = field.overlap((row[entry], col[entry]), grey.shape)
-            values[entry] = sharpness(grey[*inside], _regions(field.size)[:, *of_field])
+        own = [(top, left, _regions(side)) for top, left, side in patches[entries].tolist()]
+        values.reshape(file.size, -1)[entries] = sharpness(grey, own)
 
     with progress("sharpness", len(by_image), unit="images") as bar:
         for _ in threads.stream(one_image, by_image):

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import stimuli
@@ -24,9 +26,26 @@ def test_photographs_agree_on_the_clearest_units(trained_results):
 
 def test_sharpness_of_a_known_patch():
     stripes = np.tile([0.0, 7.0], (8, 4))
-    assert measures.sharpness(
-        stripes, np.pad(np.ones((1, 8, 6)), [(0, 0), (0, 0), (1, 1)])
-    ) == pytest.approx(3)
+    inner_columns = np.full((1, 8, 2), (1, 7))
+    assert measures.sharpness(stripes, [(0, 0, inner_columns)]).item() == pytest.approx(3)
+
+
+@given(st.integers(1, 30), st.integers(-12, 18), st.integers(-12, 22))
+def test_sharpness_follows_its_definition_wherever_a_patch_lies(size, top, left):
+    grey = np.random.default_rng(size).uniform(0, 255, (19, 23)).astype(np.float32)
+    patch = np.pad(grey.astype(float), 40, constant_values=np.nan)[40 + top :, 40 + left :]
+    patch = patch[:size, :size]
+    around = np.pad(patch, 1, constant_values=np.nan)
+    neighbours = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
+    energy = np.nansum((patch - np.array(neighbours)) ** 2, axis=0) / 2
+    up, right = (
+        np.mgrid[:size, :size] * [[[-1]], [[1]]] + np.c_[[1, -1]][..., None] * (size - 1) / 2
+    )
+    halves = [np.cos(a) * right + np.sin(a) * up > 1e-6 for a in np.radians(range(0, 360, 45))]
+    regions = [region & ~np.isnan(patch) for region in (True, *halves)]
+    expected = [np.log2(1 + energy[r].mean() ** 0.5) if r.any() else np.nan for r in regions]
+    (found,) = measures.sharpness(grey, [(top, left, measures._regions(size))])
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_half_sharp_photograph_against_a_smooth_one(small, tmp_path):
