@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from PIL import Image
+import numpy as np
 
 from alexnet_np.kernels import threads
 from alexnet_np.kernels.memory import round_up
 
 from ..results.opening import Results
 from ..running.jobs import progress
-from .palette import GREY
-from .panels import Album
+from .panels import Album, Keep, Spot
+from .shrinking import resized
+from .tiles import GRID, Format, Tile
 
 GROUP = 8
-_GRID = 16  # JPEG's own, so that tiles do not bleed
+#: Of the pages that are drawn together. A photograph's pixel takes a quarter of a byte to keep.
+_MOST_PIXELS = 1_400_000_000
 
 
 @dataclass
@@ -30,10 +33,11 @@ class Pages:
     masks: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        heights = [round_up(side, _GRID) for side in self.album.sides.values()]
+        heights = [round_up(side, GRID) for side in self.album.sides.values()]
         *tops, self.height = itertools.accumulate(heights, initial=0)
         self.tops, self.pitch = dict(zip(self.album.sides, tops, strict=True)), max(heights)
         self.width = self.pitch * self.album.places
+        self.format = Format(self.pitch, self.album.fine)
 
     def name(self, group: int, mask: int) -> str:
         return f"atlas/{self.album.name}-{group}-{mask:02x}.jpg"
@@ -59,24 +63,79 @@ class Pages:
             for slot, unit in enumerate(_members(group, mask))
         }
 
-    def draw(self, group: int, mask: int, results: Results) -> int:
-        units, album = _members(group, mask), self.album
-        page = Image.new("RGB", (self.width, self.height * len(units)), (GREY,) * 3)
-        for slot, unit in enumerate(units):
-            for band, pictures in album.draw(unit).items():
-                size = album.sides[band], album.sides[band]
-                for place, pixels in enumerate(pictures):
-                    tile = Image.fromarray(pixels).resize(size, Image.Resampling.HAMMING)
-                    page.paste(tile, (place * self.pitch, slot * self.height + self.tops[band]))
-        quality, subsampling = (90, 0) if album.fine else (80, 2)
+    def write(self, group: int, mask: int, tiles: Mapping[Spot, Tile], results: Results) -> None:
+        album, bands = self.album, []
+        for unit, (band, side) in itertools.product(_members(group, mask), album.sides.items()):
+            spots = (Spot(album.name, unit, band, place) for place in range(album.places))
+            bands.append([tiles.get(spot) or self.format.blank(side) for spot in spots])
         with results.folder.writing(self.name(group, mask), [self.source]) as file:
-            page.save(file, "JPEG", quality=quality, subsampling=subsampling)
+            file.write(self.format.page(bands))
         self.masks[group] = mask
-        return len(units)
+
+
+#: An album's pages, and the group and mask of one.
+_Page = tuple[Pages, int, int]
 
 
 def _members(group: int, mask: int) -> list[int]:
     return [group * GROUP + bit for bit in range(GROUP) if mask >> bit & 1]
+
+
+class _Round:
+    """Pages that are drawn together, so that their units can share work."""
+
+    def __init__(self, todo: Sequence[_Page]) -> None:
+        self._todo, self._tiles = todo, dict[Spot, Tile]()
+        self._pages = {pages.album.name: pages for pages, _, _ in todo}
+
+    def draw(self) -> Iterator[int]:
+        """Yields the number of spots that each step has filled."""
+        units: dict[Album, list[int]] = collections.defaultdict(list)
+        for pages, group, mask in self._todo:
+            units[pages.album] += _members(group, mask)
+        for together in dict.fromkeys(album.together for album in units):
+            own = {album: units[album] for album in units if album.together == together}
+            yield from (together or _one_by_one)(own, self._keep)
+
+    def write(self, results: Results) -> None:
+        threads.each(lambda page: page[0].write(*page[1:], self._tiles, results), self._todo)
+
+    def _keep(self, pictures: np.ndarray, spots: Sequence[Sequence[Spot]]) -> None:
+        # By side and format: the pictures that are wanted so, each with its spots.
+        wanted: dict[tuple[int, Format], dict[int, list[Spot]]] = collections.defaultdict(dict)
+        for number, own in enumerate(spots):
+            for spot in own:
+                pages = self._pages[spot.album]
+                shape = pages.album.sides[spot.band], pages.format
+                wanted[shape].setdefault(number, []).append(spot)
+        small = {side: resized(pictures, side) for side in {side for side, _ in wanted}}
+        for (side, form), numbered in wanted.items():
+            tiles = form.tiles(small[side][list(numbered)])
+            for tile, own in zip(tiles, numbered.values(), strict=True):
+                self._tiles.update(dict.fromkeys(own, tile))
+
+
+def _one_by_one(units: Mapping[Album, Sequence[int]], keep: Keep) -> Iterator[int]:
+    def draw(task: tuple[Album, int]) -> int:
+        album, unit = task
+        for band, pictures in album.draw(unit).items():
+            keep(pictures, [[Spot(album.name, unit, band, n)] for n in range(len(pictures))])
+        return _spots(album)
+
+    return threads.stream(draw, [(album, unit) for album in units for unit in units[album]])
+
+
+def _spots(album: Album) -> int:
+    """Of one unit."""
+    return len(album.sides) * album.places
+
+
+def _rounds(todo: Sequence[_Page]) -> Iterator[_Round]:
+    """As few as the bound on memory allows."""
+    sizes = [pages.width * pages.height * mask.bit_count() for pages, _, mask in todo]
+    numbers = np.cumsum(sizes) // _MOST_PIXELS
+    for number in np.unique(numbers):
+        yield _Round(list(itertools.compress(todo, numbers == number)))
 
 
 def update(wanted: Mapping[Album, tuple[str, Collection[int]]], results: Results) -> list[Pages]:
@@ -92,9 +151,12 @@ def update(wanted: Mapping[Album, tuple[str, Collection[int]]], results: Results
     def draw_all() -> None:
         for album in dict.fromkeys(pages.album for pages, _, _ in todo):
             album.prepare()
-        with progress("atlas", sum(mask.bit_count() for _, _, mask in todo), unit="units") as bar:
-            for count in threads.stream(lambda task: task[0].draw(*task[1:], results), todo):
-                bar.update(count)
+        total = sum(_spots(pages.album) * mask.bit_count() for pages, _, mask in todo)
+        with progress("atlas", total, unit="pictures") as bar:
+            for together in _rounds(todo):
+                for count in together.draw():
+                    bar.update(count)
+                together.write(results)
 
     if todo:
         results.attempt(draw_all)

@@ -6,8 +6,9 @@ and ``show`` with matplotlib, so an experiment needs neither.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -98,6 +99,19 @@ class Icons:
     draw: Callable[[int], NDArray]
 
 
+class Spot(NamedTuple):
+    """Where a picture goes. ``album`` is an album's name."""
+
+    album: str
+    unit: int
+    band: str
+    place: int
+
+
+#: Takes uint8 RGB (N, H, W, 3) and the spots of each picture, on any thread.
+Keep = Callable[[NDArray, Sequence[Sequence[Spot]]], None]
+
+
 @dataclass(frozen=True, eq=False)
 class Album:
     """Pictures that are each unit's own, and slow to make, so the atlas draws only some units'.
@@ -110,6 +124,8 @@ class Album:
         prepare: is called once before that.
         usual: the units that are drawn unless the user chooses.
         fine: whether every pixel's colour matters.
+        together: a quicker way than ``draw`` to many units, for all the albums that share it. It
+            is given each album's units and a ``Keep``, and yields counts of the spots filled.
     """
 
     name: str
@@ -119,6 +135,7 @@ class Album:
     prepare: Callable[[], object]
     usual: Collection[int]
     fine: bool = False
+    together: Callable[[Mapping[Album, Sequence[int]], Keep], Iterable[int]] | None = None
 
 
 @dataclass(frozen=True)

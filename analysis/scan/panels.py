@@ -11,6 +11,7 @@ from ..report.panels import Album, Panel, Pictures, Row, Strip, Texts
 from ..results.opening import Results
 from ..results.provenance import provenance_of
 from ..results.units import in_layer, layers_of
+from .batches import Batches
 from .patches import Illustrator, field_of, is_guided
 from .search import BOX, KINDS
 
@@ -60,14 +61,16 @@ def _album(at: xr.Dataset, layer: str, results: Results) -> Album:
             for number, kind in enumerate(KINDS)
         }
 
+    batches = results.shared(Batches.of)
     return Album(
-        name=f"{provenance_of(at).key}-{layers_of(results['scan']).index(layer)}",
+        name=batches.album_name(layer),
         sides={f"{kind} {row}": side for row, side in sides.items() for kind in KINDS},
         places=at.sizes["rank"],
         draw=draw,
         prepare=lambda: (illustrator.images, illustrator.net),
         usual=_usual_units(at, layer, results),
         fine=field.size < 64,
+        together=batches.draw,
     )
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import stimuli
 from alexnet_np.geometry import ReceptiveField
@@ -105,6 +107,7 @@ class Illustrator:
     ) -> None:
         self.scan, self._weights, self._images = scan, weights, images
         self.layer = functools.cache(functools.partial(in_layer, scan))
+        self._guided = is_guided(scan)
 
     @classmethod
     def of(cls, results: Results) -> Illustrator:
@@ -124,21 +127,26 @@ class Illustrator:
         batch = scratch("winners", (entries["image"].size, 3, side, side))
         for row, file in zip(batch, entries["image"].values.flat, strict=True):
             self.images.read(file, row)
-        field = field_of(self.scan, layer)
-        images = to_pixels(batch, mean=self.images.mean)
-        if field.stride == 0:
-            return Winners(entries, images.reshape(*lead, side, side, 3))
-        positions = np.c_[entries["row"].values.ravel(), entries["col"].values.ravel()]
-        field = self.net.patch_field(layer)
-        units, guided = [unit] * len(batch), is_guided(self.scan)
-        signals = self.net.deconv_patches(batch, layer, units, positions, guided=guided)
-        patches = np.full((len(batch), field.size, field.size, 3), GREY, np.uint8)
-        for patch, image, position in zip(patches, images, positions, strict=True):
+        shown = [to_pixels(batch, mean=self.images.mean)]
+        if field_of(self.scan, layer).stride:
+            positions = np.c_[entries["row"].values.ravel(), entries["col"].values.ravel()]
+            shown += self.fields(layer, [unit] * len(batch), positions, list(batch))
+        return Winners(entries, *(a.reshape(*lead, *a.shape[1:]) for a in shown))
+
+    def fields(
+        self, layer: str, units: ArrayLike, positions: np.ndarray, inputs: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The patches and deconvs, uint8 RGB (N, H, W, 3), of a unit and position in each input."""
+        field, side = self.net.patch_field(layer), self.images.side
+        batch = scratch("fields", (len(inputs), 3, side, side))
+        planes = np.full((len(inputs), 3, field.size, field.size), GREY, np.uint8)
+        patches = np.moveaxis(planes, 1, -1)[..., ::-1]
+        for x, row, patch, position in zip(inputs, batch, patches, positions, strict=True):
             inside, of_patch = field.overlap(position, (side, side))
-            patch[*of_patch] = image[*inside]
-        deconvs = for_display(signals, _GUIDED_CLIPPED if guided else 0)
-        shown = (a.reshape(*lead, *a.shape[1:]) for a in (images, patches, deconvs))
-        return Winners(entries, *shown)
+            row[:, *inside] = x[:, *inside]  # deconv reads no more
+            patch[*of_patch] = to_pixels(x[:, *inside], mean=self.images.mean)
+        signals = self.net.deconv_patches(batch, layer, units, positions, guided=self._guided)
+        return patches, for_display(signals, _GUIDED_CLIPPED if self._guided else 0)
 
 
 def for_display(signals: np.ndarray, clipped: float = 0) -> np.ndarray:
@@ -151,5 +159,8 @@ def for_display(signals: np.ndarray, clipped: float = 0) -> np.ndarray:
     if clipped:
         peak = np.maximum(np.quantile(sizes, 1 - clipped, axis=1), peak / 10)
     gain = 127 / np.where(peak > 0, peak, 1)[:, None, None, None]
-    levels = np.clip(signals * gain, -127, 127) + (GREY + 0.5)
+    levels = np.multiply(signals, gain, out=sizes.reshape(signals.shape))
+    if clipped:
+        np.clip(levels, -127, 127, out=levels)
+    levels += GREY + 0.5
     return np.moveaxis(levels.astype(np.uint8), 1, -1)[..., ::-1]

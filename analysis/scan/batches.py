@@ -1,0 +1,122 @@
+"""Many units' pictures at once, image by image, so that each image is read only once."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alexnet_np.kernels import threads
+from alexnet_np.preprocessing import to_pixels
+
+from ..report.panels import Album, Keep, Spot
+from ..results.opening import Results
+from ..results.provenance import provenance_of
+from ..results.units import layers_of
+from .patches import Illustrator, field_of
+from .search import KINDS
+
+#: Of the inputs that are held at once. The more there are, the more patches can share a batch.
+_HELD_BYTES = 200 << 20
+_IMAGES, _PATCHES = 8, 16  # in a task
+
+
+class _Winner(NamedTuple):
+    layer: str
+    album: Album
+    unit: int
+    kind: str
+    rank: int
+    file: int
+    position: tuple[int, int]
+
+    def spots(self, row: str) -> list[Spot]:
+        """Where its picture goes in "images", "patches" or "deconvs", if its album has those."""
+        band = f"{self.kind} {row}"
+        return (
+            [Spot(self.album.name, self.unit, band, self.rank)] if band in self.album.sides else []
+        )
+
+
+class Batches:
+    """Draws the albums of a scan's layers together."""
+
+    def __init__(self, illustrator: Illustrator) -> None:
+        self._illustrator, scan = illustrator, illustrator.scan
+        key, layers = provenance_of(scan).key, layers_of(scan)
+        self._names = {layer: f"{key}-{number}" for number, layer in enumerate(layers)}
+        self._fields = {layer: field_of(scan, layer) for layer in layers}
+
+    @classmethod
+    def of(cls, results: Results) -> Batches:
+        return cls(results.shared(Illustrator.of))
+
+    def album_name(self, layer: str) -> str:
+        return self._names[layer]
+
+    def draw(self, units: Mapping[Album, Sequence[int]], keep: Keep) -> Iterator[int]:
+        """As ``Album.together``."""
+        by_file = collections.defaultdict(list)
+        for album, own in units.items():
+            for winner in self._winners(album, own):
+                by_file[winner.file].append(winner)
+        files, side = sorted(by_file), self._illustrator.images.side
+        most = min(len(files), max(1, _HELD_BYTES // (4 * 3 * side**2)))
+        room = np.empty((most, 3, side, side), np.float32)
+        for first in range(0, len(files), most):
+            winners = {file: by_file[file] for file in files[first : first + most]}
+            yield self._draw_held(winners, room, keep)
+
+    def _winners(self, album: Album, units: Sequence[int]) -> Iterator[_Winner]:
+        layer = next(layer for layer, name in self._names.items() if name == album.name)
+        at = self._illustrator.layer(layer).isel(neuroid=list(units), rank=slice(album.places))
+        found = (at[name].values.ravel().tolist() for name in ("image", "row", "col"))
+        places = ((u, kind, rank) for u in units for kind in KINDS for rank in range(album.places))
+        for place, file, row, column in zip(places, *found, strict=True):
+            yield _Winner(layer, album, *place, file, (row, column))
+
+    def _draw_held(self, winners: Mapping[int, list[_Winner]], room: np.ndarray, keep: Keep) -> int:
+        """Read some files into ``room``, and draw all that they win. Returns the spots filled."""
+        images, files = self._illustrator.images, list(winners)
+        inputs, filled = dict(zip(files, room, strict=False)), []
+
+        def keep_row(pictures: np.ndarray, spots: list[list[Spot]]) -> None:
+            keep(pictures, spots)
+            filled.append(sum(map(len, spots)))
+
+        def draw_images(part: slice) -> None:
+            for file in files[part]:
+                images.read(file, inputs[file])
+            spots = [[s for w in winners[file] for s in w.spots("images")] for file in files[part]]
+            keep_row(to_pixels(room[part], mean=images.mean), spots)
+
+        def draw_fields(batch: list[_Winner]) -> None:
+            units, positions = [w.unit for w in batch], np.array([w.position for w in batch])
+            seen = [inputs[winner.file] for winner in batch]
+            found = self._illustrator.fields(batch[0].layer, units, positions, seen)
+            for row, pictures in zip(("patches", "deconvs"), found, strict=True):
+                keep_row(pictures, [winner.spots(row) for winner in batch])
+
+        threads.each(draw_images, threads.chunks(len(files), _IMAGES))
+        threads.each(draw_fields, self._alike([w for own in winners.values() for w in own]))
+        return sum(filled)
+
+    def _alike(self, winners: Sequence[_Winner]) -> list[list[_Winner]]:
+        """Batches of fields that the image's edge clips alike, as deconv takes those together."""
+        side, alike = self._illustrator.images.side, collections.defaultdict(list)
+        for winner in winners:
+            if (field := self._fields[winner.layer]).stride:
+                down, across = map(field.pixels, winner.position)
+                beyond = -down.start, down.stop - side, -across.start, across.stop - side
+                alike[winner.layer, *(max(0, pixels) for pixels in beyond)].append(winner)
+        batches = [
+            same[part]
+            for same in alike.values()
+            for part in threads.split(len(same), -(-len(same) // _PATCHES))
+        ]
+        # The slowest first, so that the threads finish together.
+        return sorted(
+            batches, key=lambda batch: -len(batch) * self._fields[batch[0].layer].size ** 2
+        )
