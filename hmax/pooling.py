@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from alexnet_np.kernels.jit import kernel
-from alexnet_np.kernels.vector import LANES, load, maximum, minimum, pointer, store
+from alexnet_np.kernels.vector import LANES, load, maximum, minimum, pointer, splat, store
 
 from .filters import BANDS
 from .simple import WIDE
 
 _WINDOWS, _STRIDES = zip(*((band.window, band.stride) for band in BANDS), strict=True)
+#: Columns of zeros for the last windows of a row to reach into.
+SPARE = 16
 _POSITIONS = 512  # of S2 at a time, so that their 16 sums stay in L1
 
 
@@ -36,25 +38,31 @@ def pool_rows(tile: np.ndarray, top: int, left: int, band: int, tall: np.ndarray
 
 @kernel
 def pool_columns(tall: np.ndarray, width: int, band: int, c1: np.ndarray) -> None:
-    """Finish C1 (4, rows, columns). ``tall`` is used up."""
+    """Finish C1 (4, rows, columns). ``tall`` is used up, and needs SPARE columns past its tiles."""
     window, stride = _WINDOWS[band], _STRIDES[band]
-    line = np.zeros(tall.shape[2] + 2 * LANES + window, np.float32)
-    for i in range(c1.shape[1]):
+    _, rows, columns = c1.shape
+    for i in range(rows):
         for orientation in range(4):
             row = pointer(tall) + (i * 4 + orientation) * tall.shape[2]
-            for x in range(width):
-                line[x] = row[x]
+            target = pointer(c1) + (orientation * rows + i) * columns
+            for x in range(0, SPARE, LANES):
+                store(row + width + x, splat(0))
             for x in range(0, width, LANES):
-                best = load(pointer(line) + x)
+                best = load(row + x)
                 for shift in range(1, window):
-                    best = maximum(load(pointer(line) + x + shift), best)
+                    best = maximum(load(row + x + shift), best)
                 store(row + x, best)
-            for j in range(c1.shape[2]):
-                c1[orientation, i, j] = row[j * stride]
+            for j in range(columns):
+                target[j] = row[j * stride]
+
+
+def nearest_work(rows: int, columns: int) -> int:
+    """The floats that ``nearest`` works in, for a band of C1 up to this size."""
+    return 256 * LANES + (4 + 16 * rows) * (columns + 2 * LANES)
 
 
 @kernel
-def nearest(c1: np.ndarray, distances: np.ndarray) -> None:
+def nearest(c1: np.ndarray, work: np.ndarray, distances: np.ndarray) -> None:
     """Lower each of the 256 squared distances to the least that S2 finds in a band.
 
     exp(-D / 2) falls with D, so C2 needs one exponential for each feature.
@@ -62,30 +70,27 @@ def nearest(c1: np.ndarray, distances: np.ndarray) -> None:
     _, rows, columns = c1.shape
     if rows < 3 or columns < 3:
         return
-    count = columns - 2
-    pitch = -(-count // LANES) * LANES
+    pitch = -(-(columns - 2) // LANES) * LANES
+    line, plane, least = pitch + LANES, rows * pitch, pointer(work)
+    squares = least + 256 * LANES
     # Sums for the 16 pairs of orientations in a row; infinite past the last position.
-    pairs = np.empty((16, rows, pitch), np.float32)
-    squares = np.full((4, pitch + 2), np.inf, np.float32)
+    pairs = squares + 4 * line
+    for j in range(0, 256 * LANES + 4 * line, LANES):
+        store(least + j, splat(np.inf))
     for i in range(rows):
         for orientation in range(4):
+            cells = pointer(c1) + (orientation * rows + i) * columns
             for j in range(columns):
-                squares[orientation, j] = (c1[orientation, i, j] - np.float32(1)) ** 2
+                miss = cells[j] - np.float32(1)
+                squares[orientation * line + j] = miss * miss
         for pair in range(16):
-            right, left = (
-                pointer(squares) + pair // 4 * (pitch + 2),
-                pointer(squares) + pair % 4 * (pitch + 2),
-            )
+            right, left = squares + pair // 4 * line, squares + pair % 4 * line
             for j in range(0, pitch, LANES):
-                store(
-                    pointer(pairs) + (pair * rows + i) * pitch + j,
-                    load(right + j + 2) + load(left + j),
-                )
-    least, plane = np.full((256, LANES), np.inf, np.float32), rows * pitch
+                store(pairs + pair * plane + i * pitch + j, load(right + j + 2) + load(left + j))
     for start in range(0, plane - 2 * pitch, _POSITIONS):
         for feature in range(0, 256, 4):  # four at a time, which share their lower half
-            lower = pointer(pairs) + feature // 16 * plane + 2 * pitch
-            upper, best = pointer(pairs) + feature % 16 * plane, pointer(least) + feature * LANES
+            lower = pairs + feature // 16 * plane + 2 * pitch
+            upper, best = pairs + feature % 16 * plane, least + feature * LANES
             a, b, c, d = (
                 load(best),
                 load(best + LANES),
@@ -97,10 +102,12 @@ def nearest(c1: np.ndarray, distances: np.ndarray) -> None:
                 a, b = minimum(own + load(upper + j), a), minimum(own + load(upper + plane + j), b)
                 c = minimum(own + load(upper + 2 * plane + j), c)
                 d = minimum(own + load(upper + 3 * plane + j), d)
-            for number, found in enumerate((a, b, c, d)):
-                store(best + number * LANES, found)
+            store(best, a)
+            store(best + LANES, b)
+            store(best + 2 * LANES, c)
+            store(best + 3 * LANES, d)
     for feature in range(256):
-        smallest = least[feature, 0]
+        smallest = least[feature * LANES]
         for lane in range(1, LANES):
-            smallest = min(smallest, least[feature, lane])
+            smallest = min(smallest, least[feature * LANES + lane])
         distances[feature] = min(distances[feature], smallest)

@@ -1,8 +1,8 @@
 """numba kernels for S1, one tile of the image at a time.
 
 A tile's columns go through a Hartley transform, which leaves each filter a short sum along the row.
-The transform's rounding follows the contrast of the whole tile, but S1 divides by that of a patch.
-So a patch that is much fainter than its tile is filtered directly instead.
+The transform's rounding follows the contrast of whole columns, but S1 divides by that of a patch.
+So a patch that is much fainter than its columns is filtered directly instead.
 """
 
 from __future__ import annotations
@@ -17,11 +17,13 @@ from alexnet_np.kernels.product import ROWS, WIDTH, dense_tile
 from alexnet_np.kernels.vector import (
     LANES,
     Pointer,
+    Vector,
     absolute,
     any_greater,
     load,
     load_wide,
     maximum,
+    minimum,
     pointer,
     splat,
     splat_wide,
@@ -31,6 +33,8 @@ from alexnet_np.kernels.vector import (
     where_greater,
 )
 
+from . import direct
+from .direct import BLOCK
 from .filters import SIZES, s1_filters
 from .hartley import hartley
 
@@ -44,8 +48,10 @@ TALL, WIDE = _POINTS - 2 * MARGIN, 32
 PEAK = 50
 _FLAT = 1e-13  # a patch whose variance is below this share of its energy holds only rounding
 _TINY = 1e-36
-#: A patch is faint if its RMS is below this share of its tile's. Above it, S1 errs by under 5e-6.
-_FAINT = 1 / 16
+#: A patch is faint if its RMS is below the first share of the strongest column through it, and
+#: below the second share of the strongest in its tile. Otherwise S1 errs by under 5e-6. The second
+#: spares two-tone shapes, whose faintest patch has one pixel of the other tone.
+_FAINT, _FAINT_IN_TILE = 1 / 10, 1 / 16
 
 _COUNT, _TAPS, _HALF = len(SIZES), SIZES[-1], LANES // 2
 _SPAN, _FREQUENCIES = WIDE + SLACK, _POINTS // 2 + 1
@@ -54,11 +60,15 @@ _GROUP = ROWS // 2  # sizes in one register tile
 _PLANE = 4 * _COUNT * WIDTH + 16  # one line more, so that the frequencies do not share cache sets
 _PARTS = {
     "window": _POINTS * _SPAN,
+    "means": _SPAN,
+    "variances": _SPAN,
     "spectrum": _FREQUENCIES * 2 * _SPAN,
     "sums": _TAPS * WIDTH,
     "filtered": _FREQUENCIES * _PLANE,
     "products": 4 * TALL * LANES,
     "spreads": _COUNT * TALL * WIDE,
+    "wanted": _POINTS,
+    "room": direct.TOTALS + direct.WORK,
 }
 _STARTS = tuple(np.cumsum([0, *_PARTS.values()]).tolist())
 #: The floats and the doubles that ``s1_tile`` works in.
@@ -76,7 +86,7 @@ _inverse = hartley(
 
 @functools.cache
 def packed_filters() -> tuple[np.ndarray, np.ndarray]:
-    """The filters' taps (size, row, column, orientation), and their weights for ``_filter``.
+    """The filters' taps for ``direct``, and their weights for ``_filter``.
 
     The weights are (frequency, orientation % 2, size, orientation // 2, column). Every filter is
     point-symmetric, so columns 1 to 14 say all: their sine transforms come first, in reverse.
@@ -86,7 +96,7 @@ def packed_filters() -> tuple[np.ndarray, np.ndarray]:
     sines, cosines = (np.einsum("kr,sorc->ksoc", f(angles), bank) for f in (np.sin, np.cos))
     weights = np.concatenate([sines[..., :MARGIN:-1], cosines[..., MARGIN:]], axis=-1) / _POINTS
     return (
-        np.ascontiguousarray(bank.transpose(0, 2, 3, 1), np.float32),
+        direct.pack(bank),
         np.stack([weights[:, :, 0::2], weights[:, :, 1::2]], axis=1).astype(np.float32, order="C"),
     )
 
@@ -100,27 +110,42 @@ def _cut(padded: np.ndarray, top: int, left: int, window: Pointer) -> None:
 
 
 @helper
-def _centre(window: Pointer, columns: Pointer) -> float:
-    """Take out the mean, which no filter sees. Returns the mean square of the strongest column."""
+def _centre(window: Pointer, varying: Pointer, means: Pointer, variances: Pointer) -> float:
+    """Part each column into its mean and what varies about that.
+
+    Returns the mean square of the strongest column, about the tile's mean.
+    """
+    share = splat(1 / _POINTS)
     for x in range(0, _SPAN, LANES):
-        total = splat(0)
-        for y in range(_POINTS):
-            total = total + (load(window + y * _SPAN + x) - splat(window[0]))
-        store(columns + x, total)
-    excess = strongest = 0.0
-    for x in range(_SPAN):
-        excess += columns[x]
-    mean = splat(window[0] + excess / (_POINTS * _SPAN))
-    for x in range(0, _SPAN, LANES):
-        energy = splat(0)
-        for y in range(_POINTS):
-            value = load(window + y * _SPAN + x) - mean
-            store(window + y * _SPAN + x, value)
+        first, total, energy = load(window + x), splat(0), splat(0)
+        for at in range(x, _POINTS * _SPAN, _SPAN):
+            total = total + (load(window + at) - first)
+        mean = first + total * share
+        for at in range(x, _POINTS * _SPAN, _SPAN):
+            value = load(window + at) - mean
+            store(varying + at, value)
             energy = energy + value * value
-        store(columns + x, energy)
+        store(means + x, mean)
+        store(variances + x, energy * share)
+    level = strongest = 0.0
     for x in range(_SPAN):
-        strongest = max(strongest, columns[x])
-    return strongest / _POINTS
+        level += means[x] / _SPAN
+    for x in range(_SPAN):
+        strongest = max(strongest, variances[x] + (means[x] - level) * (means[x] - level))
+    return strongest
+
+
+@helper
+def _strongest(means: Pointer, variances: Pointer, half: int) -> Vector:
+    """For LANES patches, the mean square of the strongest column through each.
+
+    It is taken about the level halfway between that column's mean and the middle one's.
+    """
+    power = splat(0)
+    for column in range(-half, half + 1):
+        step = (load(means + column) - load(means)) * splat(0.5)
+        power = maximum(load(variances + column) + step * step, power)
+    return power
 
 
 @helper
@@ -169,7 +194,9 @@ def _spreads(window: Pointer, rows: int, centred: bool, lines: Pointer, spreads:
 
 
 @helper
-def _filter(spectrum: Pointer, weights: Pointer, sums: Pointer, filtered: Pointer) -> None:
+def _filter(
+    k: int, spectrum: Pointer, means: Pointer, weights: Pointer, sums: Pointer, filtered: Pointer
+) -> None:
     """All 48 filters at frequencies k and -k.
 
     The sums and differences of opposite columns are laid out so that a smaller filter reads a part
@@ -177,13 +204,18 @@ def _filter(spectrum: Pointer, weights: Pointer, sums: Pointer, filtered: Pointe
     """
     for x in range(0, _STRIP, LANES):
         plus, middle = spectrum + MARGIN + x, sums + MARGIN * WIDTH + x
-        minus = plus + _SPAN
+        minus, level = plus + _SPAN, means + MARGIN + x
         store(middle, load(plus))
         store(middle + _STRIP, load(minus))
         for ring in range(1, MARGIN + 1):
             a, b = load(plus + ring), load(plus + -ring)
             c, d = load(minus + ring), load(minus + -ring)
-            store(middle + ring * WIDTH, a + b)
+            both = a + b
+            if k == 0:  # a filter sums to 0, so only the means' differences count
+                own = load(level)
+                steps = (load(level + ring) - own) + (load(level + -ring) - own)
+                both = both + steps * splat(_POINTS)
+            store(middle + ring * WIDTH, both)
             store(middle + ring * WIDTH + _STRIP, c + d)
             store(middle + -ring * WIDTH, d - c)
             store(middle + -ring * WIDTH + _STRIP, a - b)
@@ -198,24 +230,27 @@ def _filter(spectrum: Pointer, weights: Pointer, sums: Pointer, filtered: Pointe
 
 
 @helper
-def _direct(centre: Pointer, pitch: int, half: int, taps: Pointer, totals: Pointer) -> None:
-    """One size's four filters by their definition.
+def _fill_in(
+    window: Pointer, rows: int, wanted: Pointer, gains: Pointer, taps: Pointer, work: Pointer,
+    slots: Pointer, out: Pointer,
+) -> None:  # fmt: skip
+    """Filter the faint patches of LANES columns, which are those with a gain.
 
-    A filter sums to 0, so the centre pixel can be taken from all the others. That keeps a faint
-    edge on a bright field exact in float32.
+    ``wanted`` says how many sizes each block of rows needs. The transform left 0 for these patches,
+    so a maximum puts them in.
     """
-    own = load(centre)
-    for orientation in range(4):
-        store(totals + orientation * LANES, splat(0))
-    for row in range(half + 1):  # a sum for each row, since one long sum would round more
-        a = b = c = d = splat(0)
-        for column in range(-half if row else 1, half + 1):
-            offset, tap = row * pitch + column, taps + 4 * (row * _TAPS + column)
-            pair = (load(centre + offset) - own) + (load(centre + -offset) - own)
-            a, b = a + splat(tap[0]) * pair, b + splat(tap[1]) * pair
-            c, d = c + splat(tap[2]) * pair, d + splat(tap[3]) * pair
-        for orientation, part in enumerate((a, b, c, d)):
-            store(totals + orientation * LANES, load(totals + orientation * LANES) + part)
+    for y in range(rows):
+        sizes = int(wanted[y // BLOCK])
+        if sizes and y % BLOCK == 0:
+            centre = window + (y + MARGIN) * _SPAN + MARGIN
+            direct.filter_block(centre, _SPAN, sizes, taps, work + direct.TOTALS, work)
+        for index in range(sizes):
+            gain = load(gains + (index * TALL + y) * WIDE)
+            for orientation in range(4):
+                row = 4 * index + 2 * (orientation % 2) + orientation // 2
+                s1 = absolute(load(work + row * WIDTH + y % BLOCK * LANES)) * gain
+                target = out + ((slots[index] * rows + y) * 4 + orientation) * WIDE
+                store(target, maximum(s1, load(target)))
 
 
 @kernel
@@ -234,36 +269,53 @@ def s1_tile(
         slots: each size's map. Neighbours that share a map leave their maximum there.
         out: (maps, rows, 4, WIDE), with at most TALL rows.
     """
-    rows, pitch = out.shape[1], padded.shape[1]
-    window = pointer(work)
-    spectrum, sums, filtered = window + _STARTS[1], window + _STARTS[2], window + _STARTS[3]
-    products, spreads = window + _STARTS[4], window + _STARTS[5]
+    rows, window = out.shape[1], pointer(work)
+    means, variances, spectrum = window + _STARTS[1], window + _STARTS[2], window + _STARTS[3]
+    sums, filtered, products = window + _STARTS[4], window + _STARTS[5], window + _STARTS[6]
+    spreads, wanted, room = window + _STARTS[7], window + _STARTS[8], window + _STARTS[9]
+    nothing = splat(0)
     _cut(padded, top, left, window)
     _spreads(window, rows, centred, pointer(work_wide), spreads)
-    power = _centre(window, sums)
+    # ``filtered`` is not needed yet, so it holds the columns less their means.
+    most = splat(_FAINT_IN_TILE**2 * _centre(window, filtered, means, variances))
     for x in range(0, _SPAN, LANES):
-        _forward(window + x, spectrum + x)
+        _forward(filtered + x, spectrum + x)
     for x in range(0, WIDE, LANES):
         if x % _STRIP == 0:
             for k in range(_FREQUENCIES):
                 own = pointer(weights) + k * 4 * _COUNT * _TAPS
-                _filter(spectrum + 2 * k * _SPAN + x, own, sums, filtered + k * _PLANE)
+                _filter(
+                    k, spectrum + 2 * k * _SPAN + x, means + x, own, sums, filtered + k * _PLANE
+                )
+        for block in range(TALL // BLOCK):
+            wanted[block] = 0
         for index in range(_COUNT):
             size, shared = SIZES[index], index > 0 and slots[index] == slots[index - 1]
-            least = splat(size**4 * _FAINT**2 * power)
-            middle = pointer(taps) + 4 * ((index * _TAPS + MARGIN) * _TAPS + MARGIN)
+            maps = pointer(out) + slots[index] * rows * 4 * WIDE + x
+            power = _strongest(means + MARGIN + x, variances + MARGIN + x, size // 2)
+            least = splat(size**4) * minimum(splat(_FAINT**2) * power, most)
             for orientation in range(4):
                 row = 2 * (orientation % 2 * _COUNT + index) + orientation // 2
                 _inverse(filtered + row * WIDTH + x % _STRIP, products + orientation * TALL * LANES)
             for y in range(rows):
-                spread = load(spreads + (index * TALL + y) * WIDE + x)
-                if any_greater(least, spread):
-                    centre = pointer(padded) + (top + y + MARGIN) * pitch + left + MARGIN + x
-                    _direct(centre, pitch, size // 2, middle, sums)
+                at = spreads + (index * TALL + y) * WIDE + x
+                spread = load(at)
                 gain = splat(size) / sqrt(spread)
+                if any_greater(least, spread):
+                    wanted[y // BLOCK] = index + 1
+                store(at, where_greater(least, spread, gain, nothing))  # for ``_fill_in``
+                gain = where_greater(least, spread, nothing, gain)
                 for orientation in range(4):
-                    direct = load(sums + orientation * LANES)
-                    transformed = load(products + (orientation * TALL + y) * LANES)
-                    s1 = absolute(where_greater(least, spread, direct, transformed)) * gain
-                    target = pointer(out) + ((slots[index] * rows + y) * 4 + orientation) * WIDE + x
+                    s1 = absolute(load(products + (orientation * TALL + y) * LANES)) * gain
+                    target = maps + (y * 4 + orientation) * WIDE
                     store(target, maximum(s1, load(target)) if shared else s1)
+        _fill_in(
+            window + x,
+            rows,
+            wanted,
+            spreads + x,
+            pointer(taps),
+            room,
+            pointer(slots),
+            pointer(out) + x,
+        )

@@ -105,8 +105,9 @@ def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.n
 
     def keep(n: int, bands: list[np.ndarray]) -> None:
         distances = np.full(256, np.inf)
+        work = scratch("hmax s2", (pooling.nearest_work(*bands[0].shape[1:]),))
         for band in bands:
-            pooling.nearest(band, distances)
+            pooling.nearest(band, work, distances)
         out[n] = np.exp(-distances / 2)
 
     _each_c1(batch, s1, border, keep)
@@ -207,7 +208,7 @@ def _each_c1(
     def run(n: int) -> None:
         padded = _pad(batch[n], border)
         tall = [
-            scratch(f"hmax band {band}", (rows, 4, round_up(width, WIDE)))
+            scratch(f"hmax band {band}", (rows, 4, round_up(width, WIDE) + pooling.SPARE))
             for band, (_, rows, _) in enumerate(shapes)
         ]
 

@@ -205,7 +205,7 @@ def c2(work):
     for what, images, forms, bar in (
         ("photographs", photographs(32, 128, 128), hmax.stages.S1_FORMS, 5),
         ("photographs", photographs(2, 751, 1001), hmax.stages.S1_FORMS, 5),
-        ("Gabors with faint tails", gabors, ["contrast"], None),
+        ("Gabors with faint tails", gabors, ["contrast"], 5),
     ):
         for form in forms:
             c2_row(what, np.array(images, np.float32), form, bar)

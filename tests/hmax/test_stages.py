@@ -87,6 +87,14 @@ def test_faint_texture_beside_strong_stripes(exponent, frequency, contrast, seed
         close(ours[0], expected)
 
 
+@pytest.mark.parametrize("bits", [np.float32, lambda gabor: np.uint16(30000.5 + 30000 * gabor)])
+def test_the_tails_of_a_gabor(bits):
+    """Every size is faint somewhere, in a strong column and in a weak one."""
+    y, x = np.mgrid[-50:21, -12:25]
+    image = bits(np.exp(-(x**2 + y**2) / 72) * np.cos(0.8 * x + 0.3 * y))
+    close(hmax.s1(image[None], border="edge")[0], naive_s1(image, True, "edge"))
+
+
 def test_the_same_bits_in_any_batch_and_on_any_threads():
     images = pixels(5, 150, 70)
     together = hmax.c2(images)
