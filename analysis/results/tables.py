@@ -25,34 +25,34 @@ def write_table(file: IO[bytes], result: xr.Dataset, table: Table) -> None:
     """Write a table of a result, each row stamped with its weights and format version."""
     stamp = {name: result.attrs[name] for name in ("weights", "format_version")}
     for number, own in enumerate(table(result)):
-        block, columns = {**own, **stamp}, {}
+        block, columns, forms = {**own, **stamp}, {}, {}
         shape = np.broadcast_shapes(*(np.shape(v) for k, v in block.items() if isinstance(k, str)))
         for name, values in block.items():
             if isinstance(name, str):
-                columns[name] = np.broadcast_to(_cells(name, values), shape).ravel().tolist()
+                forms[name], cells = _cells(name, values)
+                columns[name] = np.broadcast_to(cells, shape).ravel().tolist()
             else:
-                columns.update(zip(name, _cells("", values).T.tolist(), strict=True))
+                form, cells = _cells("", values)
+                forms.update(dict.fromkeys(name, form))
+                columns.update(zip(name, cells.T.tolist(), strict=True))
         if number == 0:
-            file.write(_lines([[as_text(name)] for name in columns]))
-        file.write(_lines(list(columns.values())))
+            file.write(f"{','.join(_quoted(as_text(name)) for name in columns)}\n".encode())
+        # One format for a whole row takes half the time of the csv module's writer.
+        line = ",".join(forms.values()) + "\n"
+        file.write("".join(line % row for row in zip(*columns.values(), strict=True)).encode())
 
 
-def _lines(columns: list[list[Any]], quoting: Any = csv.QUOTE_MINIMAL) -> bytes:
+def _quoted(cell: object) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip(*columns, strict=True))
-    lines = text.getvalue()
-    if "\r" in lines and quoting == csv.QUOTE_MINIMAL:  # which leaves it bare before Python 3.13
-        return _lines(columns, csv.QUOTE_ALL)
-    return lines.encode()
+    csv.writer(text).writerow([cell, ""])  # alone in its row, an empty cell would be quoted
+    return text.getvalue().removesuffix(",\r\n")
 
 
-def _cells(name: str, values: Any) -> np.ndarray:
+def _cells(name: str, values: Any) -> tuple[str, np.ndarray]:
+    """A column's format, and what to put in it."""
     array = np.asarray(values)
-    cells = array.ravel().tolist()
-    if array.dtype.kind in "OU":
-        guard = "./" if name in _PATH_COLUMNS else "'"
-        safe = {text: as_text(text, guard) for text in set(cells)}
-        return np.array([safe[text] for text in cells], object).reshape(array.shape)
-    if array.dtype == np.float32:  # nine digits read back exactly
-        return np.array(("%.9g " * array.size % tuple(cells)).split(), object).reshape(array.shape)
-    return array
+    if array.dtype.kind not in "OU":
+        return "%.9g" if array.dtype == np.float32 else "%s", array  # nine digits read back exactly
+    cells, guard = array.ravel().tolist(), "./" if name in _PATH_COLUMNS else "'"
+    safe = {text: _quoted(as_text(text, guard)) for text in set(cells)}
+    return "%s", np.array([safe[text] for text in cells], object).reshape(array.shape)
