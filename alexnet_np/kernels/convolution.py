@@ -48,7 +48,11 @@ class Convolution:
         self.bias[: len(bias)] = bias
         powers = np.array(evaluation(points, self.taps), np.float64)
         with np.errstate(over="ignore"):  # it shows in the responses
-            _evaluate_filters(np.array(weights, np.float32, order="C"), powers, self.filters)
+            units = np.array(weights, np.float32, order="C")
+        threads.each(  # most of the time goes in page faults, which threads share too
+            lambda part: _evaluate_filters(units[part.start * width :], powers, self.filters[part]),
+            threads.split(panels, threads.available()),
+        )
 
     @staticmethod
     def packed_shape(shape: tuple[int, ...], groups: int) -> tuple[int, ...]:
