@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import gc
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import weights
+from stimuli import ImageSet
 
 from .. import registry
 from ..report import page
@@ -47,6 +49,17 @@ def _rig(folder: Folder, source: str | None = None, **network: Any) -> Rig:
     return Rig(folder, options)  # the report draws the figures
 
 
+@dataclasses.dataclass
+class _RigWithImages(Rig):
+    """Its images are open already: to list a large folder again could take minutes."""
+
+    opened: ImageSet | None = None
+
+    def images(self, sources: Sequence[str], reading: ReadingOptions) -> ImageSet:
+        assert self.opened is not None
+        return self.opened
+
+
 def _jobs(
     entries: Sequence[Entry], rig: Rig, options: RoutineOptions, in_full: bool = False
 ) -> list[Job]:
@@ -63,9 +76,12 @@ def _study(entries: Sequence[Entry], rig: Rig, options: RoutineOptions) -> None:
     experiment.complete(_jobs(entries, rig, options), rig)
 
 
-def _study_chosen(entries: Sequence[Entry], folder: Folder, options: RoutineOptions) -> bool:
+def _study_chosen(
+    entries: Sequence[Entry], folder: Folder, options: RoutineOptions, images: ImageSet | None
+) -> bool:
     """Returns whether the network is an AlexNet, as the untrained control is."""
     rig = _rig(folder, options.weights, preprocessing=options.preprocessing, lesion=options.lesion)
+    rig = _RigWithImages(folder, rig.options, opened=images)
     is_alexnet = set(convolutional_layers(rig.network)) <= _CONTROLLED
     jobs, seeds = _jobs(entries, rig, options, in_full=options.all), options.controls
     if seeds is None:  # for a deep network they would take an hour
@@ -114,9 +130,9 @@ def run(options: RoutineOptions) -> None:
     on_networks, once = _entries("each network", options), _entries("once", options)
     on_chosen = [*on_networks, *_entries("the network", options)]
     on_images = _entries("with images", options) if options.images else []
-    if options.images:
-        open_images(options.images, options)  # refused now, even if the download then fails
-    else:
+    # Bad ones are refused now, even if the download then fails.
+    images = open_images(options.images, options) if options.images else None
+    if images is None:
         options.refuse([field.name for field in ReadingOptions.fields()], "without --images")
     replaced = [entry.result for entry in (*on_chosen, *on_images, *once)]
     folder = folders.for_writing(options.out, options.overwrite, replaced)
@@ -126,7 +142,7 @@ def run(options: RoutineOptions) -> None:
         files.check_folder(folder.control.path)
     missed, has_control = [], options.weights != "untrained"
     try:
-        if not _study_chosen([*on_chosen, *on_images], folder, options):
+        if not _study_chosen([*on_chosen, *on_images], folder, options, images):
             has_control = False
             missed.append("The untrained control was NOT RUN: it is an AlexNet, and this is not.")
     except weights.DownloadError as error:
