@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
@@ -60,8 +61,7 @@ def _drawing(seed: int, frame: int, colour: bool) -> Draw:
             number, view = divmod(index, _PLACES**2)
             top, left = (_STEP * place for place in divmod(view, _PLACES))
             scene = _scene(seed, number, frame + _STEP * (_PLACES - 1))
-            image[...] = scene[:, top : top + frame, left : left + frame]
-        images -= _GREY
+            np.subtract(scene[:, top : top + frame, left : left + frame], np.float32(_GREY), image)
         return images if colour else images.mean(axis=1)
 
     return draw
@@ -87,12 +87,15 @@ def _surface(rng: np.random.Generator, side: int) -> Image.Image:
     radii = rng.uniform(_LARGEST**-2, smallest**-2, count) ** -0.5
     ground = _GREY + rng.normal(0, _BETWEEN) @ _AXES
     colours = ground + rng.rayleigh(0.5**0.5) * rng.normal(0, _WITHIN, (count, 3)) @ _AXES
-    ground, colours = (np.clip(x, 0, 255).astype(int).tolist() for x in (ground, colours))
-    surface = Image.new("RGB", (side, side), tuple(ground))
+    # As 0xBBGGRR, which Pillow takes more quickly than a tuple. It holds the GIL while it draws.
+    ground, colours = (
+        (np.clip(x, 0, 255).astype(int) @ [1, 1 << 8, 1 << 16]).tolist() for x in (ground, colours)
+    )
+    surface = Image.new("RGB", (side, side), ground)
     pen = ImageDraw.Draw(surface)
     stretch = math.exp(rng.normal(0, _ELONGATION))
     for box, fill in zip(_boxes(rng, radii, side, stretch), colours, strict=True):
-        pen.ellipse(box, tuple(fill))
+        pen.ellipse(box, fill)
     return surface
 
 
@@ -107,8 +110,7 @@ def _outline(rng: np.random.Generator, side: int) -> Image.Image:
 
 def _boxes(
     rng: np.random.Generator, radii: np.ndarray, side: int, stretch: float = 1
-) -> list[list[float]]:
+) -> Iterator[tuple[float, ...]]:
     """Left, top, right and bottom of ellipses at random places."""
     centres, reach = rng.uniform(0, side, (len(radii), 2)), np.outer(radii, [stretch, 1 / stretch])
-    boxes: list[list[float]] = np.hstack([centres - reach, centres + reach]).tolist()
-    return boxes
+    return zip(*np.hstack([centres - reach, centres + reach]).T.tolist(), strict=True)

@@ -48,9 +48,16 @@ def contour(index: int, samples: int, derivative: int = 0) -> np.ndarray:
     """
     points = rotated_shapes()[index][2]
     segments = points[(np.arange(len(points))[:, None] + np.arange(4)) % len(points)]
+    return np.einsum("tk,skd->std", _basis(samples, derivative), segments).reshape(-1, 2)
+
+
+@functools.lru_cache(maxsize=8)
+def _basis(samples: int, derivative: int) -> np.ndarray:
+    """The weights (samples, 4) of a segment's control points."""
     powers = np.vander(np.arange(samples) / samples, 4 - derivative, True)
-    basis = np.einsum("tp,pk->tk", powers, np.polynomial.polynomial.polyder(_B_SPLINE, derivative))
-    return np.einsum("tk,skd->std", basis, segments).reshape(-1, 2)
+    polynomials = np.polynomial.polynomial.polyder(_B_SPLINE, derivative)
+    basis: np.ndarray = np.einsum("tp,pk->tk", powers, polynomials)
+    return basis
 
 
 def outline(index: int, size: float, samples: int) -> np.ndarray:
@@ -64,6 +71,21 @@ def centroid(index: int) -> np.ndarray:
     following = np.roll(here, -1, axis=0)
     areas = here[:, 0] * following[:, 1] - here[:, 1] * following[:, 0]
     return np.average(here + following, axis=0, weights=areas) / 3
+
+
+@functools.cache
+def by_likeness(shapes: range) -> np.ndarray:
+    """An order of these shapes, from 0, in which each shares much of its outline with the last."""
+    points = [rotated_shapes()[index][2] @ [1, 1j] for index in shapes]
+    places, place = np.unique(np.concatenate(points).round(1), return_inverse=True)
+    has = np.zeros((len(shapes), len(places)))
+    has[np.repeat(range(len(shapes)), list(map(len, points))), place] = 1
+    counts, order = has.sum(axis=1), [0]
+    unshared = counts[:, None] + counts - 2 * has @ has.T
+    while len(order) < len(shapes):
+        unshared[:, order[-1]] = np.inf
+        order.append(unshared[order[-1]].argmin())
+    return np.array(order)
 
 
 def largest_size(frame: int = FRAME, centre: int | None = None) -> int:
@@ -85,15 +107,19 @@ def _reach() -> float:
 @functools.lru_cache(maxsize=4 * 362)
 def _silhouette(index: int, size: int) -> tuple[tuple[int, int], np.ndarray]:
     """A hard-edged shape: its first row and column from its centre, and its pixels."""
-    from scipy import ndimage
-
     # Fewer than 4 samples would leave gaps in the outline of a tiny shape.
     x, y = np.floor(outline(index, size, max(4, size // 2)) + 0.5).astype(int).T
     top, left = -y.max() - 1, x.min() - 1
-    edge = np.zeros((np.ptp(y) + 3, np.ptp(x) + 3), bool)
-    edge[-y - top, x - left] = True
-    regions, _ = ndimage.label(~edge)
-    return (top, left), regions != regions[0, 0]
+    rows, columns = -y - top, x - left
+    # A pixel is inside if the outline winds around it, which shows in the crossings to its left.
+    crossings = np.zeros((rows.max() + 2, columns.max() + 2), np.int8)
+    following = np.arange(1, len(rows) + 1) % len(rows)
+    down = rows[following] - rows
+    upper = np.where(down < 0, following, following - 1)
+    np.add.at(crossings, (rows[upper], columns[upper]), down.astype(np.int8))
+    inside = crossings.cumsum(axis=1, dtype=np.int8) != 0
+    inside[rows, columns] = True
+    return (top, left), inside
 
 
 def shape_set(

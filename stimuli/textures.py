@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,6 +19,7 @@ DIRECTIONS, BLUR_SHARES, OFFSET_SHARES, TEXTURES = 16, (0.04, 0.08), (-0.125, 0.
 SMALLEST_FIELD = 9
 _EDGE_RATIO = 3  # of the SDs on the two sides of a contrast edge
 _CANVAS = 256
+_UNIFORM = "sharp", "blurred"
 
 
 class Condition(NamedTuple):
@@ -67,6 +69,7 @@ def boundary_set(
     frame: int = FRAME,
     centre: int | None = None,
     grain: int | None = None,
+    crop: range | None = None,
 ) -> StimulusSet:
     """Every condition on every texture, for a receptive field of ``field`` pixels.
 
@@ -86,6 +89,7 @@ def boundary_set(
         centre: the row and column of the field's centre; by default the frame's middle.
         grain: another frame, whose noise is interpolated to this one. With the other lengths in
             proportion, the stimuli are then that frame's, for a finer screen.
+        crop: the only rows and columns of the frame to draw; by default all.
 
     Returns:
         Grey stimuli.
@@ -99,10 +103,13 @@ def boundary_set(
     design = conditions(field, directions, blurs, offsets)
     if min(centre, frame - 1 - centre) < max(map(abs, offsets)) * field + 1:
         raise StimulusError(f"around pixel {centre}, a boundary would lie outside the frame")
+    crop = range(frame) if crop is None else crop
+    if not (isinstance(crop, range) and 0 <= crop.start < crop.stop <= frame and crop.step == 1):
+        raise StimulusError(f"expected a crop that is a range of the {frame} pixels, got {crop}")
     labels = {"texture": np.arange(textures).repeat(len(design))}
     for name, column in zip(Condition._fields, zip(*design, strict=True), strict=True):
         labels[name] = np.tile(column, textures)
-    return StimulusSet(labels, Recipe(_drawing, field, design, seed, frame, centre, grain))
+    return StimulusSet(labels, Recipe(_drawing, field, design, seed, frame, centre, grain, crop))
 
 
 def field_window(field: int, centre: int) -> tuple[slice, slice]:
@@ -111,57 +118,110 @@ def field_window(field: int, centre: int) -> tuple[slice, slice]:
     return along, along
 
 
+class _Noise(NamedTuple):
+    """Which of a texture's noises: its blur, and 1 for the second of a seam."""
+
+    blur: float = 0.0
+    stream: int = 0
+
+
+def _far_noise(condition: Condition) -> _Noise | None:
+    """What lies on the side that ``direction`` does not point to. The other is always sharp."""
+    if condition.kind == "luminance edge":
+        return None
+    return _Noise(condition.blur, int(condition.kind == "seam"))
+
+
 def _drawing(
-    field: int, design: list[Condition], seed: int, frame: int, centre: int, grain: int | None
-) -> Draw:
-    window = field_window(field, centre)
-
-    @functools.lru_cache(maxsize=8)
-    def sample(number: int, sd: float, stream: int = 0) -> np.ndarray:
-        if grain is None:
-            return _noise(seed, number, sd, frame, stream)
-        from scipy.fft import dctn, idctn
-
-        coarse = _noise(seed, number, sd * grain / frame, grain, stream)
-        return idctn(dctn(coarse), s=(frame, frame))  # the same waves; `matched` sets their level
+    field: int, design: list[Condition], seed: int, frame: int, centre: int, grain: int | None,
+    crop: range,
+) -> Draw:  # fmt: skip
+    """Conditions that have the same noises are drawn together, in a few calls that free the GIL."""
+    window, part = field_window(field, centre), (slice(crop.start, crop.stop),) * 2
+    far_noises = list(map(_far_noise, design))
+    # A uniform field has its line at infinity, so that all of it lies on the far side.
+    lines = [(c.direction, math.inf if c.kind in _UNIFORM else c.offset) for c in design]
+    numbered = {line: number for number, line in enumerate(dict.fromkeys(lines))}
+    line_of = np.array([numbered[line] for line in lines])
+    ratios = np.array([_EDGE_RATIO if c.kind == "contrast edge" else 1 for c in design])
+    weak = CONTRAST * np.sqrt(2 / (1 + ratios**2))  # the two sides together keep the contrast
 
     @functools.cache
-    def sides(direction: float, offset: float) -> np.ndarray:
-        return _distance(direction, frame, centre) > offset
+    def sides() -> tuple[np.ndarray, _Runs, _Runs]:
+        """For each line: which pixels are drawn as near, and the field's near and far ones."""
+        near = np.array([_distance(angle, frame, centre) > offset for angle, offset in numbered])
+        return near[:, *part].copy(), _Runs.of(near[:, *window]), _Runs.of(~near[:, *window])
 
     @functools.cache
     def edge(direction: float, sd: float) -> np.ndarray:
         from scipy.special import erf
 
-        distance = _distance(direction, frame, centre)
-        return CONTRAST * (erf(distance / (sd * math.sqrt(2))) if sd else np.sign(distance))
+        distance = _distance(direction, frame, centre)[part]
+        step = erf(distance / (sd * math.sqrt(2))) if sd else np.sign(distance)
+        return np.asarray(CONTRAST * step, np.float32)
 
-    def matched(noise: np.ndarray, side: np.ndarray | None, sd: float) -> np.ndarray:
-        seen = noise[window] if side is None else noise[window][side[window]]
-        return (noise - seen.mean()) * np.float32(sd / seen.std())
+    @functools.lru_cache(maxsize=8)
+    def sample(number: int, which: _Noise) -> np.ndarray:
+        if grain is None:
+            return _noise(seed, number, which.blur, frame, which.stream)
+        from scipy.fft import dctn, idctn
 
-    def draw_one(texture: int, condition: Condition) -> np.ndarray:
-        kind, direction, blur, offset = condition
-        if kind == "luminance edge":
-            return edge(direction, blur)
-        contrast = -CONTRAST if texture % 2 else CONTRAST
-        sharp, other = (sample(texture // 2, sd) for sd in (0.0, blur))
-        if kind == "seam":
-            other = sample(texture // 2, 0.0, stream=1)
-        if kind in ("sharp", "blurred"):
-            return matched(other, None, contrast)
-        ratio = _EDGE_RATIO if kind == "contrast edge" else 1
-        weak = contrast * math.sqrt(2 / (1 + ratio**2))  # the two sides together keep the contrast
-        side = sides(direction, offset)
-        return np.where(side, matched(sharp, side, ratio * weak), matched(other, ~side, weak))
+        coarse = _noise(seed, number, which.blur * grain / frame, grain, which.stream)
+        return idctn(dctn(coarse), s=(frame, frame))  # the same waves; their level is set below
+
+    @functools.lru_cache(maxsize=16)
+    def levels(number: int, which: _Noise, is_near: bool) -> np.ndarray:
+        """For each line, the mean and SD of a noise within the field, on one side."""
+        _, near, far = sides()
+        return (near if is_near else far).mean_and_sd(sample(number, which)[window])
+
+    def paint(out: np.ndarray, texture: int, which: _Noise, chosen: np.ndarray) -> None:
+        number, sign, line = texture // 2, -1 if texture % 2 else 1, line_of[chosen]
+        for noise, is_near, wanted in (which, False, weak), (_Noise(), True, ratios * weak):
+            mean, sd = levels(number, noise, is_near)[:, line]
+            shift, gain = np.array([mean, sign * wanted[chosen] / sd], "f")[..., None, None]
+            where = sides()[0][line] if is_near else True
+            np.subtract(sample(number, noise)[part], shift, out=out, where=where)
+            np.multiply(out, gain, out=out, where=where)
 
     def draw(indices: np.ndarray) -> np.ndarray:
-        images = np.empty((len(indices), frame, frame), np.float32)
-        for image, index in zip(images, indices.tolist(), strict=True):
-            image[...] = draw_one(index // len(design), design[index % len(design)])
+        images = np.empty((len(indices), len(crop), len(crop)), np.float32)
+        textures, chosen = np.divmod(indices, len(design))
+        wanted, stop = zip(textures.tolist(), [far_noises[c] for c in chosen], strict=True), 0
+        for (texture, which), run in itertools.groupby(wanted):
+            start, stop = stop, stop + len(list(run))
+            if which is not None:
+                paint(images[start:stop], texture, which, chosen[start:stop])
+                continue
+            for place in range(start, stop):
+                condition = design[chosen[place]]
+                images[place] = edge(condition.direction, condition.blur)
         return images
 
     return draw
+
+
+class _Runs(NamedTuple):
+    """One side of each of some lines. In each row it is a run of pixels: (lines, rows)."""
+
+    start: np.ndarray
+    stop: np.ndarray
+
+    @classmethod
+    def of(cls, masks: np.ndarray) -> _Runs:
+        start = masks.argmax(axis=2)
+        return cls(start, start + masks.sum(axis=2))
+
+    def mean_and_sd(self, values: np.ndarray) -> np.ndarray:
+        """(2, lines), from running sums along the rows. They are NaN for a side with no pixel."""
+        rows, sums = np.arange(len(values)), np.zeros((2, len(values), values.shape[1] + 1))
+        sums[0, :, 1:] = values
+        np.square(sums[0], out=sums[1])
+        sums = sums.cumsum(axis=2)
+        totals = (sums[:, rows, self.stop] - sums[:, rows, self.start]).sum(axis=2)
+        with np.errstate(invalid="ignore"):
+            mean, square = totals / (self.stop - self.start).sum(axis=1)
+            return np.array([mean, np.sqrt(square - mean**2)])
 
 
 def _distance(direction: float, frame: int, centre: int) -> np.ndarray:
@@ -173,8 +233,17 @@ def _distance(direction: float, frame: int, centre: int) -> np.ndarray:
 @functools.lru_cache(maxsize=64)
 def _noise(seed: int, number: int, blur: float, frame: int, stream: int = 0) -> np.ndarray:
     side = -(-frame // _CANVAS) * _CANVAS
+    spectrum = _white_spectrum(seed, number, stream, side) * _amplitude(blur, side)
+    return np.fft.irfft2(spectrum)[:frame, :frame].astype(np.float32)
+
+
+@functools.lru_cache(maxsize=8)
+def _white_spectrum(seed: int, number: int, stream: int, side: int) -> np.ndarray:
+    return np.fft.rfft2(np.random.default_rng([seed, number, stream]).standard_normal((side, side)))
+
+
+@functools.lru_cache(maxsize=8)
+def _amplitude(blur: float, side: int) -> np.ndarray:
     frequency = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side))
     frequency[0, 0] = np.inf
-    amplitude = frequency**-0.5 * np.exp(-2 * (np.pi * blur) ** 2 * np.minimum(frequency, 1) ** 2)
-    white = np.random.default_rng([seed, number, stream]).standard_normal((side, side))
-    return np.fft.irfft2(np.fft.rfft2(white) * amplitude)[:frame, :frame].astype(np.float32)
+    return frequency**-0.5 * np.exp(-2 * (np.pi * blur) ** 2 * np.minimum(frequency, 1) ** 2)

@@ -14,6 +14,7 @@ import stimuli
 from alexnet_np.kernels import threads
 from alexnet_np.network import Network
 from stimuli import BLURS, StimulusSet
+from stimuli.pasupathy import by_likeness
 
 from ..results.provenance import Provenance
 from ..results.units import neuroids
@@ -21,7 +22,7 @@ from ..running import protocol
 from ..running.anatomy import anatomy
 from ..running.centring import by_centre, placement
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep
+from ..running.sweep import Block, BlockSweep, responses_to
 from .criteria import Selectivity, selectivity
 from .options import SIZES, BlurOptions
 
@@ -78,13 +79,19 @@ class BlurStudy(BlockSweep):
         shown = range(blur * SHAPES, (blur + 1) * SHAPES)[_PARTS[part]]
         return Block(self.model, self.groups[group][1], self.sets[which][group], shown)
 
+    def responses(self, number: int) -> np.ndarray:
+        return responses_to_shapes(self.block(number))
+
     def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
         first = self.block(number).shown.start % SHAPES
         low, high = responses.min(axis=0), responses.max(axis=0)
-        # Quicker than argmin and argmax down the columns.
-        worst, best = (first + (responses == end).argmax(axis=0) for end in (low, high))
-        total = responses.sum(axis=0, dtype=np.float64)
-        return low, high, total, worst.astype(np.int16), best.astype(np.int16)
+        # Quicker than argmin and argmax down the columns: the first of equals counts highest.
+        countdown, stop = np.arange(len(responses), 0, -1, np.uint8), first + len(responses)
+        worst, best = (
+            stop - ((responses == end) * countdown[:, None]).max(axis=0).astype(np.int16)
+            for end in (low, high)
+        )
+        return low, high, responses.sum(axis=0, dtype=np.float64), worst, best
 
     def notes(self) -> dict[str, Any]:
         by_layer = protocol.blank_responses(self.model, self.layers)
@@ -113,6 +120,20 @@ class BlurStudy(BlockSweep):
             variables[name] = (*factors, "neuroid"), values
         variables["blank"] = "neuroid", np.array(notes["blank"], np.float32)
         return xr.Dataset(variables, {**factors, "blur": list(BLURS), **neuroids(units)})
+
+
+def responses_to_shapes(block: Block) -> np.ndarray:
+    """``responses_to`` some shapes at one blur. A network sees like shapes one after another.
+
+    Its engine then keeps more tiles from the last image, and skips more zeros in the full layers.
+    """
+    if type(block.model) is not Network:
+        return responses_to(block)
+    start, count = block.shown.start, len(block.shown)
+    order = by_likeness(range(start % SHAPES, start % SHAPES + count))
+    ordered = block._replace(stimuli=block.stimuli.subset(start + order), shown=range(count))
+    responses: np.ndarray = responses_to(ordered)[order.argsort()]
+    return responses
 
 
 def _batched(items: Iterator[Any], size: int) -> Iterator[list[Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,8 @@ from ..running.anatomy import anatomy
 from ..running.centring import place_of, placement
 from ..running.protocol import Model
 from ..running.shards import Shard
-from ..running.sweep import Block, BlockSweep
+from ..running.sites import Cropped
+from ..running.sweep import Block, BlockSweep, responses_to
 from .measures import measures, turned
 from .options import TextureOptions
 
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 MOST_RESPONSES = 100_000_000
 #: The naturalistic images come first, in so many blocks, and all layers see them together.
 _NATURAL_BLOCKS = 32
+_EDGE = "luminance edge"
 
 
 class BoundaryAssay(BlockSweep):
@@ -76,6 +79,11 @@ class BoundaryAssay(BlockSweep):
         self.natural = stimuli.dead_leaves(
             seed=design["seed"], frame=model.input_size, colour=isinstance(model, Network)
         )
+        self._fields = {
+            layer: _Field(model, layer, self.provenance)
+            for layer in self.layers
+            if type(model) is Network  # another may be noisy, or look beyond its field
+        }
         self.conditions = len(self.sets[self.layers[0]]) // self.textures
         self.length = _NATURAL_BLOCKS + len(fields) * self.textures
         self.stimuli_per_item = sum(map(len, [self.natural, *self.sets.values()])) / self.length
@@ -88,6 +96,12 @@ class BoundaryAssay(BlockSweep):
         which, texture = divmod(number - _NATURAL_BLOCKS, self.textures)
         layer, first = self.layers[which], texture * self.conditions
         return Block(self.model, [layer], self.sets[layer], range(first, first + self.conditions))
+
+    def responses(self, number: int) -> np.ndarray:
+        if number < _NATURAL_BLOCKS or not self._fields:
+            return super().responses(number)
+        which, texture = divmod(number - _NATURAL_BLOCKS, self.textures)
+        return self._fields[self.layers[which]].responses(texture)
 
     def notes(self) -> dict[str, Any]:
         return {"units": self.units, "natural": len(self.natural)}
@@ -126,14 +140,46 @@ class BoundaryAssay(BlockSweep):
         return xr.Dataset(variables, coordinates)
 
 
+class _Field:
+    """A network's layer, which is spared what cannot change its responses.
+
+    Nothing is drawn beyond its field, and the luminance edges, which have no texture, come once.
+    """
+
+    def __init__(self, net: Network, layer: str, provenance: Provenance) -> None:
+        self._model: Model = net
+        self._layer, crop = layer, None
+        if net.has_map(layer):
+            self._model = part = Cropped(net, layer, least=1)
+            crop = range(part.start, part.start + part.input_size)
+        self._shown = _stimulus_set(provenance.settings, layer, crop)
+        self._is_edge = self._shown.labels["kind"][self._shown.labels["texture"] == 0] == _EDGE
+
+    def _record(self, indices: np.ndarray) -> np.ndarray:
+        shown = self._shown.subset(indices)
+        return responses_to(Block(self._model, [self._layer], shown, range(len(indices))))
+
+    @functools.cached_property
+    def _edges(self) -> np.ndarray:
+        return self._record(np.flatnonzero(self._is_edge))
+
+    def responses(self, texture: int) -> np.ndarray:
+        """(conditions, units)."""
+        textured = self._record(texture * len(self._is_edge) + np.flatnonzero(~self._is_edge))
+        found = np.empty((len(self._is_edge), textured.shape[1]), np.float32)
+        found[~self._is_edge], found[self._is_edge] = textured, self._edges
+        return found
+
+
+def _stimulus_set(settings: dict[str, Any], layer: str, crop: range | None = None) -> StimulusSet:
+    options = TextureOptions.among(settings).keywords() | place_of(settings, layer)
+    return stimuli.boundary_set(settings["fields"][layer], **options, crop=crop)
+
+
 def stimulus_sets(provenance: Provenance) -> dict[str, StimulusSet]:
     """What an assay showed to each layer."""
     settings = provenance.settings
-    options = TextureOptions.among(settings).keywords()
-    return {
-        layer: stimuli.boundary_set(field, **options, **place_of(settings, layer))
-        for layer, field in settings["fields"].items()
-    }
+    return {layer: _stimulus_set(settings, layer) for layer in settings["fields"]}
 
 
 def by_index_alone(result: xr.Dataset) -> bool:

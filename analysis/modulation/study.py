@@ -15,6 +15,7 @@ from alexnet_np.kernels import threads
 from stimuli.blur import serial_blas
 
 from ..blur.options import SIZES, BlurOptions
+from ..blur.study import responses_to_shapes
 from ..curvature import apc
 from ..curvature.descriptors import SHAPES, from_outlines
 from ..results.provenance import Provenance
@@ -70,6 +71,9 @@ class ModulationStudy(BlockSweep):
         size, level, group = np.unravel_index(number, self._counts)
         shown = range(level * SHAPES, (level + 1) * SHAPES)
         return Block(self.model, self._groups[group][1], self._sets[size][group], shown)
+
+    def responses(self, number: int) -> np.ndarray:
+        return responses_to_shapes(self.block(number))
 
     def notes(self) -> dict[str, Any]:
         blank = protocol.blank_responses(self.model, self.layers)

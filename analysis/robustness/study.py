@@ -106,6 +106,10 @@ class RobustnessStudy(BlockSweep):
         study, own = self._part(number)
         return study.block(own)
 
+    def responses(self, number: int) -> np.ndarray:
+        study, own = self._part(number)
+        return study.responses(own)
+
     def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
         study, own = self._part(number)
         return study.keep(own, responses)

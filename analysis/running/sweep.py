@@ -6,6 +6,7 @@ Experiments build on it, and so get threads, progress, checksums, resuming and s
 from __future__ import annotations
 
 import abc
+import importlib
 import io
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -57,6 +58,8 @@ class Sweep(Job):
 
     def absorb(self, shard: Shard, items: range, piece: Piece) -> None:
         shard.rows.append(items, piece.content)
+        if shard.count == 1:  # for the result: later, every other thread would wait for this
+            importlib.import_module("xarray")
 
     @classmethod
     def upgraded(cls, shard: Shard) -> Shard | None:
@@ -81,6 +84,10 @@ class BlockSweep(Sweep):
     @abc.abstractmethod
     def block(self, number: int) -> Block: ...
 
+    def responses(self, number: int) -> np.ndarray:
+        """Those to ``block(number)``. A subclass may know a quicker way to the same values."""
+        return responses_to(self.block(number))
+
     def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
         """What to keep of a block's responses: (stimuli, units), with the layers side by side."""
         return [responses]
@@ -101,7 +108,7 @@ class BlockSweep(Sweep):
 
     def compute(self, items: range) -> Piece:
         (number,), file = items, io.BytesIO()
-        for array in self.keep(number, responses_to(self.block(number))):
+        for array in self.keep(number, self.responses(number)):
             np.save(file, array, allow_pickle=False)
         return Piece(Content.of(file.getbuffer()))
 

@@ -15,6 +15,7 @@ import analysis
 import stimuli
 from analysis.boundary import BoundaryAssay
 from analysis.colour import ColourStudy
+from analysis.running.sweep import responses_to
 from analysis.scan.patches import Illustrator, for_display
 from tests.support import assert_close, parameters, pixels, save_images, table
 
@@ -102,6 +103,14 @@ def test_colours_are_relative_to_the_networks_own_mean(net):
     image = study.block(0).stimuli[1]
     np.testing.assert_allclose(image[::-1, 44, 44] + MEAN_RGB, [255, 0, 0], atol=1e-3)
     np.testing.assert_allclose(image[::-1, 0, 0] + MEAN_RGB, [0, 0, 0], atol=1e-3)
+
+
+def test_the_short_cuts_give_the_bits_of_every_stimulus_in_its_whole_frame(net):
+    layers = [net.main_layers[1], net.main_layers[-1]]
+    assay = BoundaryAssay(net, dict.fromkeys(layers, 37), textures=8, directions=4)
+    study = analysis.blur.BlurStudy(net, layers[:1], [21])
+    for job, number in (assay, assay.length - 9), (assay, assay.length - 2), (study, 5):
+        np.testing.assert_array_equal(job.responses(number), responses_to(job.block(number)))
 
 
 def test_the_boundary_passes_through_the_fields_centre(net):

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import stimuli
 from stimuli.pasupathy import outline
@@ -156,3 +157,27 @@ def test_every_boundarys_line_has_a_seam_between_two_sharp_textures():
         )
         assert (seam[side].mean(), seam[side].std()) == pytest.approx((0, 50), abs=0.01)
         assert np.diff(seam[side]).std() == pytest.approx(np.diff(sharp).std(), rel=0.1)
+
+
+@pytest.mark.parametrize("size", [1, 3, 7, 12, 100])
+def test_a_shape_is_its_outline_and_all_that_a_flood_from_outside_leaves(size):
+    for index, image in enumerate(stimuli.shape_set(size, [0], frame=111)[:]):
+        x, y = np.floor(outline(index, size, max(4, size // 2)) + 0.5).astype(int).T
+        edge = np.zeros((111, 111), bool)
+        edge[55 - y, 55 + x] = True
+        assert np.array_equal(image > 0, ndimage.binary_fill_holes(edge)), index
+
+
+def test_shapes_by_likeness_differ_less_from_their_neighbours():
+    shapes, order = stimuli.shapes(31)[181:271], stimuli.pasupathy.by_likeness(range(181, 271))
+    assert sorted(order) == list(range(90))
+    assert abs(np.diff(shapes[order], axis=0)).sum() < abs(np.diff(shapes, axis=0)).sum() / 2
+
+
+def test_a_texture_has_the_same_bits_in_a_crop_and_in_any_batch():
+    design = {"directions": 8, "textures": 2, "frame": 64, "centre": 30}
+    whole, crop = (stimuli.boundary_set(31, **design, crop=c) for c in (None, range(20, 50)))
+    some = np.random.default_rng(0).permutation(len(whole))
+    assert crop[some].tobytes() == whole[:][some, 20:50, 20:50].tobytes()
+    with pytest.raises(stimuli.StimulusError, match="crop"):
+        stimuli.boundary_set(31, **design, crop=range(20, 65))
