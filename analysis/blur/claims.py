@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..report.claims import Claim, Paper, text
-from ..results.provenance import is_trained_caffenet
+from ..report.claims import Claim, Paper, absent, text
+from ..results.provenance import is_trained_caffenet, weights_label
 from ..results.units import in_layer, layers_of
 
 if TYPE_CHECKING:
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 PAPER = Paper(
     "Entezari & Bair: blur selectivity",
-    "These claims are judged on trained CaffeNet alone, at the precision that the paper prints.",
+    "These claims are judged on trained CaffeNet alone, at the precision that the paper prints."
+    " b_max is the blur at which a unit responds most. A lax unit prefers an intermediate blur to"
+    " both ends on average, and a strict unit's mean there beats every response at the ends.",
+    ("blur",),
 )
 #: From one layer's results: what was measured, and whether it agrees.
 Test = Callable[[Any], tuple[object, bool]]
@@ -101,17 +104,33 @@ def has_examples(result: xr.Dataset) -> bool:
     return in_layer(result, "conv2").sizes["neuroid"] == 256
 
 
-def can_judge(result: xr.Dataset, layer: str) -> bool:
-    """No other weights may stand in for the paper's."""
-    return is_trained_caffenet(result) and layer in layers_of(result)
+def obstacle(
+    result: xr.Dataset | None, study: str, layers: Sequence[str], size: int | None = None
+) -> str:
+    """Why a claim on these layers of trained CaffeNet cannot be measured; empty if it can.
+
+    No other weights may stand in for the paper's.
+    """
+    if result is None:
+        return absent(study)
+    if not is_trained_caffenet(result):
+        return (
+            f"The paper studied trained CaffeNet, and this {study} is of {weights_label(result)}."
+        )
+    if not set(layers) <= set(layers_of(result)):
+        return f"This {study} of {weights_label(result)} holds only {text(layers_of(result))}."
+    if size is not None and size not in result["size"]:
+        return f"This {study} has no shapes of size {size}."
+    return ""
 
 
 def blur_claims(result: xr.Dataset | None) -> list[Claim]:
     """A figure reproduces if it is the paper's at the precision that the paper prints."""
     claims = []
     for layer, size, words, (paper, test) in _BLUR:
-        claim = Claim(PAPER, f"{layer}, size {size}: {words}", text(paper))
-        if result is not None and can_judge(result, layer) and size in result["size"]:
+        reason = obstacle(result, "blur study", [layer], size)
+        claim = Claim(PAPER, f"{layer}, size {size}: {words}", text(paper), reason=reason)
+        if result is not None and not reason:
             claim = claim.judged(*test(in_layer(result, layer).sel(size=size)))
         claims.append(claim)
     return [*claims, *(_odd_layer(result, *layers) for layers in _ODD_AMONG_EVEN)]
@@ -121,8 +140,9 @@ def _odd_layer(result: xr.Dataset | None, *layers: str) -> Claim:
     """A unit that every shape suppresses responds most where the blur leaves least of them."""
     below, odd, above = layers
     words = f"{odd}, size 31: more suppression (b_max 32) than in {below} and {above}"
-    claim = Claim(PAPER, words, "stronger in odd layers")
-    if result is None or 31 not in result["size"] or not all(can_judge(result, x) for x in layers):
+    reason = obstacle(result, "blur study", layers, 31)
+    claim = Claim(PAPER, words, "stronger in odd layers", reason=reason)
+    if result is None or reason:
         return claim
     blurriest = {x: in_layer(result, x)["b_max"].sel(size=31).values == 32 for x in layers}
     is_stronger = blurriest[odd].mean() > max(blurriest[below].mean(), blurriest[above].mean())

@@ -25,6 +25,7 @@ from ..running.rig import Rig, chosen_layers, later_convolutions
 from . import claims, panels
 from .options import SIZES, CommandOptions
 from .study import BlurStudy, unit_table
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,6 +43,7 @@ def _criteria(layer: xr.Dataset) -> dict[str, np.ndarray]:
 
 class Blur(Experiment):
     title = "The blur study"
+    terms = share_terms = TERMS
     job = BlurStudy
     routine = "each network"
     options_for_all = MappingProxyType({"colours": True})

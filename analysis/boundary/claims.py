@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..blur.claims import can_judge
+from ..blur.claims import obstacle
 from ..report.claims import Claim, Paper, text
 from ..results.provenance import provenance_of
 from ..results.units import in_layer
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 PAPER = Paper(
     "Entezari & Bair: boundary units, by measurement",
-    "These claims are judged on trained CaffeNet alone, and only with the assay's default options.",
+    "These claims are judged on trained CaffeNet alone, and only with the assay's default options."
+    " A boundary unit prefers a sharp texture beside a blurred one, and the index says how much.",
+    ("boundary",),
 )
 #: Conv2 units that the paper names as boundary units, and as examples of other kinds.
 PAPER_BOUNDARY, PAPER_OTHERS = (27, 41, 80, 99, 103, 115, 203), (6, 19, 58, 77, 118, 164)
@@ -32,8 +34,9 @@ _CONV2_FIELD = 51
 
 def boundary_claims(result: xr.Dataset | None) -> list[Claim]:
     primary, secondary = PAPER_COUNTS
+    reason = obstacle(result, "boundary assay", ["conv2"])
     how_many, named, others, sides = claims = [
-        Claim(PAPER, f"conv2: {words}", text(paper))
+        Claim(PAPER, f"conv2: {words}", text(paper), reason=reason)
         for words, paper in (
             ("boundary units", f"{primary} primary and {secondary} secondary, by eye"),
             ("named boundary units, in the top fifth by index", PAPER_BOUNDARY),
@@ -41,7 +44,7 @@ def boundary_claims(result: xr.Dataset | None) -> list[Claim]:
             (f"sharp side of units {text([*PAPER_SIDES])}, within 45 degrees", "45, 225, 225"),
         )
     ]
-    if result is None or not can_judge(result, "conv2"):
+    if result is None or reason:
         return claims
     settings, at = provenance_of(result).settings, in_layer(result, "conv2")
     as_stated = (

@@ -26,6 +26,7 @@ from .assay import BoundaryAssay, by_index_alone, unit_measures, unit_table
 from .claims import boundary_claims
 from .measures import CLASSES
 from .options import CommandOptions
+from .terms import SHARES, TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -74,6 +75,7 @@ def _rule(result: xr.Dataset) -> str:
 
 class Boundary(Experiment):
     title = "Blur-contrast boundaries"
+    terms, share_terms = TERMS, SHARES
     job = BoundaryAssay
     followed_by = "sharpness", "circuits"
     routine = "each network"

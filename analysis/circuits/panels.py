@@ -25,17 +25,19 @@ def panel(layer: xr.Dataset) -> Panel:
         layer = layer.dropna(padded, how="all", subset=["where"])
     below, leading, where = layer["below"].values[0], layer["leading"].values, layer["where"].values
     sums, limits = where.sum(axis=(3, 4)), abs(where).max(axis=(1, 2, 3, 4))
-    rows: list[Row] = [Texts("channel", channel_names(layer)[leading], links=True)]
+    rows: list[Row] = [Texts("input channel", channel_names(layer)[leading], links=True)]
     if below == layer.attrs["first_layer"]:
         filters, frequencies = layer["first_filter"].values, layer["first_frequency"].values
-        rows.append(Icons("filter", leading, lambda channel: filter_picture(filters[channel])))
+        rows.append(Icons("its filter", leading, lambda channel: filter_picture(filters[channel])))
         rows.append(Texts("cycles a pixel", np.char.mod("%.2f", frequencies[leading])))
     for number, stimulus in enumerate(_STIMULI):
         rows.append(Maps(stimulus, where[:, number], limits))
-        rows.append(Texts("sum", np.char.mod("%.4g", sums[:, number])))
+        rows.append(Texts("map's sum", np.char.mod("%.4g", sums[:, number])))
     units = zip(layer["response"].values, sums.sum(axis=2), layer["bias"].values, strict=True)
     notes = [
-        "Where each channel excites (red) and suppresses (blue)."
+        "Each column is an input channel. Its maps show where in the receptive field it adds to the"
+        " response (red) and takes from it (blue), for the unit's best boundary and for that"
+        " boundary with its sides swapped."
         f" The best boundary: {_sum(responses[0], parts[0], bias)}."
         f" Its opposite: {_sum(responses[1], parts[1], bias)}."
         for responses, parts, bias in units

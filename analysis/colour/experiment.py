@@ -17,6 +17,7 @@ from ..results.tables import Table
 from ..running.experiment import Experiment
 from .recovery import recoveries
 from .study import ColourStudy, unit_table
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -39,6 +40,7 @@ def _recoveries(
 
 class Colour(Experiment):
     title = "The blur study in colour"
+    terms = TERMS
     job = ColourStudy
 
     def describe(self, provenance: Provenance) -> str:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..report.claims import Claim, Paper, text
-from ..results.provenance import is_trained_caffenet, provenance_of
+from ..blur.claims import obstacle
+from ..report.claims import Claim, Paper, absent, text
+from ..results.provenance import provenance_of
 from ..results.units import in_layer, layers_of
 from .study import OURS
 
@@ -19,7 +20,10 @@ PAPER = Paper(
     "Pospisil, Pasupathy & Bair: curvature and translation invariance",
     "These claims are measured on trained CaffeNet alone, or on its untrained control where they"
     " say so. A fit is judged only with the lab's descriptors, and a share of all units only with"
-    " --layers all. Values agree within 0.01, and shares within 2 in 100.",
+    " --layers all. Values agree within 0.01, and shares within 2 in 100."
+    " APC r is the fit of a model of angular position and curvature, and TI is translation"
+    " invariance.",
+    ("curvature",),
 )
 #: The digest of the Pasupathy lab's table of descriptors.
 LABS = "b4ed11a0895234b0"
@@ -125,9 +129,9 @@ def _trained_tests() -> Iterator[_Test]:
     yield _share("all layers: units that answer one shape", 0.07, lambda x: x.shapes_answered == 1)
 
 
-def _judged(test: _Test, result: xr.Dataset | None) -> Claim:
-    claim = Claim(PAPER, test.words, test.paper)
-    if result is None or not set(test.layers) <= set(layers_of(result)):
+def _judged(test: _Test, result: xr.Dataset | None, reason: str) -> Claim:
+    claim = Claim(PAPER, test.words, test.paper, reason=reason)
+    if result is None or reason:
         return claim
     measured, agrees = test.measure(result)
     as_stated = bool(test.layers) or _is_whole(result)
@@ -139,7 +143,6 @@ def _judged(test: _Test, result: xr.Dataset | None) -> Claim:
 
 def curvature_claims(result: xr.Dataset | None, control: xr.Dataset | None = None) -> list[Claim]:
     """From a folder's result, and from its untrained control's."""
-    trained = result if result is not None and is_trained_caffenet(result) else None
     held = (x for x in (result, control) if x is not None)
     untrained = next(
         (x for x in held if provenance_of(x).about.get("weights_source") == "untrained"), None
@@ -147,4 +150,10 @@ def curvature_claims(result: xr.Dataset | None, control: xr.Dataset | None = Non
     well_fit = _share(
         f"untrained layers: units with APC r over {GOOD_R}", 0.14, lambda x: x.apc_r > GOOD_R, True
     )
-    return [*(_judged(test, trained) for test in _trained_tests()), _judged(well_fit, untrained)]
+    claims = [
+        _judged(test, result, obstacle(result, "curvature study", test.layers))
+        for test in _trained_tests()
+    ]
+    reason = absent("curvature study of the untrained control") if untrained is None else ""
+    commands = ("curvature --weights untrained --layers all",)
+    return [*claims, _judged(well_fit, untrained, reason)._replace(commands=commands)]

@@ -25,6 +25,7 @@ from . import descriptors
 from .claims import GOOD_R, V4_MEDIAN_R, curvature_claims, descriptors_used
 from .options import CommandOptions
 from .study import MEASURES, OURS, CurvatureStudy, unit_table
+from .terms import SHARES, TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -115,6 +116,7 @@ def _models_in_words(layer: xr.Dataset) -> list[str]:
 
 class Curvature(Experiment):
     title = "Curvature and translation invariance"
+    terms, share_terms = TERMS, SHARES
     job = CurvatureStudy
     routine, needs_all = "each network", True
 

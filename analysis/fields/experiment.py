@@ -21,6 +21,7 @@ from .gaussian import ACCEPTED
 from .mapping import FieldMapping
 from .maps import KINDS, SIGNS
 from .options import CommandOptions
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,6 +41,7 @@ def _captions(layer: xr.Dataset, kind: str) -> list[str]:
 
 class Fields(Experiment):
     title = "Receptive fields"
+    terms = TERMS
     job = FieldMapping
     routine, needs_all = "each network", True
 

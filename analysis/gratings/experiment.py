@@ -23,6 +23,7 @@ from ..running.sites import HMAX_LAYERS
 from .macaque import V1, V1_SIMPLE
 from .options import CommandOptions
 from .study import GratingStudy
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -89,6 +90,7 @@ def _curve(layer: xr.Dataset, factor: str) -> Curve:
 
 class Gratings(Experiment):
     title = "Tuning to gratings"
+    terms = TERMS
     job = GratingStudy
     routine, needs_all = "each network", True
 

@@ -24,6 +24,7 @@ from .classes import own_classes, read_classes
 from .options import CommandOptions, LesionOptions
 from .selection import chosen_units
 from .study import LesionStudy, classifier_of, deeper_layers
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 class Lesions(Experiment):
     title = "Lesions"
+    terms = TERMS
     job = LesionStudy
 
     def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..report.claims import Claim, Paper
+from ..report.claims import Claim, Paper, absent
 from ..results.provenance import provenance_of
 from .options import MemoOptions
 from .study import PUBLISHED, TRANSFORMS, in_order, over_sets, set_means
@@ -17,6 +17,7 @@ PAPER = Paper(
     "These claims are judged on HMAX alone, with the default options. The memo's four contours are"
     " not available, so random ones stand in: its order can reproduce, and its exact figures"
     " cannot.",
+    ("hmax",),
 )
 
 
@@ -27,7 +28,9 @@ def memo_claims(result: xr.Dataset | None) -> list[Claim]:
     ]
     order = Claim(PAPER, "the order is contrast, mirror, figure-ground", "yes")
     if result is None or result["model"].values[0] != "contrast S1":
-        return [*figures, order]
+        other_form = "This study does not start with the memo's own S1."
+        reason = absent("study of HMAX's reversals") if result is None else other_form
+        return [claim._replace(reason=reason) for claim in (*figures, order)]
     settings = provenance_of(result).settings
     stated = {"shapes": "random", "layer": "c2", **vars(MemoOptions())}
     as_stated = all(settings[name] == value for name, value in stated.items())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..blur.claims import can_judge
+from ..blur.claims import obstacle
 from ..report.claims import Claim, Paper
 from ..results.units import in_layer
 from .shares import shares
@@ -19,6 +19,7 @@ PAPER = Paper(
     "The paper finds roughly 20% of units blur-selective, as in V4. Here units are classed as V4's"
     " cells were. A layer of trained CaffeNet agrees if its share lies within the 95% interval of"
     " V4's 11 cells in 65, which is 9% to 28%.",
+    ("modulation",),
 )
 #: Each layer with the size at which the paper discusses it.
 _SIZES = {"conv2": 31, "conv3": 31, "conv4": 31, "conv5": 31, "fc6": 155, "fc7": 155, "fc8": 155}
@@ -27,8 +28,10 @@ _SIZES = {"conv2": 31, "conv3": 31, "conv4": 31, "conv5": 31, "fc6": 155, "fc7":
 def v4_claims(result: xr.Dataset | None) -> list[Claim]:
     claims, (low, high) = [], V4_INTERVAL
     for layer, size in _SIZES.items():
-        claim = Claim(PAPER, f"{layer}, size {size}: tuned to intermediate blur", "about 20%")
-        if result is not None and can_judge(result, layer) and size in result["size"]:
+        reason = obstacle(result, "study of blur modulation", [layer], size)
+        words = f"{layer}, size {size}: tuned to intermediate blur"
+        claim = Claim(PAPER, words, "about 20%", reason=reason)
+        if result is not None and not reason:
             share = shares(in_layer(result, layer).sel(size=size))["intermediate peak"]
             claim = claim.judged(f"{share:.0%}", low <= share <= high)
         claims.append(claim)

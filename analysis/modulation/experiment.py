@@ -22,6 +22,7 @@ from . import claims
 from . import shares as tuning
 from .options import CommandOptions
 from .study import MEASURES, ModulationStudy, unit_table
+from .terms import SHARES, TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 class BlurModulation(Experiment):
     title = "Blur tuning, as measured in V4"
+    terms, share_terms = TERMS, SHARES
     job = ModulationStudy
     routine, needs_all = "each network", True
 

@@ -24,6 +24,7 @@ from .job import Comparison
 from .options import CommandOptions
 from .planning import plan
 from .result import ALPHA, fit_table, layer_table, neuron_table
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,6 +60,7 @@ def _has_modulation(result: xr.Dataset) -> bool:
 
 class RecordedNeurons(Experiment):
     title = "Your recorded neurons"
+    terms = TERMS
     job = Comparison
 
     def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:

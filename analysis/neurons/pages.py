@@ -9,10 +9,14 @@ import numpy as np
 
 from stimuli.sources import spread
 
+from ..blur.terms import TERMS as BLUR
+from ..curvature.terms import TERMS as CURVATURE
+from ..modulation.terms import TERMS as MODULATION
 from ..report.palette import BLUE, FAINT, GREEN, RED
 from ..report.panels import Curve, Line, Panel
 from ..report.rosters import Roster, Scatter, Section
 from .result import measures
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,7 +39,8 @@ def roster(result: xr.Dataset) -> Roster:
 
     columns = {"best unit": units, **columns}
     listed = [name for name in _LISTED if name in columns]
-    return Roster("neuron", values["neuron"], columns, listed, "best unit", values["note"], page)
+    names, notes, terms = values["neuron"], values["note"], BLUR | MODULATION | CURVATURE | TERMS
+    return Roster("neuron", names, columns, listed, "best unit", notes, page, terms)
 
 
 def _fits(values: dict[str, np.ndarray], n: int, unit: str) -> Section:
@@ -76,7 +81,7 @@ def _blur(values: dict[str, np.ndarray], n: int) -> Curve:
         Line("joint model's mean, held out", curve("joint"), BLUE, "dashed"),
     ]
     return Curve(
-        f"b_max {values['b_max'][n]:g}, p_blur {values['p_blur'][n]:.2g}",
+        f"Best blur {values['b_max'][n]:g}; a peak at mid blur has p = {values['p_blur'][n]:.2g}",
         [f"{blur:.3g}" for blur in curve("blur")[0]],
         "Blur, b (pixels)",
         [line for line in lines if not np.isnan(line.values).all()],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..report.claims import Claim, Paper
+from ..report.claims import Claim, Paper, absent
 from ..results.provenance import provenance_of
 from ..results.units import in_layer, layers_of
 from .measures import IT, MEASURES
@@ -19,6 +19,7 @@ PAPER = Paper(
     "These claims are judged on HMAX alone, by the mean over its units. A range reaches IT's if it"
     " is no more than 25% below it. AI Memo 2001-034 says that its S1 keeps the 1999 model's"
     " properties, and shows no data: we take that to mean within 25%.",
+    ("paperclips",),
 )
 _TOLERANCE = 0.25
 
@@ -29,7 +30,9 @@ def paperclip_claims(result: xr.Dataset | None) -> list[Claim]:
         for layer in layers_of(result):
             at = in_layer(result, layer)
             means[layer] = {name: at[name].to_series().mean() for name in MEASURES}
-    claims = []
+    claims, reason = [], absent("paperclip study")
+    if result is not None:
+        reason = "This paperclip study has no HMAX units with that many afferents."
     for count in PaperclipOptions.afferents:
         old, new = (means.get(f"vtu{count}-{form}") for form in FORMS)
         for name, it in IT.items():
@@ -44,4 +47,4 @@ def paperclip_claims(result: xr.Dataset | None) -> list[Claim]:
                 is_similar = abs(new[name] - old[name]) <= _TOLERANCE * old[name]
                 claim = claim.judged(f"{new[name]:.3g} against {old[name]:.3g}", is_similar)
             claims.append(claim)
-    return claims
+    return [claim if claim.measured else claim._replace(reason=reason) for claim in claims]

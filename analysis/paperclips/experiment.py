@@ -25,6 +25,7 @@ from .claims import paperclip_claims
 from .measures import AXES, IT, MEASURES, RANGES, THRESHOLD
 from .options import CommandOptions
 from .study import PaperclipStudy, unit_table
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -73,6 +74,7 @@ def _own_clips(layer: xr.Dataset) -> Strip:
 
 class Paperclips(Experiment):
     title = "Paperclips: the invariance of view-tuned units"
+    terms = TERMS
     job = PaperclipStudy
     routine, needs_all = "once", True
 

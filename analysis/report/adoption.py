@@ -21,10 +21,10 @@ from ..results.provenance import provenance_of
 from ..results.tables import write_table
 from . import contents
 from .figures import FORMATS, file_stem
+from .networks import PAGE
 
 #: In the first kilobyte of every report.
 PAGE_MARK = b'<meta name="generator" content="alexnet-np'
-_PAGE = "index.html"
 _SCRIPT = re.compile(r"[a-z]+-\d+-[0-9a-f]{12}\.js")
 _SHEET = re.compile(r"[0-9a-f]{16}-\d+-\d+-[0-9a-f]{2}\.jpg")
 
@@ -58,8 +58,8 @@ def _adopt(folder: Folder) -> None:
 
 
 def _has_unrecorded_page(folder: Folder) -> bool:
-    page = folder.path / _PAGE
-    return folder.is_foreign(_PAGE) and page.is_file() and PAGE_MARK in page.read_bytes()[:1024]
+    page = folder.path / PAGE
+    return folder.is_foreign(PAGE) and page.is_file() and PAGE_MARK in page.read_bytes()[:1024]
 
 
 def _tables(results: Results, new: Sequence[str]) -> Iterator[Entry]:
@@ -92,7 +92,7 @@ def _pages(results: Results) -> Iterator[Entry]:
     held = list(contents.held(results))
     shown = tuple(name for name, _, _ in held)
     if _has_unrecorded_page(results.folder):
-        yield Entry(_PAGE, UNKNOWN, (*shown, *results.control_names()))
+        yield Entry(PAGE, UNKNOWN, (*shown, *results.control_names()))
     keys = {provenance_of(result).key: name for name, _, result in held}
     for path in (results.folder.path / "atlas").glob("*"):
         if _SCRIPT.fullmatch(path.name):

@@ -15,10 +15,12 @@ from PIL import Image
 
 from ..results.errors import Refusal
 from ..results.opening import Results
-from ..results.units import by_layer, unit_counts
+from ..results.provenance import provenance_of
+from ..results.units import by_layer, layers_of, unit_counts
 from . import albums, contents
 from .panels import Album, Curve, Icons, Maps, Panel, Row, Strip, Texts
 from .rosters import Roster, Scatter, Section
+from .terms import term_for
 
 _KINDS = {"b": "flag", "f": "number", "i": "number", "u": "number"}
 #: A map's deepest colour, as the page's script counts.
@@ -55,7 +57,8 @@ def _row(row: Row) -> dict[str, Any]:
     if isinstance(row, Icons):
         return {"kind": "icons", **_pooled(row.keys, lambda key: _data_url(row.draw(key)))}
     if isinstance(row, Maps):
-        return {"kind": "maps", "values": np.rint(_LEVELS * row.scaled()).astype(int).tolist()}
+        levels = np.rint(_LEVELS * row.scaled()).astype(int).tolist()
+        return {"kind": "maps", "values": levels, "limits": _plain(row.deepest())}
     boxes = None if row.boxes is None else _plain(row.boxes)
     return {"kind": "pictures", "album": row.album.name, "band": row.band, "boxes": boxes}
 
@@ -127,16 +130,20 @@ def _roster(roster: Roster, source: str, results: Results) -> dict[str, Any]:
             name: [float(f"{v:.3g}") if isinstance(v, float) else v for v in values.tolist()]
             for name, values in roster.measures.items()
         },
-        "order": list(roster.measures),  # the page's JSON has its keys sorted
+        "terms": [{"name": n, **term_for(n, roster.terms)._asdict()} for n in roster.measures],
         "scripts": scripts,
         "perScript": _PAGES_A_SCRIPT,
     }
 
 
 def _measures(results: Results, layers: Sequence[str]) -> list[dict[str, Any]]:
-    """Each measure's values, by its condition's value and by the layer's number."""
-    measures: dict[tuple[str, str], dict[str, Any]] = {}
+    """Each measure's values, by its condition's value and by the layer's number.
+
+    The main measures come first. Within an experiment, they are in the order of its terms.
+    """
+    every: list[dict[str, Any]] = []
     for name, experiment, result in contents.held(results):
+        measures: dict[str, dict[str, Any]] = {}
         for layer, at in by_layer(result):
             shape = (unit_counts([at])[layer],)
             for column in experiment.columns(at, results):
@@ -145,15 +152,32 @@ def _measures(results: Results, layers: Sequence[str]) -> list[dict[str, Any]]:
                 condition, level = column.condition or ("", "")
                 new = {
                     "experiment": name,
+                    "title": experiment.title,
                     "name": column.name,
+                    **term_for(column.name, experiment.terms)._asdict(),
                     "kind": _KINDS.get(values.dtype.kind, "text"),
                     "condition": condition,
                     "choices": column.choices and [[*pair] for pair in column.choices.items()],
                     "values": {},
                 }
-                by_level = measures.setdefault((name, column.name), new)["values"]
+                by_level = measures.setdefault(column.name, new)["values"]
                 by_level.setdefault(str(level), {})[layers.index(layer)] = _plain(values)
-    return list(measures.values())
+        every += [
+            measures[n] for n in dict.fromkeys([*experiment.terms, *measures]) if n in measures
+        ]
+    return sorted(every, key=lambda measure: not measure["main"])
+
+
+def _owners(results: Results) -> dict[str, dict[str, str]]:
+    """Whose units each layer's are. A folder may hold HMAX's beside a network's."""
+    owners: dict[str, dict[str, str]] = {}
+    for _, _, result in contents.held(results):
+        provenance = provenance_of(result)
+        for layer in layers_of(result):
+            owners.setdefault(
+                layer, {"weights": provenance.label, "sha256": provenance.sha256 or ""}
+            )
+    return owners
 
 
 def write(
@@ -178,7 +202,7 @@ def write(
         raise Refusal(f"--pictures needs results with pictures, and {results.folder.path} has none")
     pages = albums.update(wanted, results)
     needed = {own.name(*group) for own in pages for group in own.masks.items()}
-    layers = []
+    layers, owners = [], _owners(results)
     for number, (layer, by_source) in enumerate(panels.items()):
         shown = [panel for own in by_source.values() for panel in own]
         used = {album for panel in shown for album in panel.albums()}
@@ -190,6 +214,7 @@ def write(
         needed.add(name)
         layers.append(
             {"name": layer, "units": counts[layer], "script": name, "classes": classes.get(layer)}
+            | owners[layer]
         )
     rosters = []
     for source, experiment, result in contents.held(results):

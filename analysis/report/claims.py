@@ -9,25 +9,36 @@ REPRODUCES, DIFFERS, NOT_RUN, NOT_JUDGED = "reproduces", "differs", "not run", "
 
 
 class Paper(NamedTuple):
-    """The heading under which claims stand, and a note on how they are judged."""
+    """The heading under which claims stand, and a note on how they are judged.
+
+    ``commands``, such as "blur --size 31", measure its claims when run in one new folder.
+    """
 
     title: str
     note: str = ""
+    commands: tuple[str, ...] = ()
 
 
 class Claim(NamedTuple):
-    """One claim. It starts as not run."""
+    """One claim. It starts as not run, for a ``reason``. It may need other ``commands``."""
 
     source: Paper
     claim: str
     paper: str
     measured: str = ""
     verdict: str = NOT_RUN
+    reason: str = ""
+    commands: tuple[str, ...] = ()
 
     def judged(self, measured: object, agrees: bool, as_stated: bool = True) -> Claim:
         """With its verdict, unless the settings were not those that it was stated for."""
         verdict = REPRODUCES if agrees else DIFFERS
         return self._replace(measured=text(measured), verdict=verdict if as_stated else NOT_JUDGED)
+
+
+def absent(study: str) -> str:
+    """The reason of a claim whose study has no result."""
+    return f"This folder holds no {study}."
 
 
 def text(value: object) -> str:

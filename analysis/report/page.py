@@ -8,56 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
 import alexnet_np
-from weights import NETWORKS
 
 from .. import registry
 from ..results.errors import Refusal
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
-from ..results.units import by_layer
-from . import atlas, contents, controls, figures
-from .claims import Claim, Paper
+from . import atlas, contents, figures, summary
 from .figures import Plate
-
-_PAGE = "index.html"
-
-
-def _runs(results: Results) -> list[tuple[str, str]]:
-    """What a folder holds, in words."""
-    described = (
-        (registry.find(name).command, experiment.describe(provenance_of(result)))
-        for name, experiment, result in contents.held(results)
-    )
-    return [(command, words) for command, words in described if words]
+from .networks import PAGE, relatives
 
 
 def _weights(results: Results) -> Provenance | None:
     provenances = (provenance_of(result) for _, _, result in contents.held(results))
     return next((provenance for provenance in provenances if provenance.sha256), None)
-
-
-def _shares(results: Results) -> dict[str, dict[str, str]]:
-    """For each layer, the share of units that meet each criterion."""
-    rows: dict[str, dict[str, str]] = collections.defaultdict(dict)
-    for _, experiment, result in contents.held(results):
-        for layer, at in by_layer(result):
-            for criterion, meets in experiment.shares(at).items():
-                rows[layer][criterion] = f"{np.mean(meets):.1%}"
-    return rows
-
-
-def _papers(results: Results) -> list[dict[str, Any]]:
-    papers: dict[Paper, list[Claim]] = collections.defaultdict(list)
-    for entry in registry.EXPERIMENTS:
-        for claim in entry.experiment.claims(results):
-            papers[claim.source].append(claim)
-    return [
-        paper._asdict() | {"claims": own, "counts": collections.Counter(c.verdict for c in own)}
-        for paper, own in papers.items()
-    ]
 
 
 def _plates(results: Results) -> dict[tuple[str, str], Plate]:
@@ -80,7 +45,7 @@ def _data_files(plate: Plate, results: Results) -> list[str]:
 
 
 def _sections(results: Results) -> dict[str, list[dict[str, Any]]]:
-    """Under each heading, each figure with its versions: these weights', and the control's."""
+    """Under each heading, each figure with its versions: this network's, and the control's."""
     own, untrained = _plates(results), _plates(results.control)
     order = [entry.result for entry in registry.results()]
     sections = collections.defaultdict(list)
@@ -108,29 +73,13 @@ def _render(results: Results, table: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    shares = [_shares(results), _shares(results.control)]
-    criteria = (criterion for rows in shares for row in rows.values() for criterion in row)
     return environment.get_template("page.html").render(
         atlas=table,
         version=alexnet_np.__version__,
         weights=_weights(results),
-        runs=_runs(results),
-        control_runs=_runs(results.control),
-        others=[name for name in NETWORKS if (results.folder.path / name / _PAGE).exists()],
-        papers=_papers(results),
-        shares=shares,
-        share_layers=list(dict.fromkeys(layer for rows in shares for layer in rows)),
-        share_columns=list(dict.fromkeys(criteria)),
-        against_controls=[
-            controls.overview(experiment, result)
-            for _, experiment, result in contents.held(results)
-            if isinstance(experiment, controls.Controls)
-        ],
-        findings=[
-            line
-            for _, experiment, result in contents.held(results)
-            for line in experiment.findings(result, results)
-        ],
+        relatives=relatives(results.folder),
+        jargon=summary.jargon(),
+        summary=summary.summary(results),
         sections=_sections(results),
         problems=results.problems[:3],
     )
@@ -152,8 +101,8 @@ def build(
         The path of the page.
     """
     folder = results.folder
-    if folder.is_foreign(_PAGE):
-        raise Refusal(f"{folder.path / _PAGE} is not our report, and would be lost: move it away")
+    if folder.is_foreign(PAGE):
+        raise Refusal(f"{folder.path / PAGE} is not our report, and would be lost: move it away")
     if results.control_names():
         build(results.control)
     for entry in registry.EXPERIMENTS:
@@ -163,9 +112,9 @@ def build(
         contents.write_tables(name, results)
     table, needed = atlas.write(results, pictured, classes or {})
     page = _render(results, table)
-    with folder.writing(_PAGE, [*shown, *results.control_names()]) as file:
+    with folder.writing(PAGE, [*shown, *results.control_names()]) as file:
         file.write(page.encode(errors="backslashreplace"))
     for name in folder.ledger.entries():
         if name.startswith("atlas/") and name not in needed:
             folder.remove(name)
-    return folder.path / _PAGE
+    return folder.path / PAGE

@@ -20,6 +20,8 @@ from .palette import INK
 class Column:
     """One measure of every unit. Its name need be unique only within its experiment.
 
+    The experiment's ``terms`` give it a heading and a meaning.
+
     Attributes:
         values: (units,) numbers, flags or words.
         condition: what they depend on, such as ("shape size", 31). The atlas offers the choice.
@@ -80,10 +82,15 @@ class Maps:
     values: ArrayLike
     limits: ArrayLike | None = None
 
+    def deepest(self) -> NDArray:
+        """Each unit's limit."""
+        if self.limits is not None:
+            return np.asarray(self.limits)
+        return np.asarray(abs(np.nan_to_num(np.asarray(self.values, float))).max(axis=(1, 2, 3)))
+
     def scaled(self) -> NDArray:
         """The values from -1 to 1."""
-        values = np.nan_to_num(np.asarray(self.values, float))
-        limits = abs(values).max(axis=(1, 2, 3)) if self.limits is None else np.asarray(self.limits)
+        values, limits = np.nan_to_num(np.asarray(self.values, float)), self.deepest()
         return np.clip(values / np.where(limits > 0, limits, 1)[:, None, None, None], -1, 1)
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike, NDArray
 
 from .panels import Curve
+from .terms import Terms
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Roster:
         linked: the measure that names a unit, such as "conv2:118", and leads to it in the atlas.
         notes: a text for the top of each page, which may be empty.
         page: from a member's number, its sections.
+        terms: the measures in plain words.
     """
 
     noun: str
@@ -52,3 +54,4 @@ class Roster:
     linked: str
     notes: NDArray
     page: Callable[[int], Iterable[Section]]
+    terms: Terms = field(default_factory=dict)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 #: In 2, a boundary unit's `class` needs an effect size. Nothing else differs from 1.
 FORMAT_VERSION = 2
-_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "vgg16": "VGG-16"}
+NETWORK_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "vgg16": "VGG-16"}
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ class Provenance:
         if weights.is_trained_caffenet(self.sha256):
             is_zoos = self.sha256 == weights.TRAINED_CAFFENET[-1]
             return f"trained CaffeNet ({'ONNX zoo' if is_zoos else 'conv1 and conv2 only'})"
-        if self.about.get("weights_source") in _TITLES:
-            return f"trained {_TITLES[self.about['weights_source']]} (torchvision)"
+        if self.about.get("weights_source") in NETWORK_TITLES:
+            return f"trained {NETWORK_TITLES[self.about['weights_source']]} (torchvision)"
         return f"{name} (SHA-256 {self.sha256[:12]})" if self.sha256 else str(name)
 
     def differences(self, wanted: Provenance) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..blur.claims import can_judge
+from ..blur.claims import obstacle
 from ..report.claims import Claim, Paper
 from ..results.provenance import provenance_of
 from ..results.units import in_layer
@@ -18,21 +18,25 @@ PAPER = Paper(
     "Entezari & Bair: later sublayers",
     "The paper gives no figures. We count a sublayer as similar if over half of the lax units and"
     " of the strict units remain so, and neither number doubles. Judged on trained CaffeNet alone.",
+    ("robustness",),
 )
 
 
 def sublayer_claims(result: xr.Dataset | None) -> list[Claim]:
     claims = []
     for layer in "conv2", "conv3", "conv4", "conv5":
+        reason = obstacle(result, "study of robustness", [layer])
         claim = Claim(PAPER, f"{layer}, size 31: later sublayers", "largely similar results")
-        if result is not None and can_judge(result, layer):
+        if result is not None and not reason:
             rows = [row for row in overlaps(in_layer(result, layer)) if row["variant"] in STAGES]
             as_stated = provenance_of(result).settings["sizes"] == [CommandOptions().size]
             if rows:
                 claim = claim.judged(
                     "; ".join(map(in_words, rows)), all(map(_is_similar, rows)), as_stated
                 )
-        claims.append(claim)
+            else:
+                reason = f"The weights end at {layer}, before its later sublayers."
+        claims.append(claim._replace(reason=reason))
     return claims
 
 

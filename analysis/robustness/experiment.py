@@ -20,6 +20,7 @@ from ..running.rig import Rig, chosen_layers, later_convolutions
 from .claims import in_words, sublayer_claims
 from .options import CommandOptions
 from .study import CHANGES, CRITERIA, ORIGINAL, RobustnessStudy, overlap_table, overlaps, unit_table
+from .terms import SHARES, TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 class Robustness(Experiment):
     title = "The robustness of the blur criteria"
+    terms, share_terms = TERMS, SHARES
     job = RobustnessStudy
     routine = "the network"
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..report.figures import Plate
     from ..report.panels import Column, Panel
     from ..report.rosters import Roster
+    from ..report.terms import Terms
     from ..results.opening import Results
     from ..results.provenance import Provenance
     from ..results.tables import Table
@@ -84,6 +85,9 @@ class Experiment:
 
     #: Its heading in the report.
     title: str
+    #: Plain words for the names of its ``columns``, in the atlas's order, and of its ``shares``.
+    terms: Terms = MappingProxyType({})
+    share_terms: Terms = MappingProxyType({})
     #: The class of its job. None if it is worked out from other results, by ``derive``.
     job: type[Job] | None = None
     #: The results that ``derive`` needs.

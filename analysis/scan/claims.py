@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..blur.claims import PAPER, can_judge
+from ..blur.claims import PAPER, obstacle
 from ..blur.options import SIZES
 from ..report.claims import Claim
 from ..results.provenance import provenance_of
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 #: Maxima grow with the number of images, so Figure 7 is judged only near the paper's 50,000.
 PAPER_IMAGES = range(45_000, 55_001)
+_COMMANDS = "blur", "scan IMAGES"
 _RATIOS = (
     ("conv2", "achromatic units", "first half", "above 33%", lambda ratio: ratio > 0.33),
     ("fc7", "units", "all", "below 10%", lambda ratio: ratio < 0.1),
@@ -36,8 +37,10 @@ def efficacy_claims(blur: xr.Dataset | None, scan: xr.Dataset | None) -> list[Cl
     """The paper does not say which of its sizes Figure 7 shows, so either may agree."""
     claims = []
     for layer, units, part, paper, agrees in _RATIOS:
-        claim = Claim(PAPER, f"{layer}: shapes drive {units}, against 50,000 images", paper)
-        if blur is None or scan is None or not (can_judge(blur, layer) and can_judge(scan, layer)):
+        reason = obstacle(blur, "blur study", [layer]) or obstacle(scan, "scan", [layer])
+        words = f"{layer}: shapes drive {units}, against 50,000 images"
+        claim = Claim(PAPER, words, paper, reason=reason, commands=_COMMANDS)
+        if blur is None or scan is None or reason:
             claims.append(claim)
             continue
         ratios = {s: efficacy(blur, scan, s)[layer][part] for s in blur["size"].values.tolist()}

@@ -22,6 +22,7 @@ from .claims import efficacy_claims
 from .options import CommandOptions
 from .patches import Illustrator
 from .search import Scan, skipped_table, top_table
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,6 +34,7 @@ _EXAMPLES = (2, "DEF", (118, 19, 164), 4), (6, "CD", (115, 203), 5)
 
 class NaturalImages(Experiment):
     title = "Natural images"
+    terms = TERMS
     job = Scan
     draws_later = True
     routine = "with images"

@@ -74,6 +74,16 @@ def _album(at: xr.Dataset, layer: str, results: Results) -> Album:
     )
 
 
+def _key(rows: list[Row], has_map: bool) -> str:
+    sentences = ["The strongest is first."]
+    if rows[0].label == "patch":
+        sentences.append("A patch is what the unit saw of an image; grey lies beyond its edge.")
+    if has_map:
+        sentences.append("Deconv projects the response back to the pixels that gave it.")
+        sentences.append("The red box is the unit's receptive field.")
+    return " ".join(sentences)
+
+
 def panels(layer: xr.Dataset, results: Results) -> Iterator[Panel]:
     (name,), at = layers_of(layer), layer.isel(rank=slice(RANKS))
     album, has_map = _album(at, name, results), bool(field_of(at, name).stride)
@@ -95,4 +105,4 @@ def panels(layer: xr.Dataset, results: Results) -> Iterator[Panel]:
         rows.append(Pictures(label, album, f"{kind} images", boxes))
         rows.append(Texts("response", np.char.mod("%.4g", own["response"].values)))
         rows.append(Texts("file", files[own["image"].values]))
-        yield Panel(f"{heading} {what}", [Strip(rows)])
+        yield Panel(f"{heading} {what}", [Strip(rows)], _key(rows, has_map))

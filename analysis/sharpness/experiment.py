@@ -13,6 +13,7 @@ from ..results.tables import Table
 from ..running.experiment import Experiment
 from ..scan.patches import Illustrator
 from . import measures
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,6 +26,7 @@ def _agreement(photos: xr.Dataset, results: Results) -> list[dict[str, Any]]:
 
 class Sharpness(Experiment):
     title = "Blur-contrast boundaries"
+    terms = TERMS
     sources = ("scan",)
 
     def derive(self, results: Results) -> xr.Dataset | None:

@@ -33,6 +33,7 @@ from .options import CommandOptions, ShortlistOptions
 from .outcome import HELD_OUT, OTHER
 from .scoring import CHOICES, FOLDS
 from .study import CONV2_FIELD, Shortlist
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -91,6 +92,7 @@ def _score_lines(result: xr.Dataset) -> Iterator[str]:
 
 class Shortlisting(Experiment):
     title = "A shortlist for an animal"
+    terms = TERMS
     job = Shortlist
     routine, needs_all = "the network", True
 

@@ -21,6 +21,7 @@ from ..running.rig import Rig
 from .options import CommandOptions
 from .pictures import field_side, pictures
 from .study import KINDS, MEASURES, Synthesis
+from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,6 +60,7 @@ def _album(layer: xr.Dataset, results: Results) -> Album:
 
 class Synthesise(Experiment):
     title = "Synthesised stimuli"
+    terms = TERMS
     job = Synthesis
     routine, needs_all = "the network", True
 

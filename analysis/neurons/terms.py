@@ -1,0 +1,56 @@
+"""The recorded neurons' measures in plain words."""
+
+from ..report.terms import Term
+
+TERMS = {
+    "best_for": Term(
+        "Neurons that it fits best",
+        "The number of recorded neurons for which this is the best single unit.",
+        main=True,
+    ),
+    "best unit": Term(
+        "Best unit",
+        "The model unit whose responses correlate best with the neuron's, over all stimuli.",
+    ),
+    "r": Term(
+        "Best unit's fit (r)",
+        "The held-out correlation of the best single unit, chosen anew for each fold.",
+    ),
+    "ceiling": Term(
+        "Noise ceiling",
+        "The correlation that the neuron's true rates would reach with its measured means.",
+    ),
+    "ridge_layer": Term("Best layer", "The layer whose ridge regression predicts the neuron best."),
+    "ridge_r": Term(
+        "Best layer's fit (r)",
+        "The held-out correlation of a ridge regression on a whole layer, chosen anew for each"
+        " fold.",
+    ),
+    "r_norm": Term(
+        "Best unit's fit over the ceiling",
+        "Given where the stimuli have an effect at p < 0.05. Chance can take it above 1.",
+    ),
+    "ridge_r_norm": Term(
+        "Best layer's fit over the ceiling",
+        "Given where the stimuli have an effect at p < 0.05. Chance can take it above 1.",
+    ),
+    "stimuli": Term("Stimuli", "How many different stimuli the neuron saw."),
+    "trials": Term("Trials", "The trials that were recorded from the neuron."),
+    "reliability": Term(
+        "Reliability", "The share of the variance between the stimuli's means that is signal."
+    ),
+    "p_tuned": Term("Effect of the stimuli (p)", "The F-test that the stimuli have any effect."),
+    "rectified": Term("Best unit is rectified", "Each unit is tried both signed and rectified."),
+    "agreement": Term("Agreement of the folds", "The share of folds that chose the best unit."),
+    "shape_size": Term(
+        "Shape size (pixels)",
+        "The size of the shapes from which the measures of blur and curvature come.",
+    ),
+    "p_blur": Term(
+        "Peak at mid blur (p)",
+        "The test that the mean over shapes is higher at some intermediate blur than at both ends.",
+    ),
+    "q_blur": Term(
+        "Peak at mid blur (q)", "That test's Benjamini-Hochberg q-value among the tested neurons."
+    ),
+}

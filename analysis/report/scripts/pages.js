@@ -1,0 +1,41 @@
+// A long list, a page at a time. A setting of the address names the member that is in view.
+const PAGE = 100;
+
+// `members` have names, and `draw` makes a scrolling element from one page's, with `entry`'s attributes on each.
+function paged(members, key, draw) {
+  const at = members.findIndex(({ name }) => name === setting(key));
+  const first = PAGE * Math.floor(Math.max(at, 0) / PAGE), page = members.slice(first, first + PAGE);
+  const entry = (member) => ({ "data-name": member.name, class: member === members[at] ? "here" : null });
+  const scroller = draw(page, entry);
+  const remember = (element) => {
+    if (element && scroller.checkVisibility()) rewrite(link(address.place, { [key]: element.dataset.name }));
+    carrySettings();
+  };
+  // Before a link is followed, so that Back returns to it.
+  scroller.addEventListener("click", ({ target }) => remember(target.closest("a")?.closest("[data-name]")));
+  scroller.addEventListener("scrollend", () => {
+    const { top, bottom } = scroller.getBoundingClientRect();
+    const inView = [...scroller.querySelectorAll("[data-name]")].filter((element) => {
+      const box = element.getBoundingClientRect();
+      return box.top >= top && box.bottom <= bottom;
+    });
+    const current = setting(key) || members[0]?.name;
+    if (!inView.some((element) => element.dataset.name === current)) remember(inView[inView.length >> 1]);
+  });
+  const turn = (id, text, to) => el("button", { type: "button", id: `${key}-${id}`, "aria-disabled": !members[to] && "true",
+    onclick: () => members[to] && amend({ [key]: members[to].name }) }, text);
+  return [scroller, members.length > PAGE && el("div", { class: "tools pager" },
+    turn("earlier", "← Earlier", first - PAGE), turn("later", "Later →", first + PAGE),
+    el("span", { class: "note" }, `${counted(first + 1)} to ${counted(first + page.length)} of ${counted(members.length)}`))];
+}
+
+// Shows a list at its place, and as far to the right as it was. On arrival, that place also takes the focus.
+function showPaged(parent, content, isArrival) {
+  const left = parent.querySelector(".scroll")?.scrollLeft ?? 0;
+  fill(parent, content);
+  const [scroller, here] = [".scroll", ".here"].map((selector) => parent.querySelector(selector));
+  if (!scroller) return;
+  const [box, own] = [scroller, here].map((element) => element?.getBoundingClientRect());
+  scroller.scrollTo(left, here ? own.top + own.height / 2 - box.top - box.height / 2 : 0);
+  if (isArrival) (here?.querySelector("a") ?? here)?.focus({ preventScroll: true });
+}

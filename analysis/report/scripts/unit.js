@@ -1,0 +1,53 @@
+// One unit's page: its main measures, the panels that experiments declare, and all its measures.
+
+// Where the list should open: at the unit in view or, if that is not listed, where it was left.
+function placeInList() {
+  return currentUnit?.isListed ? currentUnit.name : setting("at");
+}
+
+let currentUnit = null;
+
+// Each entry is a measure, and its values as nodes.
+function measureList(entries, look = "") {
+  return entries.length > 0 && el("dl", { class: `measures ${look}` },
+    entries.map(([measure, values]) => el("div", {}, el("dt", {}, termFor(measure)), values.map((value) => el("dd", {}, value)))));
+}
+
+// At every level of their conditions.
+function entriesOf(unit, some) {
+  const at = (measure, level) => {
+    const value = reader(measure, level)(unit);
+    return value !== null && [shown(value), level && el("small", {}, ` ${givenWords(measure, level)}`)];
+  };
+  return some.map((measure) => [measure, Object.keys(measure.values).map((level) => at(measure, level)).filter(Boolean)])
+    .filter(([, values]) => values.length > 0);
+}
+
+function allMeasures(unit) {
+  const groups = Map.groupBy(entriesOf(unit, measures), ([measure]) => measure.title);
+  return [el("h3", {}, "All measures"), [...groups].map(([title, entries]) => [el("h4", {}, title), measureList(entries)])];
+}
+
+function panelSection(heading, parts, note) {
+  return [el("h3", {}, heading), el("div", { class: "parts" }, parts), note !== "" && el("p", { class: "note" }, note)];
+}
+
+function panelsOf(unit) {
+  return unit.layer.details.panels.filter((panel) => hasPanel(panel, unit)).map(({ heading, parts, note }) => panelSection(heading,
+    parts.map((part) => (part.kind === "curve" ? curvePart(part, unit.number) : stripPart(part, unit))), pooled(note, unit.number)));
+}
+
+function showUnit(unit) {
+  const { layer } = unit, listed = selectUnits(), place = listed.indexOf(unit);
+  currentUnit = { name: unit.name, isListed: place >= 0 };
+  const title = [unit.name, unit.label].filter(Boolean).join(" ");
+  const isOfOtherModel = layer.weights !== layers[0].weights;
+  fill(byId("view-unit"),
+    stepper({ title, member: unit, among: place < 0 ? units : listed, list: link("atlas", { at: placeInList() }),
+      where: place < 0 ? "not in the list" : `${counted(place + 1)} of ${counted(listed.length)}`,
+      href: (other) => link(other.name, { at: listed.includes(other) ? "" : placeInList() }) }),
+    isOfOtherModel && warning(`This is a unit of ${layer.weights}.`),
+    measureList(entriesOf(unit, measures.filter(({ main }) => main)), "headline"),
+    layer.details ? [panelsOf(unit), allMeasures(unit)] : awaiting(layer.script));
+  return title;
+}

@@ -1,0 +1,94 @@
+"""What the report's first page says: what was run, the papers' claims, and what was found."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any
+
+import numpy as np
+
+from .. import registry
+from ..results.opening import Results
+from ..results.provenance import provenance_of
+from ..results.units import by_layer
+from . import contents, controls
+from .claims import NOT_RUN, Claim, Paper
+from .terms import Term, term_for
+
+
+def _runs(results: Results) -> list[dict[str, str]]:
+    """What a folder holds, in words."""
+    runs = []
+    for name, experiment, result in contents.held(results):
+        if words := experiment.describe(provenance_of(result)):
+            against = ", against controls" if isinstance(experiment, controls.Controls) else ""
+            runs.append({"title": experiment.title + against, "words": words, "file": f"{name}.nc"})
+    return runs
+
+
+def _paper(paper: Paper, claims: list[Claim]) -> dict[str, Any]:
+    """Its claims that were not run stand together, under their reason and their commands."""
+    not_run = collections.defaultdict(list)
+    for claim in claims:
+        if claim.verdict == NOT_RUN:
+            not_run[claim.reason, claim.commands or paper.commands].append(claim)
+    return paper._asdict() | {
+        "measured": [claim for claim in claims if claim.verdict != NOT_RUN],
+        "not_run": not_run,
+        "counts": collections.Counter(claim.verdict for claim in claims),
+    }
+
+
+def _papers(results: Results) -> list[dict[str, Any]]:
+    papers: dict[Paper, list[Claim]] = collections.defaultdict(list)
+    for entry in registry.EXPERIMENTS:
+        for claim in entry.experiment.claims(results):
+            papers[claim.source].append(claim)
+    return [_paper(paper, claims) for paper, claims in papers.items()]
+
+
+def _shares(results: Results) -> dict[Term, dict[str, str]]:
+    """For each criterion, such as "lax, size 31", the share of each layer's units that meet it."""
+    rows: dict[Term, dict[str, str]] = collections.defaultdict(dict)
+    for _, experiment, result in contents.held(results):
+        for layer, at in by_layer(result):
+            for criterion, meets in experiment.shares(at).items():
+                name, comma, condition = criterion.partition(", ")
+                term = term_for(name, experiment.share_terms)
+                row = term._replace(heading=term.heading + comma + condition)
+                rows[row][layer] = f"{np.mean(meets):.1%}"
+    return rows
+
+
+def _findings(results: Results) -> dict[str, list[str]]:
+    """Under their experiments' titles."""
+    found: dict[str, list[str]] = collections.defaultdict(list)
+    for _, experiment, result in contents.held(results):
+        for line in experiment.findings(result, results):
+            found[experiment.title].append(line)
+    return found
+
+
+def jargon() -> list[Term]:
+    """Of every experiment, as the claims of one that was not run use its words too."""
+    terms = (term for entry in registry.EXPERIMENTS for term in entry.experiment.terms.values())
+    return [term for term in terms if term.jargon]
+
+
+def summary(results: Results) -> dict[str, Any]:
+    """For ``summary.html``."""
+    own, untrained = _shares(results), _shares(results.control)
+    rows = [*own.values(), *untrained.values()]
+    return {
+        "runs": _runs(results),
+        "control_runs": _runs(results.control),
+        "papers": _papers(results),
+        "shares": {term: (own.get(term, {}), untrained.get(term, {})) for term in own | untrained},
+        "share_layers": list(dict.fromkeys(layer for row in rows for layer in row)),
+        "against_controls": [
+            controls.overview(experiment, result)
+            for _, experiment, result in contents.held(results)
+            if isinstance(experiment, controls.Controls)
+        ],
+        "findings": _findings(results),
+    }

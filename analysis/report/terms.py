@@ -1,0 +1,31 @@
+"""Stored names in plain words, as experiments declare them for the report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Term(NamedTuple):
+    """What the report calls a measure or a criterion.
+
+    Attributes:
+        heading: a few plain words, with any unit. They stand alone among other experiments'.
+        meaning: a sentence or two, shown on request.
+        main: whether its column comes among the first in the atlas.
+        jargon: the short word for it in claims and captions, where it then carries its meaning.
+    """
+
+    heading: str
+    meaning: str = ""
+    main: bool = False
+    jargon: str = ""
+
+
+#: By stored name, in the order of the atlas's columns.
+Terms = Mapping[str, Term]
+
+
+def term_for(name: str, terms: Terms) -> Term:
+    """A name that has no term stands for itself."""
+    return terms.get(name, Term(name.replace("_", " "), main=True))
