@@ -27,6 +27,7 @@ ROWS = (
     "resnet18",
     "resnet50",
     "scan",
+    "scan_resnet18",
     "blur",
     "record",
     "stacks",

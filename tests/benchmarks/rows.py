@@ -227,40 +227,54 @@ def c2_row(what, images, form, bar):
     row(job, seconds, bar, count, unjudged)
 
 
-def _command(work, *arguments):
+def _command(work, *arguments, weights="net.caffemodel"):
     return lambda: call(
         *OURS,
         *arguments,
         "--weights",
-        work / "net.caffemodel",
+        work / weights,
         "--out",
         work / "out",
         fresh=work / "out",
     )
 
 
-def scan(work):
-    net, graph, answer = (
-        alexnet_np.load(work / "net.caffemodel"),
-        work / "scan.onnx",
-        work / "answer.npy",
-    )
-    graph.write_bytes(peers.onnx_graph(net.model.layers, MAIN))
+def _scan(work, job, net, command, images, batch, bar):
+    """``command`` gives ours for a folder. The peer takes ``batch`` images at a time."""
+    graph, answer = work / "scan.onnx", work / "answer.npy"
+    graph.write_bytes(peers.onnx_graph(net.model.layers, net.main_layers, net.input_size))
+
+    def peer(folder, mode):
+        return lambda: call(*SCRIPT, "scan", graph, folder, answer, mode, net.input_size, batch)
+
     few = work / "few" if (work / "few").exists() else jpegs(work / "few", 128)
-    _command(work, "scan", few)()
-    call(*SCRIPT, "scan", graph, few, answer, "check")
+    command(few)()
+    peer(few, "check")()
     ours = Folder(work / "out").open("scan")["response"].values.swapaxes(0, 1)
     agree([ours[0], -ours[1]], np.load(answer), 1e-2)  # Pillow rounds its resize to 8 bits
-    count = len(list((work / "jpegs").iterdir()))
-    runs = {
-        mode: functools.partial(call, *SCRIPT, "scan", graph, work / "jpegs", answer, mode)
-        for mode in ("batches", "overlapped")
-    }
-    ours = _command(work, "scan", work / "jpegs")
-    seconds = in_turns({"ours": ours, "Pillow threads, OpenVINO": runs["batches"]}, 1)
-    overlapped = in_turns({"with decoding overlapped": runs["overlapped"], "ours": ours}, 1)
-    seconds["ours"] = (seconds["ours"] + overlapped.pop("ours")) / 2
-    row(f"`scan` command, {count:,} JPEGs", seconds, 2, count, overlapped)
+    count, ours = len(list(images.iterdir())), command(images)
+    seconds = in_turns({"ours": ours, "Pillow threads, OpenVINO": peer(images, "batches")}, 1)
+    again = in_turns({"with decoding overlapped": peer(images, "overlapped"), "ours": ours}, 1)
+    seconds |= again | {"ours": (seconds["ours"] + again["ours"]) / 2}
+    row(f"{job}, {count:,} JPEGs", seconds, bar, count)
+
+
+def scan(work):
+    net = alexnet_np.load(work / "net.caffemodel")
+    command = functools.partial(_command, work, "scan")
+    _scan(work, "`scan` command", net, command, work / "jpegs", 64, 3)
+
+
+def scan_resnet18(work):
+    model, file = architectures.resnet18(), work / "resnet18.onnx"
+    file.write_bytes(peers.onnx_graph(model.layers, [model.layers[-1].name], model.input_size))
+    net = alexnet_np.load(file, preprocessing="caffe")
+    command = functools.partial(_command, work, "scan", "--preprocessing=caffe", weights=file)
+    images = work / "fewer jpegs"
+    images.mkdir()
+    for image in sorted((work / "jpegs").iterdir())[:1920]:
+        os.link(image, images / image.name)
+    _scan(work, "`scan` command on ResNet-18", net, command, images, 16, 2)
 
 
 def blur(work):

@@ -17,8 +17,9 @@ def read(path, out):
 
     # An affine transform is Pillow's plain bilinear; its resize would anti-alias.
     with Image.open(path) as image:
-        scale = image.width / 227, 0, 0, 0, image.height / 227, 0
-        small = image.convert("RGB").transform((227, 227), Image.AFFINE, scale, Image.BILINEAR)
+        side = out.shape[-1]
+        scale = image.width / side, 0, 0, 0, image.height / side, 0
+        small = image.convert("RGB").transform((side, side), Image.AFFINE, scale, Image.BILINEAR)
     np.subtract(np.asarray(small).transpose(2, 0, 1)[::-1], MEAN - 0.5, out=out)  # it rounds down
 
 
@@ -27,13 +28,14 @@ def read_resized(path, out):
     from PIL import Image
 
     with Image.open(path) as image:
-        small = image.convert("RGB").resize((227, 227), Image.BILINEAR)
+        small = image.convert("RGB").resize(out.shape[1:], Image.BILINEAR)
     np.subtract(np.asarray(small).transpose(2, 0, 1)[::-1], MEAN, out=out)
 
 
-def scan(graph, folder, answer, mode):
-    run, files = peers.openvino(graph, BATCH), sorted(Path(folder).iterdir())
-    buffers = np.zeros((2, BATCH, 3, 227, 227), np.float32)
+def scan(graph, folder, answer, mode, side, batch):
+    side, batch = int(side), int(batch)
+    run, files = peers.openvino(graph, batch), sorted(Path(folder).iterdir())
+    buffers = np.zeros((2, batch, 3, side, side), np.float32)
     reader, best = read if mode == "check" else read_resized, None
 
     def reduce(maps):
@@ -45,13 +47,13 @@ def scan(graph, folder, answer, mode):
     with ThreadPoolExecutor(peers.cores()) as pool:
 
         def decode(start):
-            return pool.map(reader, files[start : start + BATCH], buffers[start // BATCH % 2])
+            return pool.map(reader, files[start : start + batch], buffers[start // batch % 2])
 
         coming = decode(0) if mode == "overlapped" else None
-        for start in range(0, len(files), BATCH):
+        for start in range(0, len(files), batch):
             count = len(list(coming or decode(start)))
-            coming = coming and decode(start + BATCH)
-            layers = [maps[:count] for maps in run(buffers[start // BATCH % 2])]
+            coming = coming and decode(start + batch)
+            layers = [maps[:count] for maps in run(buffers[start // batch % 2])]
             values, cells = (
                 np.concatenate(x, axis=2) for x in zip(*pool.map(reduce, layers), strict=True)
             )
