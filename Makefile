@@ -4,6 +4,7 @@ VENV ?= .venv
 PY := $(VENV)/bin/python
 export WEIGHTS CAFFE_PYTHON IMAGES LIVE
 
+.PHONY: tutorial docs pictures
 .PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile bench-scaling
 
 run: $(VENV)/.has-run
@@ -11,6 +12,16 @@ run: $(VENV)/.has-run
 
 test: $(VENV)/.has-test
 	$(PY) -m pytest $(ARGS)
+
+tutorial: $(VENV)/.has-run
+	$(PY) docs/tutorial.py
+
+docs: $(VENV)/.has-docs
+	$(PY) -m sphinx --quiet --fresh-env --fail-on-warning docs build/docs
+	@echo Open build/docs/index.html
+
+pictures: $(VENV)/.has-pictures
+	$(PY) docs/pictures/make.py
 
 lint: $(VENV)/.has-lint
 	$(PY) -m ruff check .

@@ -90,8 +90,8 @@ def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.n
     Args:
         images: grey, (N, H, W) or (N, 1, H, W), integer or float, at least 13 x 13. Their scale
             does not matter, so no finite image overflows.
-        s1: "contrast" is |f . p| / ||p - mean(p)||, as in AI Memo 2001-034. "standard" is
-            |f . p| / ||p||, as in the 1999 model.
+        s1: "contrast" is ``|f . p| / ||p - mean(p)||``, as in AI Memo 2001-034. "standard" is
+            ``|f . p| / ||p||``, as in the 1999 model.
         border: "zero" pads with 0, as the original does. "edge" repeats the outermost pixels.
 
     Returns:

@@ -4,6 +4,8 @@ import importlib.util
 import re
 import shlex
 
+import jupytext
+import nbformat
 import pytest
 
 import alexnet_np
@@ -12,18 +14,54 @@ from tests import caffemodels
 from tests.support import ROOT, need, save_images
 from weights import Graph
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"  # `make tutorial` runs its script, on trained weights
+WITH_EXAMPLES = [
+    page
+    for page in PAGES
+    if page != TUTORIAL and re.search(r"(?m)^(```python|alexnet-np )", page.read_text())
+]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_resolve(page, cli, tmp_path, monkeypatch, untrained):
-    text = page.read_text()
-    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def anchors(page):
+    """As a forge makes them."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_resolve(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not anchor or anchor in re.sub(
-            r"(?m)^#+ (.*)", lambda m: m[1].lower().replace(" ", "-"), linked.read_text()
-        )
+        assert not anchor or anchor in anchors(linked)
+
+
+def test_the_tutorial_opens_as_a_notebook_and_its_page_is_up_to_date():
+    script = jupytext.read(TUTORIAL.with_suffix(".py"))
+    notebook = nbformat.reads(jupytext.writes(script, "ipynb"), as_version=4)
+    nbformat.validate(notebook)
+    assert {cell.cell_type for cell in notebook.cells} == {"markdown", "code"}
+    cells = [
+        f"```python\n{cell.source}\n```" if cell.cell_type == "code" else cell.source
+        for cell in notebook.cells
+    ]
+    outputs = r"(?s)\n\n(```text\n.*?```|!\[[^]]*\]\(pictures/tutorial-\d+\.png\))"
+    _notice, page = re.sub(outputs, "", TUTORIAL.read_text()).split("\n\n", 1)
+    assert page == "\n\n".join(cells) + "\n", "run `make pictures`"
+
+
+def test_the_citation_has_this_version():
+    assert f"\nversion: {alexnet_np.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+def test_examples_run(page, cli, tmp_path, monkeypatch, untrained):
+    text = page.read_text()
     file = caffemodels.write(Graph(untrained.up_to("conv2"), "short"), tmp_path / "w.caffemodel")
     short = alexnet_np.load(file)
     monkeypatch.setattr(

@@ -20,6 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     Bad input, and a fault of the system such as a full disk, get one line. Any other error is a bug
     of ours, and is left to show its traceback.
+
+    Args:
+        argv: the words after ``alexnet-np``; by default this process's own.
     """
     if "numpy" not in sys.modules:  # our own threads fill the cores, so BLAS starts none
         os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))

@@ -48,7 +48,7 @@ class Descriptors(NamedTuple):
         return hashlib.sha256(millionths.tobytes()).hexdigest()[:16]
 
     def rows(self, shapes: np.ndarray) -> np.ndarray:
-        """(shapes, elements): the rows of some shapes. One with fewer elements repeats its last."""
+        """(shapes, elements): the rows of ``shapes``. One with fewer elements repeats its last."""
         first, stop = (np.searchsorted(self.shape, shapes, side) for side in ("left", "right"))
         return np.minimum(first[:, None] + np.arange((stop - first).max()), stop[:, None] - 1)
 
