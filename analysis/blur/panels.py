@@ -70,9 +70,9 @@ def _best_and_worst(at: xr.Dataset) -> Strip:
     at_blur = [[f"{word}: b = {blur}" for blur in BLURS] for word in ("best", "worst")]
     return Strip(
         [
-            Icons("", stimulus, functools.partial(_icon, int(at["size"]))),
-            Texts("", np.array(at_blur)[[0, 1], stimulus // SHAPES]),
-            Texts("", np.array(names)[stimulus % SHAPES]),
+            Icons("stimulus", stimulus, functools.partial(_icon, int(at["size"]))),
+            Texts("blur (pixels)", np.array(at_blur)[[0, 1], stimulus // SHAPES]),
+            Texts("shape and rotation", np.array(names)[stimulus % SHAPES]),
         ]
     )
 

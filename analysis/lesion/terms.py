@@ -11,7 +11,7 @@ TERMS = {
     ),
     "change_random": Term(
         "Change under random lesions (SD)",
-        "The same change for a typical random lesion of the same size.",
+        "Its mean over random lesions of the same size, matched for activity.",
     ),
     "change_p": Term(
         "Lesion against random ones (p)",

@@ -28,7 +28,7 @@ def memo_claims(result: xr.Dataset | None) -> list[Claim]:
     ]
     order = Claim(PAPER, "the order is contrast, mirror, figure-ground", "yes")
     if result is None or result["model"].values[0] != "contrast S1":
-        other_form = "This study does not start with the memo's own S1."
+        other_form = "This study of reversals is not of HMAX with the memo's S1."
         reason = absent("study of HMAX's reversals") if result is None else other_form
         return [claim._replace(reason=reason) for claim in (*figures, order)]
     settings = provenance_of(result).settings

@@ -78,11 +78,12 @@ def jargon() -> list[Term]:
 def summary(results: Results) -> dict[str, Any]:
     """For ``summary.html``."""
     own, untrained = _shares(results), _shares(results.control)
-    rows = [*own.values(), *untrained.values()]
+    rows, papers = [*own.values(), *untrained.values()], _papers(results)
     return {
         "runs": _runs(results),
         "control_runs": _runs(results.control),
-        "papers": _papers(results),
+        "papers": papers,
+        "verdicts": sum((paper["counts"] for paper in papers), collections.Counter()),
         "shares": {term: (own.get(term, {}), untrained.get(term, {})) for term in own | untrained},
         "share_layers": list(dict.fromkeys(layer for row in rows for layer in row)),
         "against_controls": [

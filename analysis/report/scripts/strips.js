@@ -32,7 +32,8 @@ function cell(row, { layer, number }, place) {
   const value = pooled(row, number, place);
   if (row.kind === "icons") return el("img", { class: "swatch", src: value, alt: row.label });
   const target = row.links && unitNamed(value);
-  return target ? el("a", { href: link(target.name, { at: placeInList() }) }, value) : el("span", {}, value);
+  if (!target) return el("span", {}, value);
+  return el("a", { href: link(target.name, { at: placeInList() }) }, `${target.layer.name}:`, el("wbr"), target.number);
 }
 
 const isDrawn = (row, { layer, number }) => row.kind !== "pictures" || number in layer.details.albums[row.album].places;

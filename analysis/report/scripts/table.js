@@ -43,7 +43,7 @@ function unitTable(listed) {
     el("div", { class: "tools" },
       menu("columns", "Columns", [option(["", `all ${available.length} measures`]), [...titles].map(([title, id]) => option([id, title]))],
         titles.get(chosen), (id) => amend({ columns: id })),
-      el("p", { class: "note" }, "Click a heading to sort. A dash is a value that was not measured.")),
+      el("p", { class: "note", id: "columns-note" }, "Click a heading to sort. A dash: not measured, or no value.")),
     sortableTable({ noun: "unit", members: listed, columns, keys: { sort: "sort", at: "at" }, href: unitLink }),
   ];
 }

@@ -10,14 +10,14 @@ let currentUnit = null;
 // Each entry is a measure, and its values as nodes.
 function measureList(entries, look = "") {
   return entries.length > 0 && el("dl", { class: `measures ${look}` },
-    entries.map(([measure, values]) => el("div", {}, el("dt", {}, termFor(measure)), values.map((value) => el("dd", {}, value)))));
+    entries.map(([measure, values]) => el("div", {}, el("dt", {}, termFor(measure)), el("dd", {}, values.map((value) => el("div", {}, value))))));
 }
 
 // At every level of their conditions.
 function entriesOf(unit, some) {
   const at = (measure, level) => {
     const value = reader(measure, level)(unit);
-    return value !== null && [shown(value), level && el("small", {}, ` ${givenWords(measure, level)}`)];
+    return value !== null && [shown(value), level && el("small", {}, ` (${givenWords(measure, level)})`)];
   };
   return some.map((measure) => [measure, Object.keys(measure.values).map((level) => at(measure, level)).filter(Boolean)])
     .filter(([, values]) => values.length > 0);

@@ -204,7 +204,7 @@ def test_each_neuron_has_a_page_and_its_name_stays_text(cli, small, small_file, 
     assert page.inner_text("#view-unit h2") == f"conv2:{rows[-1]['best_unit']}"
     page.goto(f"{address}#neurons")
     page.fill("#view-neurons input", "N2")
-    page.click("#view-neurons button:text-is('r')")
+    page.click("#sort-neurons-by-r")
     expected = sorted((r for r in rows if "n2" in r["neuron"]), key=lambda r: -float(r["r"]))
     assert page.inner_text("#view-neurons tbody th") == expected[0]["neuron"]
     assert page.locator("#view-neurons tbody tr").count() == len(expected)

@@ -28,15 +28,15 @@ def test_browsing_the_real_networks_units(cli, trained_results, page):
     assert listed(page) == [f"conv2:{unit}" for unit in (6, 58, 77, 81, 118, 119)]
     page.click("#units >> text=conv2:118")
     page.wait_for_function(f"{LOADED} === 60")
-    assert page.url.endswith("#conv2:118") and page.locator(".plot svg").count() == 4
+    assert "#conv2:118?" in page.url and page.locator(".plot svg").count() == 4
     page.keyboard.press("ArrowLeft")
     page.wait_for_selector("h2 >> text=conv2:81")
     assert "--pictures conv2:81" in page.inner_text("#view-unit")
     page.click("nav >> text=Atlas")
-    page.click("#units >> text=above_sharp")
+    page.click("#units >> text=Peak above sharp")
     assert listed(page)[:3] == ["conv2:118", "conv2:58", "conv2:6"]
     page.select_option("#measure", "blur-above_sharp")
-    page.fill("[name=from]", "300")
+    page.fill("#from", "300")
     assert listed(page) == ["conv2:118"]
     page.set_viewport_size({"width": 375, "height": 700})
     for view in "summary", "figures", "atlas", "conv2:118":

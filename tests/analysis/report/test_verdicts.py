@@ -15,7 +15,7 @@ CLAIM = Claim(Paper("A paper"), "conv2, size 31: units", "6, 58")
     ],
 )
 def test_the_verdict(agrees, as_stated, verdict):
-    assert CLAIM.judged([6, 7], agrees, as_stated)[2:] == ("6, 58", "6, 7", verdict)
+    assert CLAIM.judged([6, 7], agrees, as_stated)[2:5] == ("6, 58", "6, 7", verdict)
 
 
 def test_a_command_prints_what_was_run_and_counts_the_rest():

@@ -102,7 +102,7 @@ def test_each_row_is_that_controls_own_study(blur, small, cli, page):
     drawn = [np.ravel(line.get_ydata()) * 12 / 100 for line in panel.lines]
     assert drawn[1] == pytest.approx(shuffled) and drawn[2] == pytest.approx([value])
     cli("report", "results")
-    page.goto(Path("results/index.html").absolute().as_uri())
+    page.goto(Path("results/index.html").absolute().as_uri() + "#controls-1")
     assert page.locator("table.controls tbody tr").last.inner_text().endswith(test["verdict"])
 
 
