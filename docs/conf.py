@@ -16,6 +16,7 @@ smartquotes = False  # or an --option would get a dash
 html_theme = "furo"
 html_title = f"{project} {release}"
 html_copy_source = html_show_copyright = False
+html_show_search_summary = False  # a page on disk may not fetch another
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # many are private aliases, and the docstrings say it in words

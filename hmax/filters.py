@@ -30,10 +30,10 @@ BANDS = Band(SIZES[:2], 4), Band(SIZES[2:5], 6), Band(SIZES[5:8], 9), Band(SIZES
 
 
 def s1_filters(size: int) -> np.ndarray:
-    """(4, size, size) second derivatives of a Gaussian, oriented - / | \\, with mean 0 and norm 1.
+    """(4, size, size) second derivatives of a Gaussian, with mean 0 and norm 1.
 
-    As in the original, each comes from the one before by a bilinear turn of 45 degrees. The turns
-    add blur, so the bank is not mirror-symmetric.
+    They are oriented ``- / | \\``. As in the original, each comes from the one before by a bilinear
+    turn of 45 degrees. The turns add blur, so the bank is not mirror-symmetric.
 
     Args:
         size: the side in pixels, one of SIZES: 7, 9, ... 29.

@@ -117,6 +117,6 @@ def centre_in(frame: int, centre: int | None = None) -> int:
 
 
 def crossed(**factors: Sequence[object] | np.ndarray) -> dict[str, np.ndarray]:
-    """Labels for every combination of the factors; the last varies fastest."""
+    """Labels for every combination of the ``factors``; the last varies fastest."""
     grids = np.meshgrid(*map(np.asarray, factors.values()), indexing="ij")
     return {name: grid.ravel() for name, grid in zip(factors, grids, strict=True)}

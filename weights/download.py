@@ -15,7 +15,7 @@ from typing import Any
 from .errors import DownloadError
 
 HOST = "http://dl.caffe.berkeleyvision.org/"
-#: Name: (file, SHA-256).
+#: For each name, the file on Caffe's host and its SHA-256.
 FILES = {
     "caffenet": (
         "bvlc_reference_caffenet.caffemodel",

@@ -22,6 +22,7 @@ from analysis.running.jobs import Job
 
 _log = logging.getLogger(__name__)
 _UNDERLINES = {1: "-", 2: "~"}
+_LONGEST_VALUE = 120
 
 
 def public_names(module: ModuleType) -> list[str]:
@@ -65,7 +66,10 @@ def entries(module: ModuleType) -> Iterator[str]:
         elif inspect.isfunction(inspect.unwrap(thing)):
             yield from (f".. autofunction:: {name}", "")
         else:
-            yield from (f".. data:: {name}", "", *(f"   {x}" for x in comment_on(path, name)), "")
+            yield f".. data:: {name}"
+            if len(repr(thing)) < _LONGEST_VALUE:
+                yield f"   :value: {thing!r}"
+            yield from ("", *(f"   {line}" for line in comment_on(path, name)), "")
     for submodule in inner:
         yield from entries(submodule)
 
