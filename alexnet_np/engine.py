@@ -1,10 +1,11 @@
 """Scheduling the kernels: which images go through which layers, in which buffers and threads.
 
 A stage is a layer with weights and the light layers after it, or several such if their maps are
-large. A slab of images goes through one stage at a time, in parts small enough for the stage's maps
+large. A wave of images goes through one stage at a time, in parts small enough for the stage's maps
 to stay in the cache. With too few parts for the threads, the kernels share out the work of a single
-part instead. Only maps that outlive their stage are held for the whole slab, and a buffer is used
-again once its last reader has run.
+part instead. Fully connected layers want more images than a wave has, so they wait for a slab of
+several. Only maps that outlive their stage are held, for the wave or for the slab, and a buffer is
+used again once its last reader has run.
 """
 
 from __future__ import annotations
@@ -14,16 +15,20 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from weights.layers import DATA
+
+from .feed import Feed
 from .geometry import Window
 from .kernels import threads
 from .kernels.errors import InputError
 from .kernels.memory import scratch
 from .kernels.tiling import BLOCK
 from .operations import Operation
-from .operations.base import LastPart, Maps, overflow_error
+from .operations.base import LastPart, Maps, Step, overflow_error
 from .plan import Plan
 
 #: Called with a layer's name, some images of the batch, their maps (N, H, W, padded channels) and
@@ -32,13 +37,30 @@ Visit = Callable[[str, slice, np.ndarray, float], None]
 
 #: The most that the maps of one image may take.
 MOST_BYTES = 4 * 10**9
-_SLAB_BYTES = 52 << 20  # of the largest map that is held for a slab, for each thread
+_HELD_BYTES = 52 << 20  # of the largest map that is held, for each thread
 _SLAB_IMAGES = 512  # for each thread
+_WAVE_PARTS = 4  # for each thread; they find a stage's filters still in the cache
 _THREAD_BYTES = 256 << 20  # an image that needs more goes alone, and the kernels share it out
 _PART_FLOATS = 300_000  # of a stage's first map
+_FED_IMAGES = 4  # in a part; whole images may be far larger than the windows that are computed
 _FEW_IMAGES = 2  # layers that take no more at a time can share a stage
 _DENSE_ROWS = 256
 _FEWEST_ROWS = 48  # for each thread; with fewer, it pays more to share out the weights
+
+
+class _Pass(NamedTuple):
+    """Some images on their way through the stages."""
+
+    images: np.ndarray | Feed  # (N, 3 or 1, rows, columns)
+    window: Window  # of the frame that they show
+    held: dict[str, np.ndarray]  # their maps that outlive a stage
+    start: int  # the number of the first in the batch
+    visit: Visit | None
+    shown: Collection[str] | None
+
+    def cut(self, part: slice) -> _Pass:
+        held = {name: maps[part] for name, maps in self.held.items()}
+        return self._replace(images=self.images[part], held=held, start=self.start + part.start)
 
 
 class Schedule:
@@ -51,17 +73,23 @@ class Schedule:
         last_use |= {own.holder: len(chain) for own in kept}
         starts = _stage_starts(plan, last_use)
         stage_at = np.searchsorted([*starts, len(chain)], range(len(chain) + 1), "right").tolist()
+        in_waves = sum(1 for _ in itertools.takewhile(lambda i: chain[i].has_map, starts))
         lives = {own: (i, last_use[own]) for i, own in enumerate(chain) if own.holder is own}
         in_stages = {own: (stage_at[born], stage_at[dies]) for own, (born, dies) in lives.items()}
-        self._held = _Buffers(plan, {x: life for x, life in in_stages.items() if life[0] < life[1]})
-        self._stages = []
+        held = {own: life for own, life in in_stages.items() if life[0] < life[1]}
+        self._wave = _Buffers(plan, {x: life for x, life in held.items() if life[1] <= in_waves})
+        self._slab = _Buffers(plan, {x: life for x, life in held.items() if life[1] > in_waves})
+        stages = []
         for start, stop in itertools.pairwise([*starts, len(chain)]):
             members = chain[start:stop]
-            passing = {x: lives[x] for x in members if x in lives and x not in self._held.slots}
-            self._stages.append(_Stage(plan, members, _Buffers(plan, passing)))
-        self._largest = 4 * max(self._held.floats, default=1)
+            passing = {x: lives[x] for x in members if x in lives and x not in held}
+            stages.append(_Stage(plan, members, _Buffers(plan, passing)))
+        self._wave_stages, self._slab_stages = stages[:in_waves], stages[in_waves:]
+        self._image_readers = sum(stage.reads_images for stage in stages)
         #: The most that the buffers of one image take at once.
-        self.image_bytes = self._held.bytes + max(stage.passing.bytes for stage in self._stages)
+        self.image_bytes = (
+            self._wave.bytes + self._slab.bytes + max(stage.passing.bytes for stage in stages)
+        )
         if self.image_bytes > MOST_BYTES:
             height, width = plan.image.size
             raise InputError(
@@ -69,44 +97,67 @@ class Schedule:
                 f" {height} x {width} pixels take {self.image_bytes / 1e9:.1f} GB"
             )
 
-    def slab_size(self, count: int) -> int:
-        """The most images at a time, on ``count`` threads."""
+    def _most_images(self, buffers: _Buffers, each: int, count: int) -> int:
+        """For ``count`` threads that would like ``each``."""
         if self.image_bytes > _THREAD_BYTES:
             return 1
-        return max(1, min(_SLAB_BYTES * count // self._largest, _SLAB_IMAGES * count))
+        largest = 4 * max(buffers.floats, default=1)
+        return max(1, min(_HELD_BYTES * count // largest, each * count))
+
+    def slab_size(self, count: int) -> int:
+        """The most images at a time, on ``count`` threads."""
+        return self._most_images(self._slab, _SLAB_IMAGES, count)
+
+    def _wave_size(self, count: int) -> int:
+        part = max((stage.most for stage in self._wave_stages), default=_SLAB_IMAGES)
+        return self._most_images(self._wave, _WAVE_PARTS * part, count)
 
     def bytes_needed(self, images: int) -> int:
         """The buffers with which one thread runs a batch of this size."""
         slab = min(images, self.slab_size(1))
-        passing = max(min(slab, stage.most) * stage.passing.bytes for stage in self._stages)
-        return slab * self._held.bytes + passing
+        wave = min(slab, self._wave_size(1))
+        stages = *self._wave_stages, *self._slab_stages
+        passing = max(min(slab, stage.most) * stage.passing.bytes for stage in stages)
+        return slab * self._slab.bytes + wave * self._wave.bytes + passing
 
     def run(
-        self, batch: np.ndarray, visit: Visit, given: Mapping[str, np.ndarray] | None = None
-    ) -> None:
-        """Show ``visit`` every layer's maps for a batch of whole images (N, 3 or 1, H, W).
+        self, batch: np.ndarray | Feed, visit: Visit,
+        given: Mapping[str, np.ndarray] | None = None, shown: Collection[str] | None = None,
+    ) -> None:  # fmt: skip
+        """Show ``visit`` the maps for a batch of whole images (N, 3 or 1, H, W).
 
-        ``given`` has the batch's maps of the layers that the chain reads and does not include.
+        Args:
+            batch, visit: the images, and what is to see their maps.
+            given: the batch's maps of the layers that the chain reads and does not include.
+            shown: the layers to show; by default all.
         """
         whole = Window(*map(range, batch.shape[2:]))
-        size = self.slab_size(threads.available())
-        for slab in threads.split(len(batch), math.ceil(len(batch) / size)):
-            below = {name: maps[slab] for name, maps in (given or {}).items()}
-            self.run_slab(Maps(batch[slab], whole), visit, slab.start, below)
+        every = _Pass(batch, whole, dict(given or {}), 0, visit, shown)
+        for slab in _even(len(batch), self.slab_size(threads.available())):
+            self._run_slab(every.cut(slab))
 
-    def run_slab(
-        self, images: Maps, visit: Visit | None = None, start: int = 0,
-        given: Mapping[str, np.ndarray] | None = None,
-    ) -> dict[str, np.ndarray]:  # fmt: skip
+    def run_slab(self, images: Maps) -> dict[str, np.ndarray]:
         """Returns the slab's buffers by layer. Only those of ``kept`` still hold its values."""
-        count, grey = len(images.values), images.values.shape[1] == 1
-        held = self._held.arrays("slab", count, threads.available())
-        held.update(given or {})
-        for stage in self._stages:
-            for own in stage.weighted:
-                own.prepare(grey)
-            stage.run(images, held, visit, start)
-        return held
+        slab = _Pass(images.values, images.window, {}, 0, None, ())
+        self._run_slab(slab)
+        return slab.held
+
+    def _run_slab(self, slab: _Pass) -> None:
+        count = threads.available()
+        slab.held.update(self._slab.arrays("slab", len(slab.images), count))
+        for part in _even(len(slab.images), self._wave_size(count)):
+            wave = slab.cut(part)
+            wave.held.update(self._wave.arrays("wave", len(wave.images), count))
+            if isinstance(wave.images, Feed) and self._image_readers > 1:
+                wave = wave._replace(images=wave.images.made())  # each image is made only once
+            for stage in self._wave_stages:
+                stage.run(wave)
+        for stage in self._slab_stages:
+            stage.run(slab)
+
+
+def _even(images: int, most: int) -> list[slice]:
+    return threads.split(images, math.ceil(images / most))
 
 
 class _Buffers:
@@ -167,55 +218,81 @@ def _stage_starts(plan: Plan, last_use: dict[Operation, int]) -> list[int]:
     return starts
 
 
+class _Task(NamedTuple):
+    """A member of a stage, with all that is the same for every part worked out."""
+
+    name: str
+    step: Step | None  # none for a layer that shares its source's values
+    sources: list[str]  # the names of the buffers that it reads
+    holder: str  # and of the one with its values
+    floor: float
+    remembers: bool
+
+
 class _Stage:
     """``passing`` are the buffers of the maps that only this stage reads."""
 
     def __init__(self, plan: Plan, members: Sequence[Operation], passing: _Buffers) -> None:
         self.plan, self.members, self.passing = plan, members, passing
-        self.weighted = [own for own in members if own.weighted]
         first = members[0]
         self.most, self.rows = _part_size(plan, first), first.rows(plan.windows[first.name])
-        # The first layer can build on its last answer if nothing else writes to that buffer.
-        slots = list(passing.slots.values())
-        self.remembers = first if slots.count(passing.slots.get(first, -1)) == 1 else None
+        self.reads_images = any(own.reads_images for own in members)
         self.touched = {x.holder.name for own in members for x in (own, *own.sources)}
+        self._tasks: dict[tuple[Window, bool], list[_Task]] = {}
 
-    def run(
-        self, images: Maps, held: dict[str, np.ndarray], visit: Visit | None, start: int
-    ) -> None:
+    def _tasks_for(self, frame: Window, grey: bool) -> list[_Task]:
+        """Made before the parts are shared out, so that all threads can help to pack weights."""
+        if (frame, grey) not in self._tasks:
+            windows, first = self.plan.windows | {DATA: frame}, self.members[0]
+            # The first layer can build on its last answer if nothing else writes to that buffer.
+            slots = list(self.passing.slots.values())
+            has_own_buffer = slots.count(self.passing.slots.get(first, -1)) == 1
+            tasks = []
+            for own in self.members:
+                below, step = [windows[x.name] for x in own.sources], None
+                if own.holder is own:
+                    step = own.forward(below, windows[own.name], grey)
+                sources = [x.holder.name for x in own.sources]
+                remembers = own is first and has_own_buffer
+                tasks.append(_Task(own.name, step, sources, own.holder.name, own.floor, remembers))
+            self._tasks[frame, grey] = tasks
+        return self._tasks[frame, grey]
+
+    def run(self, given: _Pass) -> None:
+        images, frame, held, start, visit, shown = given
+        tasks = [
+            (*task, visit if shown is None or task.name in shown else None)
+            for task in self._tasks_for(frame, images.shape[1] == 1)
+        ]
+        shared = [(name, held[name]) for name in self.touched.intersection(held)]
+        is_fed = self.reads_images and isinstance(images, Feed)
         # For each thread: what it last convolved, and the size and buffers of that part.
         lasts: dict[int, LastPart] = collections.defaultdict(LastPart)
         buffers: dict[int, tuple[int, dict[str, np.ndarray]]] = {}
-        windows, shared = self.plan.windows, self.touched.intersection(held)
 
+        # This holds the GIL, once for each image or so: keep it short.
         def run_part(part: slice) -> None:
             thread, count = threading.get_ident(), part.stop - part.start
             if thread not in buffers or buffers[thread][0] != count:
                 buffers[thread] = count, self.passing.arrays("part", count)
             last, (_, arrays) = lasts[thread], buffers[thread]
-            for name in shared:
-                arrays[name] = held[name][part]
-            numbers = slice(start + part.start, start + part.stop)
-            for own in self.members:
-                values = arrays[own.holder.name]
-                if own.holder is own:
-                    if own.reads_images:
-                        inputs = [Maps(images.values[part], images.window)]
-                    else:
-                        inputs = [
-                            Maps(arrays[x.holder.name], windows[x.name], x.floor)
-                            for x in own.sources
-                        ]
-                    out = Maps(values, windows[own.name])
-                    if not own.forward(inputs, out, last if own is self.remembers else None):
-                        raise overflow_error(own.name)
-                if visit:
-                    visit(own.name, numbers, values, own.floor)
+            buffer = arrays.__getitem__
+            for name, maps in shared:
+                arrays[name] = maps[part]
+            if self.reads_images:
+                arrays[DATA] = images.made(part) if isinstance(images, Feed) else images[part]
+            for name, step, sources, holder, floor, remembers, see in tasks:
+                values = arrays[holder]
+                if step and not step(values, last if remembers else None, *map(buffer, sources)):
+                    raise overflow_error(name)
+                if see:
+                    see(name, slice(start + part.start, start + part.stop), values, floor)
 
-        threads.each(run_part, self._parts(len(images.values)))
+        most = min(self.most, _FED_IMAGES) if is_fed else self.most
+        threads.each(run_part, self._parts(len(images), most))
 
-    def _parts(self, images: int) -> list[slice]:
+    def _parts(self, images: int, most: int) -> list[slice]:
         count = threads.available()
-        if images < count or images * self.rows < count * _FEWEST_ROWS:
+        if images < count or (images * self.rows < count * _FEWEST_ROWS and most == self.most):
             return [slice(0, images)]
-        return threads.chunks(images, self.most)
+        return threads.chunks(images, most)

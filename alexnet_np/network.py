@@ -7,7 +7,7 @@ import numbers
 import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,10 +17,10 @@ import weights
 from . import architecture, backward, footprint, geometry
 from .baseline import Baseline
 from .engine import Schedule
+from .extremes import Extremes, find_extremes
+from .feed import Feed
 from .kernels.arguments import as_array, layer_names
 from .kernels.errors import InputError
-from .kernels.memory import scratch
-from .kernels.pooling import extremes
 from .operations import Operation
 from .operations.base import Rule
 from .plan import Plan, spans
@@ -35,15 +35,6 @@ Layers = str | Iterable[str] | None
 #: The most pixels in one input. CaffeNet's maps then take about 0.7 GB. A wide network
 #: meets ``engine.MOST_BYTES`` first.
 MOST_PIXELS = 4096 * 4096
-
-
-class Extremes(NamedTuple):
-    """Each (N, units). A cell is ``row * width + column``; among equal values, the first."""
-
-    maximum: np.ndarray
-    maximum_cell: np.ndarray
-    minimum: np.ndarray
-    minimum_cell: np.ndarray
 
 
 def load(
@@ -83,7 +74,8 @@ class Network:
     space, which is BGR in 0..255 less the mean colour. A bare (3, H, W) could be either, and is
     refused. An image's result is the same, bit for bit, in any batch and on any number of threads.
 
-    The methods raise ``InputError`` for what they cannot use, and if a response overflows.
+    The methods raise ``InputError`` for what they cannot use, such as NaN in a pixel that the
+    answer depends on, and if a response overflows.
 
     Args:
         model: the layers and their parameters, from ``weights.load`` or rebuilt from another
@@ -219,7 +211,7 @@ class Network:
             presentation=presentation,
         )  # fmt: skip
 
-    def forward(self, batch: ArrayLike, layers: Layers = None) -> dict[str, np.ndarray]:
+    def forward(self, batch: ArrayLike | Feed, layers: Layers = None) -> dict[str, np.ndarray]:
         """The whole maps of some layers.
 
         Args:
@@ -233,23 +225,26 @@ class Network:
         >>> load("untrained").forward(np.zeros((2, 3, 227, 227)), "conv2")["conv2"].shape
         (2, 256, 27, 27)
         """
-        images, names = self._check(batch, layers)
+        images, names = self._check_or_feed(batch, layers)
         schedule = self._schedule(images.shape[2:], names, centre=False)
         sizes = {name: schedule.plan.windows[name].size for name in names}
         found = {n: np.empty((len(images), *sizes[n], self.units[n]), np.float32) for n in names}
 
         def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-            if name in found:
-                _copy(maps[..., : self.units[name]], floor, found[name][part])
+            _copy(maps[..., : self.units[name]], floor, found[name][part])
 
-        schedule.run(images, keep)
+        schedule.run(images, keep, shown=found)
         return {
             name: maps.transpose(0, 3, 1, 2) if self.has_map(name) else maps[:, 0, 0]
             for name, maps in found.items()
         }
 
     def record(
-        self, batch: ArrayLike, layers: Layers = None, *, position: Sequence[int] | None = None
+        self,
+        batch: ArrayLike | Feed,
+        layers: Layers = None,
+        *,
+        position: Sequence[int] | None = None,
     ) -> dict[str, np.ndarray]:
         """The responses at one place in each map, as an electrode would give them.
 
@@ -268,7 +263,7 @@ class Network:
         >>> net.record(blank, ["conv2"], position=(13, 20))["conv2"].shape
         (2, 256)
         """
-        images, names = self._check(batch, layers)
+        images, names = self._check_or_feed(batch, layers)
         size = images.shape[2:]
         place = None if position is None else _pair(position, "position (row, column)")
         schedule = self._schedule(size, names, centre=True, position=place)
@@ -280,15 +275,14 @@ class Network:
             cells[name] = row - top, column - left
 
         def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-            if name in found:
-                row, column = cells[name]
-                _copy(maps[:, row, column, : self.units[name]], floor, found[name][part])
+            row, column = cells[name]
+            _copy(maps[:, row, column, : self.units[name]], floor, found[name][part])
 
-        schedule.run(images, keep)
+        schedule.run(images, keep, shown=found)
         return found
 
     def extremes(
-        self, batch: ArrayLike, layers: Layers = None, *, interior: bool = False
+        self, batch: ArrayLike | Feed, layers: Layers = None, *, interior: bool = False
     ) -> dict[str, Extremes]:
         """The maximum and minimum of each of ``forward``'s maps, without keeping the maps.
 
@@ -300,31 +294,11 @@ class Network:
         Returns:
             For each layer, the values and their cells, as ``Extremes``.
         """
-        images, names = self._check(batch, layers)
+        images, names = self._check_or_feed(batch, layers)
         size = images.shape[2:]
         inner = {name: self.interior(name, size) for name in names if interior}
-        found = {name: np.empty((4, len(images), self.units[name]), np.float32) for name in names}
-
-        def reduce(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-            if name in found:
-                if interior:
-                    within = maps[:, inner[name][0], inner[name][1]]
-                    maps = scratch("interior", within.shape)
-                    maps[...] = within
-                out = scratch("extremes", (len(maps), 4, maps.shape[-1]))
-                extremes(maps, np.float32(floor), out)
-                found[name][:, part] = out[..., : self.units[name]].swapaxes(0, 1)
-
         schedule = self._schedule(size, names, centre=False)
-        schedule.run(images, reduce)
-        for name, (rows, columns) in inner.items():
-            row, column = np.divmod(found[name][1::2], columns.stop - columns.start)
-            width = schedule.plan.sizes[name][1]
-            found[name][1::2] = (row + rows.start) * width + column + columns.start
-        return {
-            name: Extremes(high, high_at.astype(np.int32), low, low_at.astype(np.int32))
-            for name, (high, high_at, low, low_at) in found.items()
-        }
+        return find_extremes(schedule, images, [self._graph[name] for name in names], inner)
 
     def gradient(
         self, batch: ArrayLike, layer: str, unit: int, position: Sequence[int] | None = None
@@ -609,6 +583,13 @@ class Network:
         if shape[-2] * shape[-1] > MOST_PIXELS:
             raise InputError(f"expected at most {MOST_PIXELS:,} pixels in an image, got {shape}")
         return images[:, None] if images.ndim == 3 else images, names
+
+    def _check_or_feed(
+        self, batch: ArrayLike | Feed, layers: Layers
+    ) -> tuple[np.ndarray | Feed, list[str]]:
+        if isinstance(batch, Feed):
+            return batch, self.select(layers)
+        return self._check(batch, layers)
 
     def _check_size(self, layer: str, size: Sequence[int]) -> None:
         chain, given = self._chain(layer), f"got {size[0]} x {size[1]}"

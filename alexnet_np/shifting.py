@@ -169,7 +169,8 @@ class ShiftedRecording:
                 inputs = [gather(own, number, tasks) for number in range(len(own.sources))]
                 cells = self._wanted[own][tasks[0].view]
                 out = np.empty((len(tasks), len(patches), *cells.size, own.channels), np.float32)
-                if not own.forward(inputs, Maps(out.reshape(-1, *out.shape[2:]), cells), None):
+                step = own.forward([x.window for x in inputs], cells, grey=True)
+                if not step(out.reshape(-1, *out.shape[2:]), None, *(x.values for x in inputs)):
                     raise overflow_error(own.name)
                 maps[own].update(zip((task.view for task in tasks), out, strict=True))
             for recorded in (x for x in self._recorded if x.holder is own):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,14 @@ _SLICE = 64  # channels transformed at a time, so that a half-transformed tile s
 _HALFWAY = MOST_POINTS * MOST_POINTS * _SLICE
 
 
+class _Shares(NamedTuple):
+    """How the threads share out the tiles and panels of one batch."""
+
+    tiles: np.ndarray
+    shares: list[tuple[np.ndarray, int, int]]  # bounds of blocks; the first and the stop panel
+    work: tuple[int]  # the shape of the room that each needs
+
+
 class Convolution:
     """Filters (outputs, inputs / groups, r, r), with r in LARGEST_TILE, packed for the kernel."""
 
@@ -46,6 +55,8 @@ class Convolution:
         self.taps, self.groups, self.channels = weights.shape[-1], groups, panels * width
         self.bias = aligned((self.channels,))
         self.bias[: len(bias)] = bias
+        self.block = tiling.BLOCK
+        self._shares: dict[tuple[tuple[int, ...], int], _Shares] = {}
         powers = np.array(evaluation(points, self.taps), np.float64)
         with np.errstate(over="ignore"):  # it shows in the responses
             units = np.array(weights, np.float32, order="C")
@@ -83,30 +94,35 @@ class Convolution:
             before: an earlier ``x`` whose answer ``out`` still holds. Only the tiles whose input
                 differs from it are then redone.
         """
-        count = threads.available()
+        key = out.shape, threads.available()
+        tiles, shares, size = self._shares.get(key) or self._share_out(*key)
+        common = x, x[:0] if before is None else before, float(floor), top, left, self.taps
+
+        def run(share: tuple[np.ndarray, int, int]) -> bool:
+            return _convolve(
+                *common, self.groups, self.filters, self.bias, tiles, *share,
+                scratch("winograd", size), out,
+            )  # fmt: skip
+
+        return threads.every(run, shares)
+
+    def _share_out(self, shape: tuple[int, ...], count: int) -> _Shares:
         # Each thread takes its own tiles where it can afford to read all the filters.
         fewest = count if self.filters.nbytes < _CHEAP_FILTERS else 1
-        tiles, bounds = tiling.blocks(*out.shape[:3], self.taps, fewest)
+        tiles, bounds = tiling.blocks(*shape[:3], self.taps, fewest, self.block)
         panels, points, _, depth, width = self.filters.shape
         most = -(-len(tiles) // (len(bounds) - 1))
         size = 2 * _HALFWAY + points**2 * (most * (round_up(depth, LANES) + width) + 64)
-        if before is not None:
-            tiles, bounds = tiles.copy(), bounds.copy()
-            tiling.keep_changed(x, before, top, left, self.taps, tiles, bounds)
-        finite = []
-
-        def run(part: tuple[slice, slice]) -> None:
-            blocks, chosen = part
-            finite.append(_convolve(
-                x, np.float32(floor), top, left, self.taps, self.groups, self.filters, self.bias,
-                tiles, bounds[blocks.start : blocks.stop + 1], chosen.start, chosen.stop,
-                scratch("winograd", (size,)), out,
-            ))  # fmt: skip
-
         by_blocks = threads.split(len(bounds) - 1, count)
         by_panels = threads.split(panels, count // len(by_blocks))
-        threads.each(run, list(itertools.product(by_blocks, by_panels)))
-        return all(finite)
+        shares = [
+            (bounds[blocks.start : blocks.stop + 1], chosen.start, chosen.stop)
+            for blocks, chosen in itertools.product(by_blocks, by_panels)
+        ]
+        if len(self._shares) > 64:
+            self._shares = {}
+        found = self._shares[shape, count] = _Shares(tiles, shares, (size,))
+        return found
 
 
 def ungroup(weights: np.ndarray, groups: int) -> np.ndarray:
@@ -157,14 +173,15 @@ def _weigh(factors: Pointer, count: int, rows: Pointer, width: int, total: Point
 
 @kernel
 def _convolve(
-    x: np.ndarray, floor: float, top: int, left: int, taps: int, groups: int, filters: np.ndarray,
-    bias: np.ndarray, tiles: np.ndarray, bounds: np.ndarray, first_panel: int, stop_panel: int,
-    work: np.ndarray, out: np.ndarray,
+    x: np.ndarray, before: np.ndarray, floor: float, top: int, left: int, taps: int, groups: int,
+    filters: np.ndarray, bias: np.ndarray, tiles: np.ndarray, bounds: np.ndarray, first_panel: int,
+    stop_panel: int, work: np.ndarray, out: np.ndarray,
 ) -> bool:  # fmt: skip
     """One thread's share of a convolution. Returns False if a response has overflowed.
 
     Args:
         x, floor, top, left, out: as in ``Convolution.__call__``.
+        before: likewise, but empty if there is none.
         taps: the side of a filter.
         groups: the panels, and the channels of ``x``, are split into this many.
         filters: (panels, points, points, input channels of a group, units of a panel).
@@ -181,7 +198,9 @@ def _convolve(
     zeros, halfway = pointer(work), pointer(work) + _HALFWAY
     for i in range(_SLICE):
         zeros[i] = 0
-    overflow = splat(0)
+    overflow, least = splat(0), np.float32(floor)
+    if len(before):
+        tiles, bounds = tiling.changed(x, before, top, left, taps, tiles, bounds)
     for block in range(len(bounds) - 1):
         first, count = bounds[block], bounds[block + 1] - bounds[block]
         members = tiles[first : first + count]
@@ -210,7 +229,7 @@ def _convolve(
                             View(corner + c, along=breadth * pixel, across=pixel),
                             View(halfway + start * _SLICE, along=across * _SLICE, across=_SLICE),
                             Padding(first=-row, stop=height - row, zeros=zeros),
-                            FromMaps(floor, ahead), None,
+                            FromMaps(least, ahead), None,
                         )  # fmt: skip
                         to_points(  # along the rows
                             Shape(inputs=across, outputs=across, lines=down, channels=channels),

@@ -65,14 +65,13 @@ class Dense:
         wanted = scratch("dense wanted", (depth + 1,), np.int32)
         starts = scratch("dense starts", (-(-depth // _DEPTH), tiles + 3), np.int64)
         _compact(x.reshape(images, depth), np.float32(floor), stride, values, live, wanted, starts)
-        lists, finite = Lists(values, live, wanted, starts), []
+        lists = Lists(values, live, wanted, starts)
 
-        def run(part: slice) -> None:
+        def run(part: slice) -> bool:
             sums = scratch("dense sums", (part.stop - part.start, images, WIDTH))
-            finite.append(_multiply(lists, self.matrix, self.bias, part.start, sums, out))
+            return _multiply(lists, self.matrix, self.bias, part.start, sums, out)
 
-        threads.each(run, threads.chunks(self.channels // WIDTH, _STRIP // WIDTH))
-        return all(finite)
+        return threads.every(run, threads.chunks(self.channels // WIDTH, _STRIP // WIDTH))
 
 
 @kernel

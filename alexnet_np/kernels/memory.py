@@ -13,6 +13,7 @@ CACHE_LINE = 64
 STREAMS = 8
 _KEPT_BYTES = 64 << 20  # one huge image should not pin its buffers for good
 _thread = threading.local()
+_NOTHING = (np.empty(0, np.uint8),) * 2
 
 
 def round_up(length: int, multiple: int) -> int:
@@ -40,10 +41,14 @@ def scratch(
     Fresh memory costs a page fault for each page, which is more than most layers cost. An array
     that holds the work of several threads, its ``sharers``, is kept up to that many times the size.
     """
+    kept = _thread.__dict__
+    buffer, latest = kept.get(purpose, _NOTHING)
+    if latest.shape == shape and latest.dtype == dtype:
+        return latest
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = vars(_thread).get(purpose)
-    if buffer is None or buffer.size < size:
+    if buffer.size < size:
+        if size > _KEPT_BYTES * sharers:
+            return aligned(shape, dtype)
         buffer = aligned((size,), np.uint8)
-        if size <= _KEPT_BYTES * sharers:
-            vars(_thread)[purpose] = buffer
-    return np.ndarray(shape, dtype, buffer)
+    kept[purpose] = buffer, (array := np.ndarray(shape, dtype, buffer))
+    return array

@@ -40,11 +40,12 @@ def _power(scale: Any, beta: float, room: Pointer) -> Any:
 def lrn(
     x: np.ndarray, floor: float, size: int, alpha: float, beta: float, k: float, out: np.ndarray
 ) -> bool:
-    """x (k + alpha / size * sum of squares over ``size`` channels) ** -beta, for (cells, channels).
+    """x (k + alpha / size * sum of squares over ``size`` channels) ** -beta, for maps.
 
     Returns False on overflow: of a response, or of its divisor, which would turn it into 0.
     """
-    cells, pixel = x.shape
+    images, height, width, pixel = x.shape
+    cells = images * height * width
     margin = -(-size // LANES) * LANES
     room = np.zeros((_CELLS + 1, pixel + margin), np.float32)
     least, gain, offset = splat(floor), splat(alpha / size), splat(k)

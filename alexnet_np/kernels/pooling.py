@@ -83,33 +83,39 @@ def unpool(
 
 
 @kernel
-def extremes(x: np.ndarray, floor: float, out: np.ndarray) -> None:
-    """For each image and channel: the maximum, its first cell, the minimum, and its first cell.
+def extremes(
+    x: np.ndarray, floor: float, top: int, bottom: int, left: int, right: int, start: int,
+    values: np.ndarray, cells: np.ndarray,
+) -> None:  # fmt: skip
+    """For each image and channel: the maximum and the minimum in a box, and their first cells.
 
-    ``out`` is (images, 4, channels). Cells count in row-major order, exactly up to 2 ** 24.
+    ``values`` and ``cells`` are (images, 2, channels), and are filled from image ``start`` on.
+    Cells count in row-major order, exactly up to 2 ** 24.
     """
     images, height, width, pixel = x.shape
+    places = np.empty(2 * pixel, np.float32)
     for image in range(images):
-        source, target = (
-            pointer(x) + image * height * width * pixel,
-            pointer(out) + image * 4 * pixel,
-        )
+        source = pointer(x) + image * height * width * pixel
+        target = pointer(values) + (start + image) * 2 * pixel
         for channel in range(0, pixel, LANES):
             store(target + channel, splat(-np.inf))
-            store(target + 2 * pixel + channel, splat(np.inf))
-        for row in range(height):  # a row at a time, which stays in L1 across its channels
+            store(target + pixel + channel, splat(np.inf))
+        for row in range(top, bottom):  # a row at a time, which stays in L1 across its channels
             for channel in range(0, pixel, LANES):
-                found = target + channel
-                high, high_at = load(found), load(found + pixel)
-                low, low_at = load(found + 2 * pixel), load(found + 3 * pixel)
-                here = splat(row * width)
-                for cell in range(row * width, (row + 1) * width):
+                found, at = target + channel, pointer(places) + channel
+                high, high_at = load(found), load(at)
+                low, low_at = load(found + pixel), load(at + pixel)
+                here = splat(row * width + left)
+                for cell in range(row * width + left, row * width + right):
                     value = maximum(load(source + cell * pixel + channel), splat(floor))
                     high_at = where_greater(value, high, here, high_at)
                     low_at = where_greater(low, value, here, low_at)
                     high, low = maximum(value, high), where_greater(low, value, value, low)
                     here = here + splat(1)
                 store(found, high)
-                store(found + pixel, high_at)
-                store(found + 2 * pixel, low)
-                store(found + 3 * pixel, low_at)
+                store(at, high_at)
+                store(found + pixel, low)
+                store(at + pixel, low_at)
+        numbers = pointer(cells) + (start + image) * 2 * pixel
+        for i in range(2 * pixel):
+            numbers[i] = np.int32(places[i])

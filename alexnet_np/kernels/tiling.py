@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from . import threads
-from .jit import helper, kernel
+from .jit import helper
 from .vector import LANES, Pointer, any_unequal, load, pointer
 from .winograd import LARGEST_TILE
 
@@ -20,7 +20,7 @@ IMAGE, ROW, COLUMN, HEIGHT, WIDTH = range(5)
 
 @functools.lru_cache(maxsize=256)
 def blocks(
-    images: int, height: int, width: int, taps: int, fewest: int
+    images: int, height: int, width: int, taps: int, fewest: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """A row of fields for each tile, and the bounds of their blocks, at least ``fewest`` of them.
 
@@ -34,7 +34,7 @@ def blocks(
     tiles[:, IMAGE] = np.arange(images).repeat(len(one))
     tall, wide = (tiles[:, HEIGHT:] == tiles[:, HEIGHT:].max(axis=0)).T
     kind = np.where(tall, wide, 3 - wide)
-    parts = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / BLOCK)))
+    parts = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / most)))
     for members in parts:
         tiles[members] = tiles[members][np.argsort(kind[members], kind="stable")]
     return tiles, np.array([0, *(members.stop for members in parts)])
@@ -48,30 +48,31 @@ def _differ(a: Pointer, b: Pointer, length: int) -> bool:
     return at < length
 
 
-@kernel
-def keep_changed(
+@helper
+def changed(
     x: np.ndarray, before: np.ndarray, top: int, left: int, taps: int, tiles: np.ndarray,
     bounds: np.ndarray,
-) -> None:  # fmt: skip
-    """Drop from their blocks the tiles that read the same values in ``x`` as in ``before``.
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """Some blocks, less the tiles that read the same values in ``x`` as in ``before``.
 
-    ``tiles`` and ``bounds``, from ``blocks``, are edited in place. The first cell of the output
-    reads ``taps`` x ``taps`` cells from (top, left).
+    The first cell of the output reads ``taps`` x ``taps`` cells from (top, left).
     """
     _, height, breadth, pixel = x.shape
-    kept = first = 0
+    kept, ends = np.empty(tiles.shape, np.int64), np.empty(bounds.shape, np.int64)
+    count = ends[0] = 0
     for block in range(1, len(bounds)):
-        for t in range(first, bounds[block]):
+        for t in range(bounds[block - 1], bounds[block]):
             image, row, column = tiles[t, IMAGE], tiles[t, ROW] + top, tiles[t, COLUMN] + left
             start, stop = max(0, column), min(breadth, column + tiles[t, WIDTH] + taps - 1)
             for y in range(max(0, row), min(height, row + tiles[t, HEIGHT] + taps - 1)):
                 at = ((image * height + y) * breadth + start) * pixel
                 if _differ(pointer(x) + at, pointer(before) + at, (stop - start) * pixel):
                     for field in range(5):
-                        tiles[kept, field] = tiles[t, field]
-                    kept += 1
+                        kept[count, field] = tiles[t, field]
+                    count += 1
                     break
-        first, bounds[block] = bounds[block], kept
+        ends[block] = count
+    return kept[:count], ends
 
 
 @helper

@@ -72,14 +72,23 @@ class LastPart:
     #: Which of two buffers is free for the next folded images, so that ``x`` survives them.
     free_buffer: int = 0
 
-    def input_behind(self, out: np.ndarray) -> np.ndarray | None:
-        """The input whose answer ``out`` still holds, if it does."""
-        if self.answer is None or self.answer.shape != out.shape:
-            return None
-        return self.x if np.may_share_memory(self.answer, out) else None
+    def replace(self, x: np.ndarray, out: np.ndarray) -> np.ndarray | None:
+        """Note the next images, and return the last if ``out`` still holds their answer."""
+        before = self.x if out is self.answer else None
+        self.x, self.answer, self.free_buffer = x, out, 1 - self.free_buffer
+        return before
 
-    def remember(self, x: np.ndarray, answer: np.ndarray) -> None:
-        self.x, self.answer, self.free_buffer = x, answer, 1 - self.free_buffer
+
+#: Called with the maps to fill, a LastPart if it may build on that or else None, and each source's
+#: maps. It returns False if it has overflowed.
+Step = Callable[..., bool]
+
+
+def cropping(below: Window, window: Window, purpose: str = "cropped") -> Callable[..., np.ndarray]:
+    """What gives ``window`` of maps that hold ``below``, for a Step."""
+    if below == window:
+        return np.asarray
+    return lambda values: Maps(values, below).cropped(window, purpose).values
 
 
 class Rule(enum.Enum):
@@ -175,11 +184,11 @@ class Operation:
         """From now on, use the packed forms of ``other``, which has the same weights."""
         self._packed = other._packed
 
-    def prepare(self, grey: bool) -> None:
-        """Pack what ``forward`` needs, while all threads are free to help."""
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        """What computes this window of its map from those of its sources, for images of a kind.
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        """Fill ``out`` from the sources' maps. Returns False if it has overflowed."""
+        All that can be is worked out here, once, since a step holds the GIL until its kernel runs.
+        """
         raise NotImplementedError
 
     def looks_back(self, rule: Rule) -> bool:

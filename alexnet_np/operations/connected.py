@@ -8,10 +8,11 @@ import numpy as np
 
 import weights
 
+from ..geometry import Window
 from ..kernels.dense import Dense
 from ..kernels.memory import round_up
 from ..kernels.product import WIDTH
-from .base import Descent, Global, LastPart, Maps, Operation, Rule
+from .base import Descent, Global, Maps, Operation, Rule, Step
 
 
 class FullyConnected(Global):
@@ -38,19 +39,13 @@ class FullyConnected(Global):
         down = self.units * round_up(self._inputs, WIDTH) if self._inputs % WIDTH else 0
         return 4 * (up + down)
 
-    def prepare(self, grey: bool) -> None:
-        self._forward_kernel()
-
-    def _forward_kernel(self) -> Dense:
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         def pack() -> Dense:
             matrix = self.layer.weights.reshape(self.units, self.source.units, -1)
             return Dense.pack(matrix, self.layer.bias, self.source.channels)
 
-        return self.packed("forward", pack)
-
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        (x,) = inputs
-        return self._forward_kernel()(x.values, x.floor, out.values)
+        dense, floor = self.packed("forward", pack), self.source.floor
+        return lambda out, _, x: dense(x, floor, out)
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         back = self.packed("transposed", lambda: Dense.transposed(self.layer.weights))
@@ -70,15 +65,17 @@ class Softmax(Operation):
     def problem(self) -> str | None:
         return "is a softmax over a map, which is not implemented" if self.has_map else None
 
-    def _probabilities(self, x: Maps) -> np.ndarray:
-        scores = np.maximum(x.values[..., : self.units], x.floor).astype(np.float64)
+    def _probabilities(self, x: np.ndarray) -> np.ndarray:
+        scores = np.maximum(x[..., : self.units], self.source.floor).astype(np.float64)
         odds: np.ndarray = np.exp(scores - scores.max(axis=-1, keepdims=True))
         return odds / odds.sum(axis=-1, keepdims=True)
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        out.values[..., : self.units] = self._probabilities(inputs[0])
-        out.values[..., self.units :] = 0
-        return True
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        def step(out: np.ndarray, _: object, x: np.ndarray) -> bool:
+            out[..., : self.units], out[..., self.units :] = self._probabilities(x), 0
+            return True
+
+        return step
 
     def looks_back(self, rule: Rule) -> bool:
         return rule is Rule.GRADIENT
@@ -86,7 +83,7 @@ class Softmax(Operation):
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is None:
             return signal
-        shares, above = self._probabilities(descent.seen), signal.values[..., : self.units]
+        shares, above = self._probabilities(descent.seen.values), signal.values[..., : self.units]
         # Measured from the likeliest class, or a share near 1 would cancel against its own term.
         above = above - np.take_along_axis(above, shares.argmax(-1)[..., None], -1).astype(float)
         out = descent.room(self.signal_shape(len(above), descent.window))

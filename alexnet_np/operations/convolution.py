@@ -19,7 +19,9 @@ from ..kernels.memory import read_only, round_up, scratch
 from ..kernels.pixels import space_to_depth
 from ..kernels.vector import LANES
 from ..kernels.winograd import LARGEST_TILE
-from .base import Descent, LastPart, Maps, Operation, Sliding
+from .base import NO_FLOOR, Descent, LastPart, Maps, Operation, Sliding, Step
+
+_INPUTS = "input 0", "input 1"
 
 
 def _taps(kernel: int, stride: int) -> int:
@@ -81,9 +83,6 @@ class Convolution(Sliding):
     def _packed_shape(self, outputs: int, depth: int) -> tuple[int, ...]:
         return self.method.packed_shape((outputs, depth, self.taps, self.taps), self.layer.groups)
 
-    def prepare(self, grey: bool) -> None:
-        self._forward_kernel(grey and self.reads_images)
-
     def _forward_kernel(self, grey: bool = False) -> Winograd | Direct:
         def pack() -> Winograd | Direct:
             layer = self.layer
@@ -94,10 +93,9 @@ class Convolution(Sliding):
 
         return self.packed("grey" if grey else "forward", pack)
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        (x,) = inputs
-        top, left = self.offsets(out.window, x.window)
-        return _convolve(self._forward_kernel(), x.values, x.floor, top, left, out.values, last)
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        top, left = self.offsets(window, below[0])
+        return _convolving(self._forward_kernel(), self.source.floor, top, left)
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         top, left = self.offsets(signal.window, descent.window)
@@ -154,23 +152,29 @@ class FirstConvolution(Convolution):
             return "comes first, and only a convolution with group: 1 is implemented there"
         return super().problem()
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        (images,) = inputs
-        with np.errstate(over="ignore"):
-            x = read_only(images.values, np.float32)
-        (height, width), reach = out.window.size, self.taps - 1
-        shape = len(x), height + reach, width + reach, round_up(x.shape[1] * self.stride**2, LANES)
-        # Only the layer that remembers may touch the two buffers that take turns.
-        folded = scratch(f"input {last.free_buffer}" if last else "input", shape)
-        top, left = self.offsets(out.window, images.window)
-        bottom = top + (height - 1) * self.stride + self.kernel
-        right = left + (width - 1) * self.stride + self.kernel
-        if not space_to_depth(x, top, left, bottom, right, self.stride, folded):
-            raise InputError(
-                "expected finite values, but the batch holds NaN or infinity, or overflows float32"
-            )
-        kernel = self._forward_kernel(grey=x.shape[1] == 1)
-        return _convolve(kernel, folded, -math.inf, 0, 0, out.values, last)
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        (height, width), reach, stride = window.size, self.taps - 1, self.stride
+        shape = height + reach, width + reach, round_up((1 if grey else 3) * stride**2, LANES)
+        top, left = self.offsets(window, below[0])
+        bottom = top + (height - 1) * stride + self.kernel
+        right = left + (width - 1) * stride + self.kernel
+        convolve = _convolving(self._forward_kernel(grey), NO_FLOOR, 0, 0)
+
+        def step(out: np.ndarray, last: LastPart | None, images: np.ndarray) -> bool:
+            # Only the layer that remembers may touch the two buffers that take turns.
+            folded = scratch(_INPUTS[last.free_buffer] if last else "input", (len(out), *shape))
+            space_to_depth(_as_float32(images), top, left, bottom, right, stride, folded)
+            if convolve(out, last, folded):
+                return True
+            # A value that is not finite spoils every sum that it is in, so none gets past here.
+            if not np.isfinite(folded).all():
+                raise InputError(
+                    "expected finite values, but the batch holds NaN or infinity, or overflows"
+                    " float32"
+                )
+            return False
+
+        return step
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         """The signal for the image is (N, 3, rows, columns), in the window that this layer read."""
@@ -190,12 +194,17 @@ class FirstConvolution(Convolution):
         return Maps(image[:, :, -top : height - top, -left : width - left], read)
 
 
-def _convolve(
-    kernel: Winograd | Direct, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
-    last: LastPart | None,
-) -> bool:  # fmt: skip
-    if last is None:
-        return kernel(x, floor, top, left, out)
-    finite = kernel(x, floor, top, left, out, last.input_behind(out))
-    last.remember(x, out)
-    return finite
+def _as_float32(images: np.ndarray) -> np.ndarray:
+    if images.dtype == np.float32:
+        return read_only(images)
+    with np.errstate(over="ignore"):  # it shows in the responses
+        return read_only(images, np.float32)
+
+
+def _convolving(kernel: Winograd | Direct, floor: float, top: int, left: int) -> Step:
+    def step(out: np.ndarray, last: LastPart | None, x: np.ndarray) -> bool:
+        if last is None:
+            return kernel(x, floor, top, left, out)
+        return kernel(x, floor, top, left, out, last.replace(x, out))
+
+    return step

@@ -9,7 +9,8 @@ import numpy as np
 
 import weights
 
-from .base import Descent, LastPart, Maps, Operation
+from ..geometry import Window
+from .base import Descent, Maps, Operation, Step
 
 
 class Lesioned(Operation):
@@ -29,10 +30,15 @@ class Lesioned(Operation):
         """Put the held values into maps that were computed as if it were intact."""
         maps[..., self._held] = self._values
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        finite = super().forward(inputs, out, last)
-        self.hold(out.values)
-        return finite
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        intact = super().forward(below, window, grey)
+
+        def step(out: np.ndarray, *arguments: object) -> bool:
+            finite = intact(out, *arguments)
+            self.hold(out)
+            return finite
+
+        return step
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         passed = descent.room(signal.values.shape)  # a sum's terms share one signal

@@ -8,10 +8,10 @@ import numpy as np
 
 import weights
 
-from ..geometry import ReceptiveField
+from ..geometry import ReceptiveField, Window
 from ..kernels.normalisation import lrn, lrn_gradient
 from ..kernels.pointwise import add, gate
-from .base import NO_FLOOR, Descent, LastPart, Maps, Operation, Rule
+from .base import NO_FLOOR, Descent, Maps, Operation, Rule, Step, cropping
 
 
 class ReLU(Operation):
@@ -48,9 +48,14 @@ class StoredReLU(ReLU):
         super().__init__(layer, sources)
         self.holder = self
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        np.maximum(inputs[0].cropped(out.window).values, np.float32(0), out=out.values)
-        return True
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        cropped = cropping(below[0], window)
+
+        def step(out: np.ndarray, _: object, x: np.ndarray) -> bool:
+            np.maximum(cropped(x), np.float32(0), out=out)
+            return True
+
+        return step
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is not None:
@@ -86,13 +91,23 @@ class Sum(Operation):
     def accepts(self, lengths: Sequence[int]) -> bool:
         return len(set(lengths)) == 1
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        total = inputs[0].cropped(out.window, "first term")
-        for term in inputs[1:]:
-            if not add_maps(total, term.cropped(out.window), out.values):
-                return False
-            total = out
-        return True
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        first = cropping(below[0], window, "first term")
+        first_floor, no_floor = np.float32(self.source.floor), np.float32(NO_FLOOR)
+        others = [
+            (cropping(own, window), np.float32(source.floor))
+            for own, source in zip(below[1:], self.sources[1:], strict=True)
+        ]
+
+        def step(out: np.ndarray, _: object, x: np.ndarray, *terms: np.ndarray) -> bool:
+            total, total_floor = first(x), first_floor
+            for term, (cropped, floor) in zip(terms, others, strict=True):
+                if not add(total, total_floor, cropped(term), floor, out):
+                    return False
+                total, total_floor = out, no_floor
+            return True
+
+        return step
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         return signal
@@ -115,10 +130,10 @@ class LRN(Operation):
     def _constants(self) -> tuple[int, float, float, float]:
         return self.layer.size, self.layer.alpha, self.layer.beta, self.layer.k
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        x = inputs[0].cropped(out.window)
-        floor = np.float32(x.floor)
-        return bool(lrn(_cells(x.values), floor, *self._constants, _cells(out.values)))
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        cropped, floor = cropping(below[0], window), np.float32(self.source.floor)
+        size, alpha, beta, k = self._constants
+        return lambda out, _, x: lrn(cropped(x), floor, size, alpha, beta, k, out)
 
     def looks_back(self, rule: Rule) -> bool:
         return rule is Rule.GRADIENT

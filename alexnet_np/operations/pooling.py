@@ -11,7 +11,7 @@ import weights
 from ..geometry import Window
 from ..kernels.averaging import average_pool, spread
 from ..kernels.pooling import max_pool, unpool
-from .base import Descent, Global, LastPart, Maps, Operation, Rule, Sliding
+from .base import Descent, Global, Maps, Operation, Rule, Sliding, Step
 
 
 class _Pool(Sliding):
@@ -33,11 +33,15 @@ class _Pool(Sliding):
 class MaxPool(_Pool):
     """Going down, each value goes to its window's first maximum, and overlapping windows add."""
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        (x,) = inputs
-        top, left = self.offsets(out.window, x.window)
-        max_pool(x.values, np.float32(x.floor), top, left, self.kernel, self.stride, out.values)
-        return True
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        (top, left), floor = self.offsets(window, below[0]), np.float32(self.source.floor)
+        size, stride = self.kernel, self.stride
+
+        def step(out: np.ndarray, _: object, x: np.ndarray) -> bool:
+            max_pool(x, floor, top, left, size, stride, out)
+            return True
+
+        return step
 
     def looks_back(self, rule: Rule) -> bool:
         return True
@@ -59,11 +63,10 @@ class _Mean(Operation):
         """The side of its windows, their stride, and what each one's sum is divided by."""
         raise NotImplementedError
 
-    def forward(self, inputs: Sequence[Maps], out: Maps, last: LastPart | None) -> bool:
-        (x,) = inputs
-        top, left = self.offsets(out.window, x.window)
-        windows = self.windows(out.window, x.window)
-        return bool(average_pool(x.values, np.float32(x.floor), top, left, *windows, out.values))
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        (top, left), floor = self.offsets(window, below[0]), np.float32(self.source.floor)
+        windows = self.windows(window, below[0])
+        return lambda out, _, x: average_pool(x, floor, top, left, *windows, out)
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         out = descent.room(self.signal_shape(len(signal.values), descent.window))

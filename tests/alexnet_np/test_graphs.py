@@ -208,7 +208,7 @@ def test_the_gradient_of_grey_of_nothing_and_of_nan(resnet):
     x = noise(2, 1, 60, 60)
     assert_close(resnet.gradient(x, "res2a", 1), resnet.gradient(x[:, [0, 0, 0]], "res2a", 1))
     assert resnet.gradient(x[:0], "res2a", 1).shape == (0, 3, 60, 60)
-    x[1, 0, 0, 0] = np.nan
+    x[1, 0, 30, 30] = np.nan
     with pytest.raises(InputError, match="NaN"):
         resnet.gradient(x, "res2a", 1)
 

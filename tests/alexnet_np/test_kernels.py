@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import alexnet_np
 from alexnet_np import engine
+from alexnet_np.feed import Feed
 from tests import naive
 from tests.support import assert_close, noise
 
@@ -60,11 +61,38 @@ def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count,
 
 
 @given(networks(), st.sampled_from([np.nan, np.inf, -np.inf]), st.floats(0, 1))
-def test_a_bad_value_is_found_anywhere_in_a_batch(case, value, place):
+def test_a_bad_value_is_refused_if_the_answer_depends_on_it_and_else_harmless(case, value, place):
     net, batch = case
-    batch.flat[round(place * (batch.size - 1))] = value
-    with pytest.raises(alexnet_np.InputError, match="NaN or infinity"):
-        net.record(batch, "first")
+    size, clean = batch.shape[2:], net.record(batch, "first")["first"]
+    centre = [n // 2 for n in net.map_size("first", size)]
+    inside, _ = net.receptive_field("first").overlap(centre, size)
+    seen, spoiled = batch[:, :, *inside].copy(), np.full_like(batch, value)
+    spoiled[:, :, *inside] = seen
+    assert net.record(spoiled, "first")["first"].tobytes() == clean.tobytes()
+    seen.flat[round(place * (seen.size - 1))] = value
+    batch[:, :, *inside] = seen
+    for respond in net.record, net.forward, net.extremes:
+        with pytest.raises(alexnet_np.InputError, match="NaN or infinity"):
+            respond(batch, "first")
+
+
+@given(any_network, st.integers(1, 3), st.integers(1, 4))
+def test_a_feed_gives_the_bits_of_its_batch_and_makes_each_image_once(case, count, slab):
+    net, batch = case
+    batch, made = noise(11, *batch.shape[1:]), []
+
+    def fill(numbers, out):
+        made.extend(range(numbers.start, numbers.stop))
+        out[...] = batch[numbers]
+
+    expected = net.forward(batch, net.layers)
+    alexnet_np.set_threads(count)
+    small_waves = {"_PART_FLOATS": 0, "BLOCK": 0, "_WAVE_PARTS": 1, "_SLAB_IMAGES": slab}
+    with mock.patch.multiple(engine, **small_waves):
+        found = alexnet_np.Network(net.model).forward(Feed(11, batch.shape[1:], fill), net.layers)
+    assert sorted(made) == list(range(11))
+    for layer, maps in found.items():
+        assert maps.tobytes() == expected[layer].tobytes()
 
 
 @given(networks())

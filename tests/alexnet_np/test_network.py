@@ -76,8 +76,17 @@ def test_any_float_array_serves(small):
 
 def spoiled(value):
     batch = noise(3, 3, 227, 227)
-    batch[2, 1, 0, 226] = value
+    batch[2, 1, 113, 113] = value
     return batch
+
+
+@pytest.mark.parametrize("method", ["forward", "record", "extremes"])
+@pytest.mark.parametrize("corner", [(0, 0), (0, 226), (226, 226)])
+def test_a_nan_in_a_corner_is_refused_by_a_layer_that_sees_everything(small, method, corner):
+    batch = noise(2, 3, 227, 227)
+    batch[1, 2, *corner] = np.nan
+    with pytest.raises(alexnet_np.InputError, match="NaN"):
+        getattr(small, method)(batch, "fc8")
 
 
 @pytest.mark.parametrize("method", ["forward", "record", "extremes"])

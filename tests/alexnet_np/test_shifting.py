@@ -50,11 +50,12 @@ def test_shifts_with_one_phase_share_a_map(small, monkeypatch):
     )
     conv2, batches = small._graph["conv2"], []
     forward = conv2.forward
-    monkeypatch.setattr(
-        conv2,
-        "forward",
-        lambda x, out, last: batches.append(len(out.values)) or forward(x, out, last),
-    )
+
+    def counting(below, window, grey):
+        step = forward(below, window, grey)
+        return lambda out, *others: batches.append(len(out)) or step(out, *others)
+
+    monkeypatch.setattr(conv2, "forward", counting)
     recording(noise(1, 26, 26))
     assert sum(batches) == 4  # of the 25 shifts, at a stride of 8
 

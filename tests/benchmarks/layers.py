@@ -59,14 +59,17 @@ def main(name="untrained"):
         batch = np.array([alexnet_np.preprocess(f, size=net.input_size) for f in files])
     maps, runs = net.forward(batch, net.layers) | {"data": batch}, []
 
-    def timed(name, forward, *arguments):
+    def timed(name, step, *arguments):
         start = time.thread_time()
-        finite = forward(*arguments)
+        finite = step(*arguments)
         runs[-1][name] += (time.thread_time() - start) / len(batch)
         return finite
 
+    def timed_step(name, forward, *arguments):
+        return functools.partial(timed, name, forward(*arguments))
+
     for own in net._graph.values():
-        own.forward = functools.partial(timed, own.name, own.forward)
+        own.forward = functools.partial(timed_step, own.name, own.forward)
     for _ in range(12):
         runs.append(collections.defaultdict(float))
         net.forward(batch, net.main_layers[-1])
