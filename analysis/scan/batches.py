@@ -15,11 +15,11 @@ from ..report.panels import Album, Keep, Spot
 from ..results.opening import Results
 from ..results.provenance import provenance_of
 from ..results.units import layers_of
-from .patches import Illustrator, field_of
+from .patches import Illustrator, Seen, field_of
 from .search import KINDS
 
 #: Of the inputs that are held at once. The more there are, the more patches can share a batch.
-_HELD_BYTES = 200 << 20
+_HELD_BYTES = 320 << 20
 _IMAGES, _PATCHES = 8, 16  # in a task
 
 
@@ -80,22 +80,24 @@ class Batches:
     def _draw_held(self, winners: Mapping[int, list[_Winner]], room: np.ndarray, keep: Keep) -> int:
         """Read some files into ``room``, and draw all that they win. Returns the spots filled."""
         images, files = self._illustrator.images, list(winners)
-        inputs, filled = dict(zip(files, room, strict=False)), []
+        seen, filled = dict[int, Seen](), []
 
         def keep_row(pictures: np.ndarray, spots: list[list[Spot]]) -> None:
             keep(pictures, spots)
             filled.append(sum(map(len, spots)))
 
         def draw_images(part: slice) -> None:
-            for file in files[part]:
-                images.read(file, inputs[file])
+            for file, x in zip(files[part], room[part], strict=True):
+                images.read(file, x)
+            pixels = to_pixels(room[part], mean=images.mean)
+            seen.update(zip(files[part], zip(room[part], pixels, strict=True), strict=True))
             spots = [[s for w in winners[file] for s in w.spots("images")] for file in files[part]]
-            keep_row(to_pixels(room[part], mean=images.mean), spots)
+            keep_row(pixels, spots)
 
         def draw_fields(batch: list[_Winner]) -> None:
             units, positions = [w.unit for w in batch], np.array([w.position for w in batch])
-            seen = [inputs[winner.file] for winner in batch]
-            found = self._illustrator.fields(batch[0].layer, units, positions, seen)
+            own = [seen[winner.file] for winner in batch]
+            found = self._illustrator.fields(batch[0].layer, units, positions, own)
             for row, pictures in zip(("patches", "deconvs"), found, strict=True):
                 keep_row(pictures, [winner.spots(row) for winner in batch])
 
@@ -116,7 +118,5 @@ class Batches:
             for same in alike.values()
             for part in threads.split(len(same), -(-len(same) // _PATCHES))
         ]
-        # The slowest first, so that the threads finish together.
-        return sorted(
-            batches, key=lambda batch: -len(batch) * self._fields[batch[0].layer].size ** 2
-        )
+        # A layer at a time, for the cache; the slowest first, so that the threads end together.
+        return sorted(batches, key=lambda own: (-self._fields[own[0].layer].size, -len(own)))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 #: Guided deconv is so sparse that its peak would leave the rest invisible.
 _GUIDED_CLIPPED = 0.005
+#: An image as the network's input, and as uint8 RGB.
+Seen = tuple[np.ndarray, np.ndarray]
 
 
 class ScannedImages:
@@ -83,7 +85,7 @@ def is_guided(scan: xr.Dataset) -> bool:
     return provenance_of(scan).about.get("deconv") == "guided"
 
 
-@dataclass
+@dataclasses.dataclass
 class Winners:
     """uint8 RGB, each (kind, rank, H, W, 3). A fully connected unit has only whole images."""
 
@@ -115,7 +117,10 @@ class Illustrator:
 
     @functools.cached_property
     def net(self) -> Network:
-        return network_of(self.scan, self._weights)
+        """Only as far as its last map: the layers above have no deconv, and most of the weights."""
+        net = network_of(self.scan, self._weights)
+        last = max(number for number, layer in enumerate(net.layers) if net.has_map(layer))
+        return Network(dataclasses.replace(net.model, layers=net.model.layers[: last + 1]))
 
     @functools.cached_property
     def images(self) -> ScannedImages:
@@ -130,21 +135,23 @@ class Illustrator:
         shown = [to_pixels(batch, mean=self.images.mean)]
         if field_of(self.scan, layer).stride:
             positions = np.c_[entries["row"].values.ravel(), entries["col"].values.ravel()]
-            shown += self.fields(layer, [unit] * len(batch), positions, list(batch))
+            shown += self.fields(
+                layer, [unit] * len(batch), positions, list(zip(batch, *shown, strict=True))
+            )
         return Winners(entries, *(a.reshape(*lead, *a.shape[1:]) for a in shown))
 
     def fields(
-        self, layer: str, units: ArrayLike, positions: np.ndarray, inputs: Sequence[np.ndarray]
+        self, layer: str, units: ArrayLike, positions: np.ndarray, seen: Sequence[Seen]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The patches and deconvs, uint8 RGB (N, H, W, 3), of a unit and position in each input."""
+        """The patches and deconvs, uint8 RGB (N, H, W, 3), of a unit and position in each image."""
         field, side = self.net.patch_field(layer), self.images.side
-        batch = scratch("fields", (len(inputs), 3, side, side))
-        planes = np.full((len(inputs), 3, field.size, field.size), GREY, np.uint8)
+        batch = scratch("fields", (len(seen), 3, side, side))
+        planes = np.full((len(seen), 3, field.size, field.size), GREY, np.uint8)
         patches = np.moveaxis(planes, 1, -1)[..., ::-1]
-        for x, row, patch, position in zip(inputs, batch, patches, positions, strict=True):
+        for (x, image), row, patch, position in zip(seen, batch, patches, positions, strict=True):
             inside, of_patch = field.overlap(position, (side, side))
             row[:, *inside] = x[:, *inside]  # deconv reads no more
-            patch[*of_patch] = to_pixels(x[:, *inside], mean=self.images.mean)
+            patch[*of_patch] = image[*inside]
         signals = self.net.deconv_patches(batch, layer, units, positions, guided=self._guided)
         return patches, for_display(signals, _GUIDED_CLIPPED if self._guided else 0)
 
@@ -154,13 +161,12 @@ def for_display(signals: np.ndarray, clipped: float = 0) -> np.ndarray:
 
     Each one's peak is black or white, once the share ``clipped`` of its values is set aside.
     """
-    sizes = abs(signals).reshape(len(signals), -1)
-    peak = sizes.max(axis=1)
+    values = signals.reshape(len(signals), -1)
+    peak = np.maximum(values.max(axis=1), -values.min(axis=1))
     if clipped:
-        peak = np.maximum(np.quantile(sizes, 1 - clipped, axis=1), peak / 10)
-    gain = 127 / np.where(peak > 0, peak, 1)[:, None, None, None]
-    levels = np.multiply(signals, gain, out=sizes.reshape(signals.shape))
-    if clipped:
-        np.clip(levels, -127, 127, out=levels)
-    levels += GREY + 0.5
-    return np.moveaxis(levels.astype(np.uint8), 1, -1)[..., ::-1]
+        peak = np.maximum(np.quantile(abs(values), 1 - clipped, axis=1), peak / 10)
+    gains, pixels = 127 / np.where(peak > 0, peak, 1), np.empty(signals.shape, np.uint8)
+    for signal, gain, out in zip(signals, gains, pixels, strict=True):  # each stays in the cache
+        levels = np.clip(signal * gain, -127, 127) if clipped else signal * gain
+        np.add(levels, GREY + 0.5, out=out, casting="unsafe")
+    return np.moveaxis(pixels, 1, -1)[..., ::-1]
