@@ -1,4 +1,4 @@
-"""The cores and the memory that this process has been given, and so its default threads."""
+"""The cores and the memory that this process has been given, and so its number of threads."""
 
 from __future__ import annotations
 
@@ -8,12 +8,16 @@ import functools
 import itertools
 import logging
 import math
+import numbers
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from .errors import InputError
+
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
+_chosen: int | None = None
 _affordable: int | None = None
 
 
@@ -77,9 +81,23 @@ def memory() -> float:
     return min(machine, cgroup_memory(), granted * 2**20)
 
 
+def set_threads(count: int | None) -> None:
+    """Choose how many threads compute from now on, in both models. Results do not depend on it.
+
+    Args:
+        count: 1 or more. None, the default at the start, follows the allocation: the least of
+            the process's CPU affinity, its cgroup quota and ``SLURM_CPUS_PER_TASK``, or fewer if
+            the job's memory would not hold them.
+    """
+    global _chosen
+    if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
+        raise InputError(f"expected at least 1 thread, as a whole number, got {count!r}")
+    _chosen = None if count is None else int(count)
+
+
 def threads() -> int:
-    """The default number of threads: one for each core, unless ``fit`` has found that too many."""
-    return min(cores(), _affordable) if _affordable else cores()
+    """Those chosen, or else one for each core, unless ``fit`` has found that too many."""
+    return _chosen or (min(cores(), _affordable) if _affordable else cores())
 
 
 def fit(needed: Callable[[int], int]) -> None:
@@ -93,7 +111,7 @@ def fit(needed: Callable[[int], int]) -> None:
         _affordable = None
         return
     _affordable = max(1, bisect.bisect_right(range(1, cores()), limit, key=needed))
-    if _affordable != before:
+    if threads() != before:
         logging.getLogger("alexnet_np").warning(
             f"Using {_affordable} of {cores()} cores: all would need about"
             f" {needed(cores()) / 1e9:.1f} GB of memory, and this job has {limit / 1e9:.1f} GB."

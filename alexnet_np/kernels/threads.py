@@ -10,7 +10,6 @@ import collections
 import functools
 import itertools
 import math
-import numbers
 import os
 import queue
 import sys
@@ -19,32 +18,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from . import allocation
-from .errors import InputError
+from .allocation import set_threads as set_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_chosen: int | None = None
 _thread = threading.local()
-
-
-def set_threads(count: int | None) -> None:
-    """Choose how many threads compute from now on, in both models. Results do not depend on it.
-
-    Args:
-        count: 1 or more. None, the default at the start, follows the allocation: the least of
-            the process's CPU affinity, its cgroup quota and ``SLURM_CPUS_PER_TASK``, or fewer if
-            the job's memory would not hold them.
-    """
-    global _chosen
-    if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
-        raise InputError(f"expected at least 1 thread, as a whole number, got {count!r}")
-    _chosen = None if count is None else int(count)
 
 
 def available() -> int:
     """The threads that a parallel call made here and now would use."""
-    return 1 if getattr(_thread, "in_task", False) else _chosen or allocation.threads()
+    return 1 if getattr(_thread, "in_task", False) else allocation.threads()
 
 
 @functools.cache

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import alexnet_np
 import stimuli
 import weights
+from alexnet_np.kernels import allocation
 from stimuli import ImageSet
 
 from ..results.errors import refusal
@@ -88,6 +89,7 @@ def load_network(options: NetworkOptions, asked: Sequence[str] = ()) -> Network:
         if not names or not set(names) <= set(error.usable):
             raise
         net = load(up_to=error.usable[-1])
+    allocation.fit(functools.partial(net.memory_needed, None))
     if net.model.intact.source == "untrained":
         logging.getLogger("alexnet_np").warning(
             "These weights are UNTRAINED: seeded random numbers, for use as a control."
