@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
+from alexnet_np.feed import Feed
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
@@ -49,8 +50,8 @@ _SECTOR_FLOATS = 128
 class _Input:
     """What is noted of a batch's stimuli, beside their responses."""
 
-    digests: list[str] = field(default_factory=list)
-    cropped: int = 0
+    digests: dict[int, str] = field(default_factory=dict)
+    cropped: set[int] = field(default_factory=set)
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
     borders: dict[str, list[float] | None] = field(default_factory=dict)
 
@@ -88,6 +89,8 @@ class Recording(ImageJob, Sweep):
         super().__init__(
             model, images, layers=self.layers, maps=self.maps, **own, **self.presentation.settings
         )
+        self.mean = self.provenance.mean
+        self.behind = self.presentation.blank or self.mean[::-1]
         self.sampled = set(spread(len(images), shown.COUNT))
         (first,), _ = self._responses(range(1))
         self.shapes = {name: values.shape[1:] for name, values in first.items()}
@@ -100,21 +103,14 @@ class Recording(ImageJob, Sweep):
         self.batch = _rows_at_once(storage.row_bytes(self.shapes))
 
     def _respond(self, batch: np.ndarray) -> dict[str, np.ndarray]:
-        if self.maps and isinstance(self.model, Network | HMAX):
+        if self.maps and isinstance(self.model, HMAX):
             return self.model.forward(batch, self.layers)
         return dict(zip(self.layers, protocol.record(self.model, batch, self.layers), strict=True))
 
     def _responses(self, items: range) -> tuple[list[dict[str, np.ndarray]], _Input]:
         noted = _Input()
         if not isinstance(self.model, HMAX):
-            side = self.model.input_size
-            batch = scratch("stimuli", (len(items), 3, side, side))
-            for row, index in zip(batch, items, strict=True):
-                picture = self._read(index, self.resize == "crop", noted)
-                present(picture, self.presentation, self.resize, row, mean=self.provenance.mean)
-                if index in self.sampled:
-                    noted.pictures[str(index)] = to_pixels(row, mean=self.provenance.mean)
-            return [self._respond(batch)], noted
+            return [self._responses_in_frame(items, noted)], noted
         responses = []
         for index in items:  # HMAX takes each image at its own size
             picture = self._read(index, bool(self.presentation.size), noted)
@@ -127,12 +123,26 @@ class Recording(ImageJob, Sweep):
                 noted.pictures[str(index)] = shown.luminance_pixels(picture)
         return responses, noted
 
+    def _responses_in_frame(self, items: range, noted: _Input) -> dict[str, np.ndarray]:
+        def fill(numbers: slice, out: np.ndarray) -> None:
+            for row, index in enumerate(items[numbers]):
+                picture = self._read(index, self.resize == "crop", noted)
+                x = present(picture, self.presentation, self.resize, out[row], mean=self.mean)
+                if index in self.sampled:
+                    noted.pictures[str(index)] = to_pixels(x, mean=self.mean)
+
+        shape = 3, self.model.input_size, self.model.input_size
+        if isinstance(self.model, Network):
+            respond = self.model.forward if self.maps else self.model.record
+            return respond(Feed(len(items), shape, fill), self.layers)
+        fill(slice(None), batch := scratch("stimuli", (len(items), *shape)))
+        return self._respond(batch)
+
     def _read(self, index: int, cropping: bool, noted: _Input) -> Picture:
-        behind = self.presentation.blank or self.provenance.mean[::-1]
-        picture, digest = read(self.images, index, behind)
-        noted.digests.append(digest)
+        picture, digest = read(self.images, index, self.behind)
+        noted.digests[index] = digest
         if cropping and picture.values.shape[0] != picture.values.shape[1]:
-            noted.cropped += 1
+            noted.cropped.add(index)
         if index in self.sampled:
             seen = central_square(picture) if cropping else picture
             noted.borders[str(index)] = border_colour(seen)
@@ -183,15 +193,18 @@ class Recording(ImageJob, Sweep):
                     f"{self.image_name(index)}: whole maps need every image to have the size of"
                     f" {self.image_name(0)}"
                 )
-        rows = [np.hstack([r.reshape(len(r), -1) for r in found.values()]) for found in responses]
-        content = Content.of(np.concatenate(rows, dtype="<f4").reshape(-1).view(np.uint8).data)
-        return Piece(content, (self.checks(items, noted.digests), noted))
+        rows = np.empty((len(items), storage.row_bytes(self.shapes) // 4), "<f4")
+        for found, part in zip(responses, np.split(rows, len(responses)), strict=True):
+            for name, columns in storage.layers_in(part, self.shapes).items():
+                columns[...] = found[name]
+        checks = self.checks(items, [noted.digests[index] for index in items])
+        return Piece(Content.of(rows.reshape(-1).view(np.uint8).data), (checks, noted))
 
     def absorb(self, shard: Shard, items: range, piece: Piece) -> None:
         super().absorb(shard, items, piece)
         checks, noted = piece.notes
         add_checks(shard.notes, checks)
-        shard.notes["cropped"] = shard.notes.get("cropped", 0) + noted.cropped
+        shard.notes["cropped"] = shard.notes.get("cropped", 0) + len(noted.cropped)
         shard.notes["borders"] = shard.notes.get("borders", {}) | noted.borders
         shard.arrays |= noted.pictures
 

@@ -25,6 +25,15 @@ def row_bytes(shapes: Mapping[str, Sequence[int]]) -> int:
     return 4 * sum(map(math.prod, shapes.values()))
 
 
+def layers_in(rows: np.ndarray, shapes: Mapping[str, Sequence[int]]) -> dict[str, np.ndarray]:
+    """Views of ``rows`` (stimuli, floats), each (stimuli, *shape)."""
+    layers, start = {}, 0
+    for name, shape in shapes.items():
+        stop = start + math.prod(shape)
+        layers[name], start = rows[:, start:stop].reshape(len(rows), *shape), stop
+    return layers
+
+
 def write(
     file: Any, first: Shard, parts: Iterable[Shard], check: Callable[[], None] = lambda: None
 ) -> None:
@@ -35,17 +44,15 @@ def write(
     about: dict[str, Any] = first.provenance.about | {"cropped": 0, "csv": False}
     shapes, cells, borders = about["shapes"], [], []
     versions: dict[str, list[int]] = {}  # of the labels, with the shards that have each
-    edges = np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1]
     with h5netcdf.File(file, "w") as result:
         result.dimensions["stimulus"] = first.length
         variables = [_variable(result, name, shape) for name, shape in shapes.items()]
         names = result.create_variable("stimulus", ("stimulus",), h5py.string_dtype())
         for part in parts:
             for items, data in part.rows:
-                layers = np.split(np.frombuffer(data, "<f4").reshape(len(items), -1), edges, axis=1)
-                for variable, values in zip(variables, layers, strict=True):
-                    maps = values.reshape(len(items), *variable.shape[1:])
-                    variable[items.start : items.stop] = maps
+                layers = layers_in(np.frombuffer(data, "<f4").reshape(len(items), -1), shapes)
+                for variable, values in zip(variables, layers.values(), strict=True):
+                    variable[items.start : items.stop] = values
                 check()
             add_checks(about, part.notes)
             _write_names(names, part)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import math
 import sys
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
@@ -71,6 +72,10 @@ class Job(abc.ABC):
         """A saved shard in today's form; None if its work must be done again."""
         return shard
 
+    def computer(self, shard: Shard) -> Callable[[range], Any]:
+        """``compute`` for one shard. What the shard holds so far may save it work."""
+        return self.compute
+
     def mend(self, shard: Shard) -> None:  # noqa: B027
         """Compute again whatever a resumed shard has lost."""
 
@@ -123,11 +128,12 @@ class Job(abc.ABC):
 
     def steps(self, shard: Shard) -> Generator[float, None, None]:
         """Do the rest of a shard. Yields the items done, at points where it can be saved."""
-        left = shard.items[shard.done :]
-        size = max(1, min(self.batch, -(-len(left) // threads.available())))
+        left, compute, count = shard.items[shard.done :], self.computer(shard), threads.available()
+        rounds = max(1, math.ceil(len(left) / (self.batch * count)))
+        size = max(1, math.ceil(len(left) / (rounds * count)))  # so the last round is full too
         batches = (left[start : start + size] for start in range(0, len(left), size))
         with serial_blas():
-            for items, piece in threads.stream(lambda items: (items, self.compute(items)), batches):
+            for items, piece in threads.stream(lambda items: (items, compute(items)), batches):
                 self.absorb(shard, items, piece)
                 shard.done += len(items)
                 yield shard.done

@@ -1,13 +1,20 @@
-"""Keeping each unit's best few responses."""
+"""Keeping each unit's best few responses.
+
+An equal response never displaces one that came earlier. So when images arrive in order, the result
+does not depend on how they were batched or sharded.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
-from alexnet_np.kernels.jit import kernel
+from alexnet_np.kernels.jit import helper, kernel
 
-#: (response, image, cell), as float32, int32 and int32 arrays of one shape.
+#: (response, image, cell), as float32, int32 and int32 arrays of one shape. A ranking's are
+#: (ranks, lists), largest first.
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
+#: The list for which each entry is meant, and those entries. Those of one list are in its order.
+Contenders = tuple[np.ndarray, Entries]
 
 
 def empty(*shape: int) -> Entries:
@@ -18,25 +25,50 @@ def empty(*shape: int) -> Entries:
     )
 
 
-@kernel
-def insert(best: Entries, offered: Entries) -> None:
-    """Merge ``offered`` (candidates, lists) into ``best`` (ranks, lists), largest first.
+@helper
+def _place(best: Entries, column: int, response: float, image: int, cell: int) -> None:
+    """Put in an entry that beats the last of its list."""
+    responses, images, cells = best
+    rank = len(responses) - 1
+    while rank > 0 and response > responses[rank - 1, column]:
+        responses[rank, column] = responses[rank - 1, column]
+        images[rank, column] = images[rank - 1, column]
+        cells[rank, column] = cells[rank - 1, column]
+        rank -= 1
+    responses[rank, column], images[rank, column], cells[rank, column] = response, image, cell
 
-    An equal response never displaces one that came earlier. So when images arrive in order, the
-    result does not depend on how they were batched or sharded.
+
+@kernel
+def offer(
+    best: Entries, first: int, sign: int, responses: np.ndarray, images: np.ndarray,
+    cells: np.ndarray,
+) -> None:  # fmt: skip
+    """Rank ``sign`` times ``responses`` (images, units), in the lists from ``first`` on.
+
+    A row whose image is -1 is passed over.
     """
-    (responses, images, cells), (new_responses, new_images, new_cells) = best, offered
-    last = len(responses) - 1
-    for candidate in range(len(new_responses)):
-        for column in range(responses.shape[1]):
-            response = new_responses[candidate, column]
-            if response > responses[last, column]:
-                rank = last
-                while rank > 0 and response > responses[rank - 1, column]:
-                    responses[rank, column] = responses[rank - 1, column]
-                    images[rank, column] = images[rank - 1, column]
-                    cells[rank, column] = cells[rank - 1, column]
-                    rank -= 1
-                responses[rank, column] = response
-                images[rank, column] = new_images[candidate, column]
-                cells[rank, column] = new_cells[candidate, column]
+    least = best[0][-1, first:]
+    for row in range(len(images)):
+        if images[row] < 0:
+            continue
+        for unit in range(responses.shape[1]):
+            response = np.float32(sign) * responses[row, unit]
+            if response > least[unit]:
+                _place(best, first + unit, response, images[row], cells[row, unit])
+
+
+def contenders(ranked: Entries, least: np.ndarray) -> Contenders:
+    """The entries that beat the ``least`` of their lists. After many images, few do."""
+    responses, images, cells = ranked
+    places = np.flatnonzero(responses > least)
+    lists = (places % len(least)).astype(np.int32)
+    return lists, (responses.take(places), images.take(places), cells.take(places))
+
+
+@kernel
+def admit(best: Entries, lists: np.ndarray, entries: Entries) -> None:
+    """Merge contenders, whose images come after all those of ``best``."""
+    (responses, images, cells), least = entries, best[0][-1]
+    for i in range(len(lists)):
+        if responses[i] > least[lists[i]]:
+            _place(best, lists[i], responses[i], images[i], cells[i])

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alexnet_np.kernels.memory import scratch
+from alexnet_np.extremes import Extremes
+from alexnet_np.feed import Feed
 from alexnet_np.network import Network
 from alexnet_np.preprocessing import to_input
 from stimuli import ImageError, ImageSet
@@ -87,31 +90,41 @@ class Scan(ImageJob):
         shard.arrays = dict(zip(_ENTRIES, ranking.empty(self.options.top, lists), strict=True))
         shard.notes |= {"winners": {}, "skipped": []}
 
-    def compute(self, items: range) -> tuple[ranking.Entries | None, dict[str, Any]]:
-        side, mean = self.net.input_size, self.net.model.mean
-        batch = scratch("scan", (len(items), 3, side, side))
-        read: list[int] = []
-        digests, skipped = [], []
-        for index in items:
-            try:
-                picture, digest = self.images.picture(index, mean[::-1])
-            except ImageError as error:
-                skipped.append((self.image_name(index), str(error)))
-                digests.append(self.images.digest(index))
-                continue
-            to_input(picture, self.options.resize, batch[len(read)], mean=mean)
-            read.append(index)
-            digests.append(digest)
-        winners = {str(i): (self.image_name(i), digests[i - items.start]) for i in read}
-        notes = {"winners": winners, "skipped": skipped, **self.checks(items, digests)}
-        if not read:
-            return None, notes
-        interior = self.options.interior
-        found = self.net.extremes(batch[: len(read)], self.layers, interior=interior).values()
-        responses = np.hstack([*(e.maximum for e in found), *(-e.minimum for e in found)])
-        cells = np.hstack([*(e.maximum_cell for e in found), *(e.minimum_cell for e in found)])
-        images = np.array(read, np.int32)[:, None].repeat(cells.shape[1], axis=1)
-        return (responses, images, cells), notes
+    def computer(self, shard: Shard) -> Callable[[range], Any]:
+        return functools.partial(self.compute, least=shard.arrays["response"][-1])
+
+    def compute(
+        self, items: range, least: np.ndarray | float = -np.inf
+    ) -> tuple[ranking.Contenders, dict[str, Any]]:
+        """``least`` has the last response of each list so far, and may rise meanwhile.
+
+        What cannot beat it is dropped here, so that the thread that merges has little to do.
+        """
+        side, mean, resize = self.net.input_size, self.net.model.mean, self.options.resize
+        behind, digests, faults = mean[::-1], {}, {}
+
+        def fill(numbers: slice, out: np.ndarray) -> None:
+            for row, index in enumerate(items[numbers]):
+                try:
+                    picture, digests[index] = self.images.picture(index, behind)
+                except ImageError as error:
+                    faults[index], digests[index] = str(error), self.images.digest(index)
+                    out[row] = 0
+                else:
+                    to_input(picture, resize, out[row], mean=mean)
+
+        feed = Feed(len(items), (3, side, side), fill)
+        found = self.net.extremes(feed, self.layers, interior=self.options.interior)
+        images = np.array([-1 if index in faults else index for index in items], np.int32)
+        contenders = _contenders(found.values(), images, self.options.top, least)
+        _, (_, entered, _) = contenders
+        counts = np.bincount(entered - items.start, minlength=len(items)).tolist()
+        winners = itertools.compress(items, counts)
+        return contenders, {
+            "winners": {str(i): (self.image_name(i), digests[i]) for i in winners},
+            "skipped": [(self.image_name(index), faults[index]) for index in sorted(faults)],
+            **self.checks(items, [digests[index] for index in items]),
+        }
 
     def absorb(self, shard: Shard, items: range, piece: Any) -> None:
         _absorb(shard, *piece)
@@ -125,7 +138,8 @@ class Scan(ImageJob):
         remaining = iter(parts)
         whole = next(remaining)
         for part in remaining:
-            _absorb(whole, _entries(part), part.notes)
+            least = whole.arrays["response"][-1]
+            _absorb(whole, ranking.contenders(_entries(part), least), part.notes)
         _forget_losers(whole)
         if not whole.notes["winners"]:
             name, reason = whole.notes["skipped"][0]
@@ -138,9 +152,24 @@ def _entries(shard: Shard) -> ranking.Entries:
     return response, image, cell
 
 
-def _absorb(shard: Shard, entries: ranking.Entries | None, notes: dict[str, Any]) -> None:
-    if entries:
-        ranking.insert(_entries(shard), entries)
+def _contenders(
+    found: Collection[Extremes], images: np.ndarray, top: int, least: np.ndarray | float
+) -> ranking.Contenders:
+    """Of a batch's best few for each list, those that beat ``least``."""
+    units = sum(layer.maximum.shape[1] for layer in found)
+    best = ranking.empty(min(top, len(images)), len(KINDS) * units)
+    best[0][...] = least = np.full(len(KINDS) * units, least, np.float32)
+    first = 0
+    for layer in found:
+        high, high_cell, low, low_cell = map(np.ascontiguousarray, layer)  # so it compiles once
+        ranking.offer(best, first, 1, high, images, high_cell)
+        ranking.offer(best, units + first, -1, low, images, low_cell)
+        first += layer.maximum.shape[1]
+    return ranking.contenders(best, least)
+
+
+def _absorb(shard: Shard, contenders: ranking.Contenders, notes: dict[str, Any]) -> None:
+    ranking.admit(_entries(shard), *contenders)
     add_checks(shard.notes, notes)
     shard.notes["skipped"] += notes["skipped"]
     shard.notes["winners"] |= notes["winners"]
