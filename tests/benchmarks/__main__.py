@@ -29,6 +29,7 @@ ROWS = (
     "scan",
     "scan_resnet18",
     "blur",
+    "blur_resnet18",
     "record",
     "stacks",
     "checksums",

@@ -1,5 +1,6 @@
 """The same network in OpenVINO, ONNX Runtime and PyTorch, and HMAX in NumPy with FFTs."""
 
+import dataclasses
 import functools
 import os
 import sys
@@ -67,6 +68,54 @@ def onnx_graph(layers, outputs, side=227, centres=None):
     return helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
     ).SerializeToString()
+
+
+def centre_graph(net, outputs):
+    """For grey images and the centre units: of each map, only the cells that they depend on."""
+    import onnx
+
+    side, (first, *rest) = net.input_size, net.up_to(outputs[-1])
+    first = dataclasses.replace(first, weights=first.weights.sum(axis=1, keepdims=True))
+    layers = {x.name: x for x in (first, *rest)}
+    centres = {name: net.map_size(name)[0] // 2 for name in outputs if net.has_map(name)}
+    model = onnx.load_from_string(onnx_graph(layers.values(), outputs, side, centres))
+    graph, nodes = model.graph, []
+    graph.input[0].type.tensor_type.shape.dim[1].dim_value = 1
+    if not centres:
+        return model.SerializeToString()
+    plan = net._schedule((side, side), outputs, centre=True).plan
+    held = {name: window.rows for name, window in plan.windows.items()} | {"data": range(side)}
+
+    def cut(source, name, start, stop):
+        """Those cells of a map, as far as it has them."""
+        cells = held[source]
+        if start <= cells.start and stop >= cells.stop:
+            return source
+        bounds = np.array([[max(0, start - cells.start)] * 2, [stop - cells.start] * 2, [2, 3]])
+        names = [f"{name}.bound{i}" for i in range(3)]
+        graph.initializer.extend(map(onnx.numpy_helper.from_array, bounds, names))
+        nodes.append(onnx.helper.make_node("Slice", [source, *names], [name]))
+        return name
+
+    for node in graph.node:
+        name, source = node.output[0], node.input[0]
+        if node.op_type == "Slice":
+            if cut(source, name, centres[source], centres[source] + 1) == source:
+                nodes.append(onnx.helper.make_node("Identity", [source], [name]))
+            continue
+        x, cells = layers[name], held[name]
+        start, stop = cells.start, cells.stop
+        if hasattr(x, "kernel"):
+            start, stop = start * x.stride - x.pad, cells[-1] * x.stride - x.pad + x.kernel
+            before, after = max(0, held[source].start - start), max(0, stop - held[source].stop)
+            (pads,) = (setting for setting in node.attribute if setting.name == "pads")
+            pads.ints[:] = before, before, after, after
+        for i, source in enumerate(net.inputs_of(name)):
+            node.input[i] = cut(source, f"{name}.input{i}", start, stop)
+        nodes.append(node)
+    graph = onnx.helper.make_graph(nodes, "net", graph.input, graph.output, graph.initializer)
+    model.graph.CopyFrom(graph)
+    return model.SerializeToString()
 
 
 def openvino(graph, batch, streams=1, precision="f32"):

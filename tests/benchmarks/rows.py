@@ -14,6 +14,7 @@ from PIL import Image
 import alexnet_np
 import hmax
 from analysis.results.folder import Folder
+from analysis.running.centring import by_centre
 from tests.caffe import reference
 
 from . import architectures, peers
@@ -287,11 +288,36 @@ def blur(work):
     graph.write_bytes(peers.onnx_graph(net.model.layers, MAIN[1:], centres=centres))
     ours, theirs = (
         _command(work, "blur", "--no-figures"),
-        lambda: call(*SCRIPT, "blur", graph, answer),
+        lambda: call(*SCRIPT, "blur", answer, 1, 64, 3, 227, graph, 113),
     )
     seconds = in_turns({"ours": ours, "SciPy, OpenVINO": theirs}, 3)
     agree(Folder(work / "out").open("blur")["maximum"].values, np.load(answer))
-    row("`blur` command, no figures", seconds, 4, 5068)
+    row("`blur` command, no figures", seconds, 4.5, 5068)
+
+
+def blur_resnet18(work):
+    """The peer would take minutes, and the same for any shape, so it gets every fifth."""
+    model, file, answer = architectures.resnet18(), work / "resnet18.onnx", work / "answer.npy"
+    file.write_bytes(peers.onnx_graph(model.layers, ["fc1000"], model.input_size))
+    net, step, groups = alexnet_np.Network(model), 5, []
+    for centre, layers in by_centre(net, net.main_layers[1:]):
+        graph = work / f"centre {centre}.onnx"
+        graph.write_bytes(peers.centre_graph(net, layers))
+        groups += [graph, centre]
+    options = "--weights", file, "--preprocessing", "caffe:size=224", "--out", work / "out"
+    script, printed = (*SCRIPT, "blur", answer, step, 16, 1, model.input_size, *groups), []
+    ours = functools.partial(call, *OURS, "blur", "--no-figures", *options, fresh=work / "out")
+    net.record(np.zeros((1, 224, 224)))  # so that nothing is left to compile
+    peer = "SciPy, OpenVINO on grey fields"
+    seconds = in_turns({"ours": ours, peer: lambda: printed.append(call(*script).stdout)}, 1)
+    seconds[peer] += float(printed[0]) * (362 / len(range(0, 362, step)) - 1)
+    result, theirs = Folder(work / "out").open("blur"), np.load(answer)
+    largest, was_shown = result["maximum"].values, result["best_shape"].values % step == 0
+    for layer in net.main_layers[1:]:
+        own = np.broadcast_to(result["layer"].values == layer, largest.shape)
+        agree([largest[own & was_shown]], [theirs[own & was_shown]])
+        agree([largest[own]], [np.maximum(largest, theirs)[own]])
+    row("`blur` command on ResNet-18, no figures", seconds, 3, 5068)
 
 
 def classify(work):

@@ -1,6 +1,7 @@
 """The peers of whole commands: what a lab would write in their place. Each saves its answer."""
 
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -73,32 +74,40 @@ def scan(graph, folder, answer, mode, side, batch):
     np.save(answer, best[0])
 
 
-def blur(graph, answer):
+def blur(answer, step, batch_size, channels, side, *graphs_and_centres):
+    """Each unit's maxima over every ``step``-th shape. Prints the seconds that those took."""
     from scipy.ndimage import gaussian_filter
 
     import stimuli
 
-    run, maxima = peers.openvino(graph, BATCH, peers.cores()), []
-    batch = np.zeros((BATCH, 3, 227, 227), np.float32)
+    step, batch_size, channels, side = map(int, (step, batch_size, channels, side))
+    radii = dict(zip(stimuli.BLURS, (0, 4, 7, 13, 25, 49, 98), strict=True))
+    batch, groups, seconds = np.zeros((batch_size, channels, side, side), np.float32), [], 0
+
+    def smooth(image, sd):
+        return gaussian_filter(image, sd, mode="constant", radius=radii[sd])
+
+    cover = {sd: smooth(np.ones((side, side), np.float32), sd) for sd in radii}
+
+    def draw(task, out):
+        out[...] = smooth(*task) / cover[task[1]]
+
     with ThreadPoolExecutor(peers.cores()) as pool:
-        for size in 31, 155:
-            shapes, responses = stimuli.shapes(size), []
-            radii = dict(zip(stimuli.BLURS, (0, 4, 7, 13, 25, 49, 98), strict=True))
-
-            def smooth(image, sd, radii=radii):
-                return gaussian_filter(image, sd, mode="constant", radius=radii[sd])
-
-            cover = {sd: smooth(np.ones_like(shapes[0]), sd) for sd in radii}
-
-            def draw(task, out, cover=cover):
-                out[...] = smooth(*task) / cover[task[1]]
-
-            tasks = [(shape, sd) for sd in radii for shape in shapes]
-            for start in range(0, len(tasks), BATCH):
-                count = len(list(pool.map(draw, tasks[start : start + BATCH], batch)))
-                responses.append(np.hstack([x.reshape(BATCH, -1) for x in run(batch)])[:count])
-            maxima.append(np.concatenate(responses).reshape(7, 362, -1).max(axis=1))
-    np.save(answer, maxima)
+        for graph, centre in zip(graphs_and_centres[::2], graphs_and_centres[1::2], strict=True):
+            run, maxima = peers.openvino(graph, batch_size, peers.cores()), []
+            for size in 31, 155:
+                shapes = stimuli.shape_set(size, [0], frame=side, centre=int(centre))[::step]
+                tasks, responses = [(shape, sd) for sd in radii for shape in shapes], []
+                seconds -= time.perf_counter()
+                for start in range(0, len(tasks), batch_size):
+                    count = len(list(pool.map(draw, tasks[start : start + batch_size], batch)))
+                    found = [x.reshape(batch_size, -1) for x in run(batch)]
+                    responses.append(np.hstack(found)[:count])
+                seconds += time.perf_counter()
+                maxima.append(np.concatenate(responses).reshape(7, len(shapes), -1).max(axis=1))
+            groups.append(maxima)
+    np.save(answer, np.concatenate(groups, axis=-1))
+    print(seconds)
 
 
 def classify(checkpoint, image):
