@@ -10,19 +10,20 @@ import numpy as np
 
 import weights
 from stimuli import BLURS
+from stimuli.sets import FRAME
 
 from ..colour.study import STANDARD, ColourStudy
 from ..report.claims import Claim
-from ..report.figures import Plate
+from ..report.figures import Plate, files_of
 from ..report.panels import Column, Panel
 from ..results.opening import Results
-from ..results.provenance import Provenance, is_trained_caffenet, weights_label
+from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
 from ..running.experiment import Experiment
 from ..running.jobs import Job
 from ..running.rig import Rig, chosen_layers, later_convolutions
-from . import claims, panels
+from . import claims, examples, panels
 from .options import SIZES, CommandOptions
 from .study import BlurStudy, unit_table
 from .terms import TERMS
@@ -102,29 +103,17 @@ class Blur(Experiment):
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
         from . import figures
 
-        ranges = (
-            "Bars span the responses to the 362 shapes at each blur, and the line joins their"
-            " means."
-        )
-        if not is_trained_caffenet(result):
-            ranges += " These are other weights, so the units share only numbers with the paper's."
+        sizes, frame = result["size"].values.tolist(), provenance_of(result).settings.get("frame")
         yield Plate(
             "blur-figure-1",
             "Figure 1. The stimuli",
             "The 51 shapes of Pasupathy & Connor give 362 distinct rotations, each shown at 7"
-            " blurs.",
+            " blurs. The background, the network's mean colour, is drawn black.",
             ["blur"],
-            figures.stimulus_figure,
+            lambda: figures.stimulus_figure(sizes, frame or FRAME),
             shows_weights=False,
         )
-        if claims.has_examples(result):
-            yield Plate(
-                "blur-figure-2abc",
-                "Figure 2A-C. Response range against blur",
-                ranges,
-                ["blur"],
-                lambda: figures.example_units(result, (118, 19, 164)),
-            )
+        yield from examples.with_curves(examples.FIGURE_2, result, results)
         yield Plate(
             "blur-figure-3",
             "Figure 3. The distribution of b_max",
@@ -135,27 +124,27 @@ class Blur(Experiment):
         yield Plate(
             "blur-figure-4",
             "Figure 4. Units that meet each criterion",
-            "Both criteria need an intermediate b_max. Lax: the mean there exceeds the means at"
+            "A: the sizes of shape, and the receptive fields that are smaller than the image, with"
+            " their widths in pixels."
+            " Both criteria need an intermediate b_max. Lax: the mean there exceeds the means at"
             " b = 0 and b = 32. Strict: it exceeds every response at those two blurs.",
             ["blur"],
             lambda: figures.criteria_by_layer(result),
         )
+        is_papers = examples.has_papers_units(result)
         yield Plate(
             "blur-figure-5",
             "Figure 5. The height of the peak in blur tuning",
-            "Each point is a lax unit, red if it is also strict. The three right-most are"
-            " numbered.",
+            "Each point is a lax unit, red if it is also strict. The numbered units are"
+            f" {'those that the paper discusses' if is_papers else 'the three right-most'}.",
             ["blur"],
             lambda: figures.peak_amplitudes(result),
         )
-        if claims.has_examples(result):
-            yield Plate(
-                "blur-figure-6ab",
-                "Figure 6A-B. Boundary units that the shapes miss",
-                ranges,
-                ["blur"],
-                lambda: figures.example_units(result, (115, 203)),
-            )
+        yield from examples.with_curves(examples.FIGURE_6, result, results)
+
+    def unrecorded_files(self, results: Results) -> Iterator[tuple[str, Sequence[str]]]:
+        for example in examples.EXAMPLES:
+            yield from ((name, ["blur"]) for name in files_of(example.old_name(example.curves)))
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
         return panels.columns(layer)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +11,11 @@ from matplotlib.figure import Figure
 from stimuli.textures import field_window
 
 from ..report import style
+from ..report.callouts import label_points
+from ..report.layers import label_layers
 from ..report.palette import BLUE, FAINT, GREEN, INK, ORANGE, RED
 from ..report.style import layer_title
-from ..results.provenance import is_trained_caffenet, provenance_of, weights_label
+from ..results.provenance import is_trained_caffenet, provenance_of
 from ..results.units import in_layer, layers_of
 from ..running.centring import place_of
 from .assay import by_index_alone, stimulus_sets
@@ -49,41 +50,31 @@ def stimulus_examples(result: xr.Dataset) -> Figure:
     }
     if not by_index_alone(result):
         examples["Seam"] = (kind == "seam") & central
-    figure, axes = style.panels(len(examples), len(examples), 1.2)
+    figure, axes = style.panels(len(examples), len(examples), 0.85)
     window = field_window(field, place_of(provenance.settings, layer)["centre"])
     for panel, (name, chosen) in zip(axes, examples.items(), strict=True):
         style.picture(panel, shown[int(chosen.argmax())][window], vmin=-128, vmax=128)
-        panel.set_title(name, fontsize=7.5)
+        panel.set_title(name, fontsize=style.SMALL)
     return figure
 
 
-def _mark(
-    axes: Axes, ranked: xr.Dataset, units: Sequence[int], label: str, colour: str, above: bool
-) -> None:
-    places = np.flatnonzero(np.isin(ranked["unit"].values, units))
-    index = ranked["index"].values
-    axes.scatter(places + 1, index[places], s=12, color=colour, zorder=3, label=label)
-    for number, place in enumerate(places):
-        distance = 11 + 9 * (number % 3)
-        axes.annotate(
-            str(ranked["unit"].values[place]),
-            (place + 1, index[place]),
-            (-14, 0) if index[place] < -3 else (0, distance if above else -distance),
-            textcoords="offset points",
-            fontsize=6.5,
-            color=colour,
-            ha="center",
-            va="center",
-            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0},
-        )
+def _mark_papers_units(axes: Axes, ranked: xr.Dataset) -> None:
+    index, units, labels = ranked["index"].values, ranked["unit"].values, []
+    for named, kind, colour in (PAPER_BOUNDARY, "boundary", RED), (PAPER_OTHERS, "other", BLUE):
+        places, label = np.flatnonzero(np.isin(units, named)), f"the paper's {kind} units"
+        axes.scatter(places + 1, index[places], 12, colour, linewidths=0, zorder=3, label=label)
+        labels += [(units[place], place + 1, index[place], colour) for place in places]
+    label_points(axes, labels)
 
 
 @style.styled()
-def ranked_indices(result: xr.Dataset) -> Figure:
+def ranked_indices(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """For each layer of ``result``, its units' boundary indices in order, with their intervals."""
     layers = layers_of(result)
-    figure, axes = style.panels(len(layers), 1 if len(layers) == 1 else 2, 2.7, sharey=True)
-    for panel, layer in zip(axes, layers, strict=True):
+    figure, axes = style.panels(len(layers), 2 if len(layers) <= 6 else 3, 2.4, sharey=True)
+    if len(layers) == 1:
+        figure.set_figwidth(style.COLUMN_AND_HALF)
+    for panel, letter, layer in zip(axes, style.letters(len(layers)), layers, strict=True):
         at = in_layer(result, layer)
         at = at.isel(neuroid=np.argsort(-at["index"].values))
         ranks, index = np.arange(1, at.sizes["neuroid"] + 1), at["index"].values
@@ -94,45 +85,59 @@ def ranked_indices(result: xr.Dataset) -> Figure:
         panel.axhline(0, color=INK, linewidth=0.5)
         panel.axhline(CRITERION, color=RED, linewidth=0.7, linestyle=":", label="criterion")
         if layer == "conv2" and is_trained_caffenet(result):
-            _mark(panel, at, PAPER_BOUNDARY, "the paper's boundary units", RED, above=True)
-            _mark(panel, at, PAPER_OTHERS, "the paper's other units", BLUE, above=False)
-        panel.margins(y=0.15)
-        panel.set(title=layer_title(layer), xlabel="Units, ranked", ylabel="Boundary index (d')")
-    axes[0].legend(loc="lower left")
-    return figure
+            _mark_papers_units(panel, at)
+        panel.margins(y=0.1)
+        style.title(panel, letter, layer_title(layer))
+    style.label_edges(axes, "Units, ranked", "Boundary index (d\N{PRIME})")
+    style.legend(figure)
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def class_shares(result: xr.Dataset, control: xr.Dataset | None = None) -> Figure:
+def class_shares(
+    result: xr.Dataset, control: xr.Dataset | None = None, *, stamp: bool = True
+) -> Figure:
     """The fraction of each layer's units in each class.
 
     Args:
         result: the assay.
         control: the same on untrained weights, to draw beside it.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     shown = {"": result}
     if control is not None:
-        shown = {weights_label(result): result, "UNTRAINED control, one seed": control}
-    figure = style.new(2.8)
+        shown = {"The network": result, "UNTRAINED control, one seed": control}
+    most = max(len(layers_of(found)) for found in shown.values())
+    figure = style.new(2.5, len(shown) * max(2.6, 0.3 * most + 0.7))
     axes = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
-    for panel, (heading, found) in zip(axes, shown.items(), strict=True):
+    letters = style.letters(len(axes))
+    for panel, letter, (heading, found) in zip(axes, letters, shown.items(), strict=True):
         layers = layers_of(found)
         base = np.zeros(len(layers))
         for name, colour in zip(CLASSES, _CLASS_COLOURS, strict=True):
             shares = [float((in_layer(found, layer)["class"] == name).mean()) for layer in layers]
-            panel.bar(list(map(layer_title, layers)), shares, 0.7, base, color=colour, label=name)
+            label = name if any(shares) else None
+            panel.bar(range(len(layers)), shares, 0.7, base, color=colour, label=label)
             base += shares
         if is_trained_caffenet(found) and "conv2" in layers:
             by_eye = np.cumsum(PAPER_COUNTS) / 256
-            label = "the paper's boundary units,\nby eye: primary, and all"
+            label = "the paper's boundary units: primary, and all"
             panel.scatter(
-                [layers.index("conv2") + 0.44] * 2, by_eye, marker="<", color=GREEN, label=label
+                [layers.index("conv2") + 0.44] * 2,
+                by_eye,
+                s=14,
+                marker="<",
+                color=GREEN,
+                label=label,
             )
-        margin = max(0.6, (4.2 - len(layers)) / 2)
-        panel.set(xlim=(-margin, len(layers) - 1 + margin), ylim=(0, 1))
+        label_layers(panel, layers)
+        panel.set_ylim(0, 1)
         if by_index_alone(found):
             heading += "\nboundary units by the index alone"
-        panel.set_title(heading.strip(), color=RED if found is control else INK)
+        style.title(panel, letter, heading.strip()).set_color(RED if found is control else INK)
     axes[0].set_ylabel("Fraction of units")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper")
-    return figure
+    drawn = {bars.get_label(): bars for panel in axes for bars in panel.containers}
+    style.legend(
+        figure, [*(drawn[name] for name in CLASSES if name in drawn), *axes[0].collections]
+    )
+    return style.stamped(figure, result, stamp)

@@ -84,7 +84,7 @@ def complete(jobs: Sequence[Job], rig: Rig) -> None:
     check(jobs, rig.folder)
     for job in jobs:
         computed = runner.run(job, rig.folder)
-        results = Results(rig.folder, rig.loaded_network)
+        results = Results(rig.folder, rig.loaded_network, stamp=not rig.options.no_stamp)
         finish(job.name, results, computed, job.provenance)
     if not rig.options.no_figures:
         draw([job.name for job in jobs], results)

@@ -27,7 +27,8 @@ def existing(path: str) -> str:
 
 
 def for_viewing(options: ViewerOptions) -> Results:
-    results = Results(for_writing(existing(options.folder)), options.weights, options.images)
+    folder = for_writing(existing(options.folder))
+    results = Results(folder, options.weights, options.images, stamp=not options.no_stamp)
     for entry in registry.results():
         if results.folder.is_foreign(f"{entry.result}.nc"):
             results.leave_out(

@@ -46,6 +46,6 @@ def run(options: MergeOptions) -> None:
         experiment.finish(entry.result, Results(folder), computed)
         merged.append(entry.result)
     if not options.no_figures:
-        experiment.draw(merged, Results(folder))
+        experiment.draw(merged, Results(folder, stamp=not options.no_stamp))
     if problems:
         raise Refusal("\n".join(problems))

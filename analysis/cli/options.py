@@ -14,6 +14,7 @@ from ..running.common_options import (
     NetworkOptions,
     OutputOptions,
     OverwriteOptions,
+    StampOptions,
     UnitOptions,
     ViewerOptions,
     controls_option,
@@ -26,7 +27,7 @@ _SBATCH = Option("as for sbatch")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RoutineOptions(ReadingOptions, OutputOptions):
+class RoutineOptions(StampOptions, ReadingOptions, OutputOptions):
     images: Annotated[Sequence[str] | None, Option("natural images, to scan as well")] = None
     all: Annotated[bool, Option("run every experiment that needs no input of yours")] = False
     controls: Annotated[

@@ -122,7 +122,7 @@ def _replicate(folder: Folder, options: RoutineOptions) -> None:
     own = folders.for_writing(str(folder.path / _DEEP), options.overwrite, replaced)
     _study(entries, _rig(own, _DEEP), options)
     gc.collect()
-    page.build(Results(own))
+    page.build(Results(own, stamp=not options.no_stamp))
 
 
 def run(options: RoutineOptions) -> None:
@@ -166,4 +166,5 @@ def run(options: RoutineOptions) -> None:
     except weights.DownloadError as error:
         missed.append(f"The study on trained ResNet-18 was NOT RUN: {error}.")
     missed += _compare(folder, options)
-    print(*missed, f"Report: {page.build(Results(folder))}", sep="\n")
+    report = page.build(Results(folder, stamp=not options.no_stamp))
+    print(*missed, f"Report: {report}", sep="\n")

@@ -6,7 +6,7 @@ import functools
 
 from ..report import contents, figures
 from ..report.figures import Plate, file_stem
-from ..report.sheet import sheet
+from ..report.sheet import pages
 from ..report.style import layer_title
 from ..results.errors import Refusal
 from ..results.units import find_unit
@@ -31,10 +31,11 @@ def run(options: ShowOptions) -> None:
         heading = f"{layer_title(layer)} #{unit}"
         if layer in names:
             heading += f": {names[layer][unit]}"
-        draw = functools.partial(sheet, heading, panels, unit)
+        draw = functools.partial(pages, heading, panels, unit)
         plate = Plate(file_stem("unit", layer, unit), heading, "", list(by_source), draw)
         print(figures.save(plate, results))
-    for _, experiment, result in contents.held(results):
-        if experiment.draws_later:
-            for plate in figures.update(experiment.figures(result, results), results):
-                print(results.folder.path / plate.files[-1])
+    held = list(contents.held(results))
+    late = {name for name, experiment, _ in held if experiment.draws_later}
+    plates = [p for _, experiment, result in held for p in experiment.figures(result, results)]
+    for plate in figures.update([p for p in plates if late & {*p.sources}], results):
+        print(results.folder.path / plate.files[-1])

@@ -38,6 +38,7 @@ def _memory(net: Network | None, jobs: Sequence[Job], threads: int) -> str:
 def run(
     submit: SubmitOptions, sbatch: Sequence[str], entry: Entry, own: Options, options: JobOptions
 ) -> None:
+    options.refuse(["no_stamp"], "to `submit`: give it to `merge` or `report` afterwards")
     folder, name = Folder(options.out), entry.result
     sources = [os.path.abspath(source) for source in getattr(own, "sources", ())]
     frozen = submissions.frozen_path(folder, name)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from ..results.opening import Results
-from ..running.common_options import OutOptions, ViewerOptions
+from ..running.common_options import OutOptions, StampOptions, ViewerOptions
 from ..running.experiment import Entry
 from . import folders
 
 
 def run(entry: Entry, options: ViewerOptions | OutOptions) -> None:
     if isinstance(options, OutOptions):
-        results = Results(folders.for_writing(options.out))
+        no_stamp = isinstance(options, StampOptions) and options.no_stamp
+        results = Results(folders.for_writing(options.out), stamp=not no_stamp)
     else:
         results = folders.for_viewing(options)
     entry.experiment.view(options, results)

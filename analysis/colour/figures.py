@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
 
@@ -10,8 +10,8 @@ from alexnet_np.kernels.errors import InputError
 
 from ..report import style
 from ..report.arguments import check_comparable
+from ..report.layers import label_layers
 from ..report.palette import FAINT, GREEN
-from ..report.style import layer_title
 from .recovery import recoveries
 
 if TYPE_CHECKING:
@@ -19,33 +19,35 @@ if TYPE_CHECKING:
 
 
 @style.styled()
-def colour_recovery(grey: xr.Dataset, coloured: xr.Dataset) -> Figure:
+def colour_recovery(grey: xr.Dataset, coloured: xr.Dataset, *, stamp: bool = True) -> Figure:
     """The fraction of units that grey shapes only suppress, and that then respond to colour.
 
     Args:
         grey, coloured: what ``blur.nc`` and ``colour.nc`` hold.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     check_comparable(grey, coloured)
     every = recoveries(grey, coloured)
     if not every:
         raise InputError("expected results that share a size of shape")
     sizes = list(dict.fromkeys(size for size, _ in every))
-    figure, axes = style.panels(len(sizes), 2, 2.4)
-    for panel, size in zip(axes, sizes, strict=True):
-        found = {layer_title(layer): r for (own, layer), r in every.items() if own == size}
+    layers = list(dict.fromkeys(layer for _, layer in every))
+    figure, axes = style.panels(len(sizes), 2 if len(layers) > 2 else 4, 2.2, sharey=True)
+    for panel, letter, size in zip(axes, style.letters(len(sizes)), sizes, strict=True):
+        found = [every[size, layer] for layer in layers]
         for key, colour, label in (
             ("suppressed", FAINT, "only suppressed by grey"),
             ("responds", GREEN, "of those, excited by colour"),
         ):
-            bars = panel.bar(
-                list(found), [r[key].mean() for r in found.values()], color=colour, label=label
-            )
-        counts = [f"{r['responds'].sum()}/{r['suppressed'].sum()}" for r in found.values()]
-        panel.bar_label(panel.containers[0], counts, fontsize=6.5)  # type: ignore[arg-type]
-        margin = max(0.6, (4.2 - len(bars)) / 2)
-        panel.set(
-            title=f"Size {size}", ylabel="Fraction of units", xlim=(-margin, len(bars) - 1 + margin)
-        )
-        panel.set_ylim(0, 1.4 * max(0.01, panel.dataLim.y1))
-    axes[0].legend(loc="upper left")
-    return figure
+            shares = [r[key].mean() for r in found]
+            panel.bar(range(len(found)), shares, color=colour, label=label if any(shares) else None)
+        counts = [f"{r['responds'].sum()}/{r['suppressed'].sum()}" for r in found]
+        look: Any = {"fontsize": style.SMALLEST, "padding": 2, "rotation": 90 * (len(found) > 5)}
+        panel.bar_label(panel.containers[0], counts, **look)  # type: ignore[arg-type]
+        label_layers(panel, layers)
+        style.title(panel, letter, f"Size {size}")
+    top = max(0.01, *(panel.dataLim.y1 for panel in axes))
+    axes[0].set_ylim(0, top * (1.45 if len(layers) > 5 else 1.12))
+    style.label_edges(axes, "", "Fraction of units")
+    style.legend(figure)
+    return style.stamped(figure, coloured, stamp)

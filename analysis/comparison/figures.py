@@ -39,6 +39,7 @@ def side_by_side(result: xr.Dataset) -> Figure:
     networks = dict(zip(rows["network"].unique(), looks, strict=False))
     measures = rows.groupby("measure", sort=False)
     figure, axes = style.panels(2 * len(measures), 4, 1.75)
+    letters = style.letters(len(measures))
     for number, (measure, own) in enumerate(measures):
         pair = axes[2 * number : 2 * number + 2]
         pair[1].sharey(pair[0])
@@ -48,19 +49,32 @@ def side_by_side(result: xr.Dataset) -> Figure:
                 # A little apart, so that the ranges of like layers do not hide each other.
                 aside = _APART[x] * (list(networks).index(network) / len(networks) - 0.4)
                 _draw(panel, layers, layers[x] * (1 + aside), *networks[network])
-            panel.set(xlabel=label, title=_TITLES.get(measure, measure.capitalize()))
+            panel.set_xlabel(label)
+        style.title(pair[0], letters[number], _TITLES.get(measure, measure.capitalize()))
         # Shuffled deep networks can range to 100%, which would flatten all else.
         top = min(pair[0].get_ylim()[1], max(5, 160 * own["share"].max()))
         pair[0].set(ylabel="Units (%)", ylim=(0, top), xlim=(0, 1.08 * max(1, *own["depth"])))
         _logarithmic(pair[1])
-    keys = [
-        Line2D([], [], color=colour, marker=marker, markersize=3.5, linewidth=0.9, label=network)
-        for network, (colour, marker) in networks.items()
-    ]
+    keys = []
+    for network, (colour, marker) in networks.items():
+        own = rows[rows["network"] == network]
+        line = "-" if own["layer"].nunique() > 1 else ""
+        face = colour if (own["verdict"] == EXCEEDS).any() else "white"
+        look: Any = {
+            "color": colour,
+            "marker": marker,
+            "mfc": face,
+            "mew": 0.7,
+            "ms": 3.5,
+            "lw": 0.9,
+        }
+        keys.append(Line2D([], [], linestyle=line, label=network, **look))
     if rows["untrained_p"].notna().any():
-        words = "range of its controls; a filled point exceeds them (p < 0.05)"
+        words = "range of its controls"
+        if (rows["verdict"] == EXCEEDS).any():
+            words += "; a filled point exceeds them (p < 0.05)"
         keys.append(Line2D([], [], color=FAINT, linewidth=4, label=words))
-    figure.legend(handles=keys, loc="outside upper center", ncols=2, fontsize=6.5)
+    style.legend(figure, keys)
     return figure
 
 

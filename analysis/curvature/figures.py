@@ -38,7 +38,12 @@ def elements(result: xr.Dataset) -> Figure:
         axes.fill(*(contour(index, 20) - centroid(index) + (x, y)).T, color=FAINT, linewidth=0)
         axes.add_patch(Circle((x, y), _RING, fill=False, color=FAINT, linewidth=0.4))
         axes.text(
-            x - _RING - 0.2, y + _RING + 0.2, str(place + 1), fontsize=5.5, ha="center", va="center"
+            x - _RING - 0.25,
+            y + _RING + 0.35,
+            str(place + 1),
+            fontsize=style.SMALLEST,
+            ha="center",
+            va="center",
         )
         own = result.isel(element=result["element_shape"].values == index)
         angles = np.radians(own["element_angle_deg"].values)
@@ -46,7 +51,7 @@ def elements(result: xr.Dataset) -> Figure:
             x + _RING * np.cos(angles), y + _RING * np.sin(angles), 9, own["element_curvature"],
             cmap="RdBu_r", vmin=-1, vmax=1, edgecolors=INK, linewidths=0.3, zorder=3,
         )  # fmt: skip
-    axes.set(aspect="equal", xmargin=0.015, ymargin=0.03)
+    axes.set(aspect="equal", xmargin=0.02, ymargin=0.04)
     axes.set_axis_off()
     figure.colorbar(dots, label=_CURVATURE, shrink=0.8, pad=0.01)
     return figure
@@ -69,10 +74,10 @@ def _preferences(axes: Axes, result: xr.Dataset) -> None:
 
 
 @style.styled()
-def population(result: xr.Dataset) -> Figure:
+def population(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """The fits, the invariance and the sparseness of each layer of ``result``, beside V4's."""
     layers = dict(by_layer(result))
-    figure = style.new(4.7 + 0.17 * (len(layers) // 8 + 1))
+    figure = style.new(4.5)
     fits, held_out, preferred, invariant, joint, sparse = figure.subplots(2, 3).flat
     colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(layers)))
     for depth, ((layer, at), colour) in enumerate(zip(layers.items(), colours, strict=True)):
@@ -80,10 +85,16 @@ def population(result: xr.Dataset) -> Figure:
         _cumulative(invariant, at["ti"], color=colour)
         _cumulative(sparse, at["kurtosis"], color=colour)
         # The early layers have the fewest units, so they go on top.
-        dots = {"s": 2, "color": colour, "linewidths": 0, "rasterized": True, "zorder": -depth}
+        dots = {
+            "s": 2,
+            "color": colour,
+            "linewidths": 0,
+            "rasterized": True,
+            "clip_on": False,
+            "zorder": -depth,
+        }
         held_out.scatter(at["apc_r"], at["apc_cv_r"], **dots)
         joint.scatter(at["ti"], at["apc_r"], **dots)
-    v4: Any = {"color": RED, "fontsize": 7}
     fits.plot(V4_MEDIAN_R, 0.5, "+", color=RED, label="V4's median")
     fits.set(xlabel="APC r", xlim=(0, 1))
     held_out.axline((0, 0), slope=1, color=INK, linewidth=0.5)
@@ -92,11 +103,9 @@ def population(result: xr.Dataset) -> Figure:
     _preferences(preferred, result)
     least = min(0, result["ti"].fillna(0).min().item()) - 0.03
     invariant.set(xlabel="Translation invariance (TI)", xlim=(least, 1.03))
-    joint.plot(V4_BEST_TI, V4_BEST_R, "x", color=RED)
-    joint.text(1.02, V4_BEST_R + 0.05, "V4's best", ha="right", **v4)
+    joint.plot(V4_BEST_TI, V4_BEST_R, "x", color=RED, clip_on=False, label="V4's best")
     joint.set(xlabel="Translation invariance (TI)", ylabel="APC r", xlim=(least, 1.03), ylim=(0, 1))
-    sparse.axvspan(*V4_KURTOSIS, color=RED, alpha=0.08, linewidth=0)
-    sparse.text(V4_KURTOSIS[1] / 1.1, 0.02, "V4's\nrange", ha="right", **v4)
+    sparse.axvspan(*V4_KURTOSIS, color=RED, alpha=0.1, linewidth=0, label="V4's range")
     sparse.set(xlabel="Kurtosis", xscale="log", xlim=(1, 400))
     sparse.set_xticks([1, 10, 100], ["1", "10", "100"])
     titles = (
@@ -110,5 +119,5 @@ def population(result: xr.Dataset) -> Figure:
     every = fits, held_out, preferred, invariant, joint, sparse
     for letter, axes, text in zip("ABCDEF", every, titles, strict=True):
         style.title(axes, letter, text)
-    figure.legend(loc="outside upper center", ncols=8, handlelength=1.2, columnspacing=1.2)
-    return figure
+    style.legend(figure)
+    return style.stamped(figure, result, stamp)

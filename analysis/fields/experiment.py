@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..report.figures import Plate
+from ..report.figures import Plate, paged
 from ..report.panels import Column, Maps, Panel, Strip, Texts
 from ..report.per_unit import number, unit_columns, unit_table
 from ..results.opening import Results
@@ -92,7 +92,7 @@ class Fields(Experiment):
             "In each layer, the units at the quartiles of the largest response to a bar. A square"
             " is the theoretical field, up to the frame, and an ellipse is the fit at 1 SD.",
             ["fields"],
-            lambda: figures.example_maps(result),
+            lambda: paged(figures.example_maps, result, figures.MOST_LAYERS),
         )
         yield Plate(
             "fields-sizes",

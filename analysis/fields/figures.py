@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
 from ..report import style
+from ..report.layers import draw_quartiles, label_layers
 from ..report.palette import BLUE, INK, RED
 from ..report.style import layer_title
 from ..results.units import by_layer
@@ -24,23 +24,8 @@ if TYPE_CHECKING:
 _COLOURS = dict(zip(KINDS, (RED, BLUE, INK), strict=True))
 _SHADES = "RdBu_r"
 _QUARTILES = 0.75, 0.5, 0.25
-
-
-def draw_quartiles(axes: Axes, samples: Sequence[Any], shift: float = 0, **look: Any) -> None:
-    """Each sample's median and quartiles, side by side. Missing values are left out."""
-    known = [np.asarray(sample)[np.isfinite(np.asarray(sample))] for sample in samples]
-    if places := [place for place, values in enumerate(known) if values.size]:
-        low, middle, high = np.transpose([np.percentile(known[p], (25, 50, 75)) for p in places])
-        bars = middle - low, high - middle
-        axes.errorbar(np.add(places, shift), middle, bars, fmt="o", ms=3, linewidth=1, **look)
-
-
-def label_layers(axes: Axes, layers: Sequence[str]) -> None:
-    """Name the places of ``draw_quartiles``."""
-    slant: Any = {"rotation": 45 if len(layers) < 8 else 90, "rotation_mode": "anchor"}
-    turned = slant | {"ha": "right", "va": "center"} if len(layers) > 3 else {}
-    axes.set_xticks(range(len(layers)), map(layer_title, layers), **turned)
-    axes.set_xlim(-0.6, len(layers) - 0.4)
+#: The layers whose maps fit a page.
+MOST_LAYERS = 9
 
 
 def _draw_map(axes: Axes, unit: xr.Dataset, kind: str) -> None:
@@ -58,10 +43,10 @@ def _draw_map(axes: Axes, unit: xr.Dataset, kind: str) -> None:
 
 
 @style.styled()
-def example_maps(result: xr.Dataset) -> Figure:
+def example_maps(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """For each layer of ``result``, the maps of the units at the quartiles of ``largest_rise``."""
     layers, colours = dict(by_layer(result)), ScalarMappable(Normalize(-1, 1), _SHADES)
-    figure = style.new(0.92 * len(layers) + 0.95)
+    figure = style.new(0.9 * len(layers) + 0.9)
     grid = figure.subplots(len(layers), len(_QUARTILES) * len(KINDS), squeeze=False)
     for row, (layer, at) in zip(grid, layers.items(), strict=True):
         ranked = np.argsort(at["largest_rise"].values, kind="stable")
@@ -70,24 +55,30 @@ def example_maps(result: xr.Dataset) -> Figure:
             for panel, kind in zip(panels, KINDS, strict=True):
                 _draw_map(panel, unit, kind)
                 panel.set_title(f"#{int(unit['unit'])}", fontsize=6.5, pad=2)
-        row[0].set_ylabel(f"{layer_title(layer)}\n{int(at['field'][0])} pixels")
+        row[0].set_ylabel(f"{layer_title(layer)}\n{int(at['field'][0])} pixels", size=style.SMALL)
     for panel, kind in zip(grid[-1], KINDS * len(_QUARTILES), strict=True):
         panel.set_xlabel(kind.capitalize(), fontsize=7)
     label = "Share of the map's peak; suppression is below 0"
     bar = {"location": "bottom", "shrink": 0.45, "aspect": 30, "pad": 0.1 / len(layers)}
     figure.colorbar(colours, ax=grid, label=label, ticks=[-1, 0, 1], **bar)  # type: ignore[arg-type]
-    return figure
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def sizes_by_layer(result: xr.Dataset) -> Figure:
+def sizes_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """For each layer of ``result``: how many maps are Gaussian, their SDs and their offsets."""
     layers = dict(by_layer(result))
-    figure, (fitted, pixels, shares, offsets) = style.panels(4, 2, 2.3)
+    figure, (fitted, pixels, shares, offsets) = style.panels(4, 2, 2.1)
     for shift, kind in zip((-0.22, 0, 0.22), KINDS, strict=True):
         sds, colour = [at[f"{kind}_sd"] for at in layers.values()], _COLOURS[kind]
         fractions = [float(sd.notnull().mean()) for sd in sds]
-        fitted.bar(np.arange(len(sds)) + shift, fractions, 0.2, color=colour, label=kind)
+        fitted.bar(
+            np.arange(len(sds)) + shift,
+            fractions,
+            0.2,
+            color=colour,
+            label=kind if any(fractions) else None,
+        )
         draw_quartiles(pixels, sds, shift, color=colour)
         relative = [at[f"{kind}_sd"] / at["theoretical_field"] for at in layers.values()]
         draw_quartiles(shares, relative, shift, color=colour)
@@ -105,11 +96,11 @@ def sizes_by_layer(result: xr.Dataset) -> Figure:
     for axes, letter, title, label in (
         (fitted, "A", "Maps that a Gaussian fits", "Fraction of units"),
         (pixels, "B", "Size", "SD (pixels)"),
-        (shares, "C", "Size, relative to the field", "SD (share of the field's width)"),
-        (offsets, "D", "Distance from the field's centre", "Share of the field's width"),
+        (shares, "C", "Size, relative to the field", "SD / field's width"),
+        (offsets, "D", "Distance from the field's centre", "Distance / field's width"),
     ):
         style.title(axes, letter, title)
         label_layers(axes, list(layers))
         axes.set(ylabel=label, ylim=(0, 1 if axes is fitted else 1.05 * axes.get_ylim()[1]))
-    figure.legend(loc="outside upper center", ncols=4)
-    return figure
+    style.legend(figure)
+    return style.stamped(figure, result, stamp)

@@ -12,8 +12,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from ..fields.figures import draw_quartiles, label_layers
 from ..report import style
+from ..report.layers import draw_quartiles, label_layers
 from ..report.palette import INK, RED
 from ..report.style import layer_title
 from ..results.units import by_layer
@@ -34,12 +34,12 @@ def _as_fractions(axis: Axis) -> None:
 
 
 @style.styled()
-def beside_v1(result: xr.Dataset) -> Figure:
+def beside_v1(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """Each measure's median and quartiles in the layers of ``result``, and its median in V1."""
     layers = dict(by_layer(result))
-    figure, axes = style.panels(len(V1) + 1, 3, 2.2)
+    figure, axes = style.panels(len(V1) + 1, 3, 2.0)
     for panel, (name, median) in zip(axes, V1.items(), strict=False):
-        draw_quartiles(panel, [at[name] for at in layers.values()], color=INK, clip_on=False)
+        draw_quartiles(panel, [at[name] for at in layers.values()], color=INK)
         panel.axhline(median.value, color=RED, linestyle="--", linewidth=1)
         words = median.words[0].upper() + median.words[1:]
         panel.set_ylabel(f"{words}\n({median.unit})" if median.unit else words)
@@ -52,30 +52,31 @@ def beside_v1(result: xr.Dataset) -> Figure:
     for panel, letter in zip(axes, "ABCDEF", strict=True):
         style.title(panel, letter)
         label_layers(panel, list(layers))
-    figure.legend(loc="outside upper right")
-    return figure
+    style.legend(figure)
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def preferences(result: xr.Dataset) -> Figure:
+def preferences(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """For each layer of ``result``, its units' preferred orientations and frequencies."""
     layers, colours = dict(by_layer(result)), ScalarMappable(Normalize(0, 2), "viridis")
     figure, axes = style.panels(len(layers), max(2, min(3, len(layers))), 2.2)
     frequencies = result["frequency"].values
-    for panel, (layer, at) in zip(axes, layers.items(), strict=True):
+    letters = style.letters(len(axes))
+    for panel, letter, (layer, at) in zip(axes, letters, layers.items(), strict=True):
         tuned = at.dropna("neuroid", subset=["orientation_deg", "frequency_cpp"])
         shades = colours.to_rgba(tuned["f1_f0"].values)
         panel.scatter(tuned["orientation_deg"], tuned["frequency_cpp"], 7, shades, linewidths=0)
         panel.set_yscale("log", base=2)
-        panel.set(
-            title=f"{layer_title(layer)}: {tuned.sizes['neuroid']} of {at.sizes['neuroid']} units",
-            xlabel="Orientation (degrees)", xticks=range(0, 181, 45), xlim=(-6, 186),
-            ylabel=_FREQUENCY, yticks=frequencies[::-4], ylim=(frequencies[0] / 1.2, 0.6),
-        )  # fmt: skip
+        panel.set(xticks=range(0, 181, 45), xlim=(-6, 186))
+        panel.set(yticks=frequencies[::-4], ylim=(frequencies[0] / 1.2, 0.6))
         _as_fractions(panel.yaxis)
-    rows = -(-len(layers) // 3)
-    figure.colorbar(colours, ax=axes, label="F1/F0", ticks=[0, 1, 2], shrink=1 / rows)
-    return figure
+        counts = f"{tuned.sizes['neuroid']} of {at.sizes['neuroid']} units"
+        style.title(panel, letter, f"{layer_title(layer)}\n{counts}")
+    style.label_edges(axes, "Orientation (degrees)", _FREQUENCY.replace(" (", "\n("))
+    shrink = min(1, 1.8 / figure.get_figheight())
+    figure.colorbar(colours, ax=axes, label="F1/F0", ticks=[0, 1, 2], shrink=shrink, pad=0.02)
+    return style.stamped(figure, result, stamp)
 
 
 def _centred(curves: np.ndarray) -> np.ndarray:
@@ -86,16 +87,16 @@ def _centred(curves: np.ndarray) -> np.ndarray:
 
 
 @style.styled()
-def mean_curves(result: xr.Dataset) -> Figure:
+def mean_curves(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """For each layer of ``result``, the mean of its units' tuning curves, each over its peak."""
     layers = dict(by_layer(result))
     colours = matplotlib.colormaps["plasma"](np.linspace(0, 0.85, len(layers)))
     figure, axes = style.panels(6, 3, 2.0)
     factors = {
-        "orientation": ("Orientation from the best (degrees)", 180),
+        "orientation": ("Orientation from best (degrees)", 180),
         "frequency": (_FREQUENCY, None),
-        "phase": ("Phase from the best (degrees)", 360),
-        "diameter": ("Diameter (share of the field's width)", None),
+        "phase": ("Phase from best (degrees)", 360),
+        "diameter": ("Diameter / field's width", None),
         "contrast": ("Contrast", None),
     }
     for panel, letter, (factor, (label, cycle)) in zip(
@@ -122,5 +123,6 @@ def mean_curves(result: xr.Dataset) -> Figure:
         style.title(panel, letter)
     lines, names = axes[0].get_legend_handles_labels()
     axes[-1].set_axis_off()
-    axes[-1].legend(lines, names, loc="center", ncols=-(-len(layers) // 8))
-    return figure
+    key = axes[-1].legend(lines, names, loc="center", ncols=-(-len(layers) // 10), frameon=False)
+    key.set_in_layout(False)
+    return style.stamped(figure, result, stamp)

@@ -116,7 +116,7 @@ class Memo(Experiment):
             (
                 "figure-2",
                 "Memo Figure 2. One view-tuned unit",
-                "Its responses to each shape, laid out as in Figure 1b.",
+                "Its responses to each shape, laid out as in Figure 1B.",
                 figures.unit_responses,
             ),
             (
@@ -129,7 +129,7 @@ class Memo(Experiment):
             (
                 "distribution",
                 "The result over sets of shapes",
-                "Spearman's rho, averaged over a set's units, with the memo's value in red.",
+                "Spearman's ρ, averaged over a set's units, with the memo's value in red.",
                 figures.distribution,
             ),
             ("controls", "Controls", controls, figures.controls),

@@ -13,13 +13,13 @@ from matplotlib.figure import Figure
 import stimuli
 
 from ..report import style
-from ..report.palette import BLUE, FAINT, INK, ORANGE, RED
+from ..report.palette import BLUE, FAINT, GREEN, INK, ORANGE, RED
 from .study import PUBLISHED, TRANSFORMS, in_order, over_sets, pairs, set_means
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_COLOURS = INK, BLUE, ORANGE
+_COLOURS = GREEN, BLUE, ORANGE
 # The memo's layout: rows are figure-ground; columns are contrast, then mirror.
 _LAYOUT = 0, 2, 4, 6, 1, 3, 5, 7
 
@@ -34,7 +34,7 @@ def _shown_unit(result: xr.Dataset) -> int:
 
 
 @style.styled()
-def displays(result: xr.Dataset) -> Figure:
+def displays(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """The memo's Figure 1: the first set's shapes, and the 8 displays of one of them."""
     tiles = result["tile"].values
     figure = style.new(2.9)
@@ -43,7 +43,8 @@ def displays(result: xr.Dataset) -> Figure:
     for number, axes in enumerate(left.subplots(-(-len(tiles) // side), side, squeeze=False).flat):
         if number < len(tiles):
             style.picture(axes, tiles[number], vmin=0, vmax=1)
-            axes.set_title(str(result["shape"].values[number])[-20:], fontsize=7)
+            name = style.shortened(str(result["shape"].values[number]), max(5, 36 // side))
+            axes.set_title(name, fontsize=style.SMALL if side < 3 else style.SMALLEST)
         axes.spines[:].set_visible(number < len(tiles))
         axes.set(xticks=[], yticks=[])
     shown = stimuli.figure_ground_displays(tiles[:1])[:]
@@ -51,13 +52,13 @@ def displays(result: xr.Dataset) -> Figure:
         style.picture(axes, shown[display], vmin=0, vmax=128)
         axes.spines[:].set_visible(True)
         axes.set_title(_state(display), fontsize=6.5)
-    for panel, heading in (left, "a  The shapes"), (right, "b  The reversals of the first"):
-        panel.suptitle(heading, x=0.02, ha="left", fontweight="bold")
-    return figure
+    style.heading(left, "A", "The shapes")
+    style.heading(right, "B", "The reversals of the first")
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def unit_responses(result: xr.Dataset) -> Figure:
+def unit_responses(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """The memo's Figure 2: one view-tuned unit's response to each shape in each display."""
     unit = _shown_unit(result)
     responses = result["response"].values[0, unit].reshape(-1, 8)
@@ -70,44 +71,45 @@ def unit_responses(result: xr.Dataset) -> Figure:
         panel.set_xlabel("Shape")
     for panel in axes[::4]:
         panel.set_ylabel(f"Response of the unit\ntuned to shape {unit + 1}")
-    return figure
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def correlation_plots(result: xr.Dataset) -> Figure:
+def correlation_plots(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """The memo's Figure 3: that unit's responses before (x) and after (y) each reversal."""
     unit = _shown_unit(result)
     figure, axes = style.panels(3, 3, 2.4, sharex=True, sharey=True)
-    for panel, transform, rho in zip(
-        axes, TRANSFORMS, result["rho"].values[0, 0, unit], strict=True
+    for panel, letter, transform, rho in zip(
+        axes, "ABC", TRANSFORMS, result["rho"].values[0, 0, unit], strict=True
     ):
         panel.plot([0, 1], [0, 1], color=FAINT, linewidth=0.7, zorder=0)
         panel.scatter(*pairs(result["response"].values[0, unit], transform), s=14, color=INK)
-        panel.set(title=f"{transform.capitalize()}: rho = {rho:.2f}", xlabel="Response")
-    axes[0].set_ylabel("Response after the reversal")
-    return figure
+        style.title(panel, letter, f"{transform.capitalize()}: {style.correlation(rho)}")
+    style.label_edges(axes, "Response", "Response after the reversal")
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def distribution(result: xr.Dataset) -> Figure:
+def distribution(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """For each reversal, the histogram over sets of the mean correlation, beside the memo's."""
     means = set_means(result)
     figure, axes = style.panels(3, 3, 2.2, sharex=True)
-    for panel, transform, values, published, mean, sd in zip(
-        axes, TRANSFORMS, means.T, PUBLISHED, *over_sets(means), strict=True
+    for panel, letter, transform, values, published, mean, sd in zip(
+        axes, "ABC", TRANSFORMS, means.T, PUBLISHED, *over_sets(means), strict=True
     ):
         panel.hist(values[np.isfinite(values)], 21, range=(-1.05, 1.05), color=INK)
-        panel.axvline(published, color=RED, label=f"the memo: {published:g}")
-        panel.set(title=f"{transform.capitalize()}: {mean:.2f} ± {sd:.2f}")
-        panel.set(xlabel="Mean rho of a set's units", ylim=(0, 1.2 * panel.get_ylim()[1]))
-        panel.legend(loc="upper left", handlelength=1)
-    axes[0].set_ylabel("Sets of shapes")
-    figure.suptitle(f"{in_order(means).sum()} of {len(means)} sets are in the memo's order")
-    return figure
+        panel.axvline(published, color=RED, linewidth=1, label="the memo's value")
+        panel.locator_params("y", integer=True)
+        found = f"{style.signed(mean, '.2f')} ± {sd:.2f} (memo: {style.signed(published, 'g')})"
+        style.title(panel, letter, f"{transform.capitalize()}\n{found}")
+    style.label_edges(axes, "Mean ρ of a set's units", "Sets of shapes")
+    order = f"{in_order(means).sum()} of {len(means)} sets are in the memo's order"
+    style.legend(figure, heading=order)
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def controls(result: xr.Dataset) -> Figure:
+def controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """How the form of S1, the number of afferents and sigma bear on the result."""
     figure, (forms, afferents, sigmas) = style.panels(3, 3, 2.5)
     models = result["model"].values
@@ -117,10 +119,8 @@ def controls(result: xr.Dataset) -> Figure:
         label = "1999 S1" if number else name
         forms.bar(places, mean, 0.36, yerr=sd, color=colour, ecolor="#777777", label=label)
     forms.set_xticks(range(3), ["contrast", "mirror", "figure-\nground"])
-    forms.set_ylabel("Mean rho ± SD over sets")
-    forms.set_ylim(top=1.35)
-    forms.set_yticks([-0.5, 0, 0.5, 1])
-    forms.legend(loc="upper right", handlelength=1)
+    forms.set_ylabel("Mean ρ ± SD over sets")
+    forms.axhline(0, color=INK, linewidth=0.5)
     for panel, variable, axis in (
         (afferents, "sweep_rho", "afferents"),
         (sigmas, "sweep_response", "sigma"),
@@ -131,13 +131,13 @@ def controls(result: xr.Dataset) -> Figure:
         panel.set(
             xticks=range(result.sizes[axis]),
             xticklabels=result[axis].values,
-            xlabel=axis.capitalize(),
+            xlabel="Afferents" if axis == "afferents" else "Tuning width, σ",
         )
-    afferents.set_ylabel("Mean rho")
+    afferents.set_ylabel("Mean ρ")
     sigmas.set_ylabel("Response to the preferred\nshape, reversed")
-    afferents.legend(loc="center right", bbox_to_anchor=(1, 0.72))
     first = "The form of S1" if len(models) > 1 else "The reversals"
-    headings = first, "Number of afferents", "Sigma (leaves rho as it is)"
+    headings = first, "Number of afferents", "σ, which leaves ρ as it is"
     for panel, letter, heading in zip((forms, afferents, sigmas), "ABC", headings, strict=True):
-        panel.set_title(f"{letter}  {heading}", loc="left")
-    return figure
+        style.title(panel, letter, heading)
+    style.legend(figure)
+    return style.stamped(figure, result, stamp)

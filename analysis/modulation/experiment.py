@@ -73,7 +73,7 @@ class BlurModulation(Experiment):
             yield Plate(
                 f"modulation-units-{size}",
                 f"Modulation index against extremal blur, at size {size}",
-                "Each point is a unit, coloured as above. The band marks intermediate blur.",
+                "Each point is a unit, coloured by its kind. The band marks intermediate blur.",
                 ["modulation"],
                 functools.partial(figures.units_by_layer, result, size),
             )

@@ -33,11 +33,11 @@ def draw_shares(axes: Axes, populations: dict[str, dict[str, float]]) -> None:
 
 def draw_plane(axes: Axes, measures: xr.Dataset) -> None:
     """Each unit's or neuron's index against its extremal blur factor."""
-    axes.axvspan(*INTERMEDIATE, color="#f1f1f1", zorder=0)
+    axes.axvspan(*INTERMEDIATE, color="#ececec", linewidth=0, zorder=0)
     axes.axhline(0, color=INK, linewidth=0.6)
     colours = [COLOURS[kind] for kind in measures["blur_tuning"].values]
     axes.scatter(measures["extremal_beta"], measures["modulation_index"], 7, colours, linewidths=0)
-    axes.set(xlim=(-0.02, BETAS[-1] + 0.02), xlabel="Extremal blur factor")
+    axes.set(xlim=(-0.03, BETAS[-1] + 0.03), xlabel="Extremal blur factor")
     axes.set_ylabel("Modulation index")
 
 
@@ -47,29 +47,38 @@ def add_legend(figure: Figure) -> None:
         bars.get_label(): bars for axes in figure.axes for bars in axes.containers
     }
     kinds = [kind for kind in COLOURS if kind in drawn]
-    figure.legend([drawn[k] for k in kinds], kinds, loc="outside upper center", ncols=len(kinds))
+    style.legend(figure, [drawn[kind] for kind in kinds])
 
 
 @style.styled()
-def shares_by_layer(result: xr.Dataset) -> Figure:
+def shares_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """Each layer's kinds of blur tuning beside V4's, from what ``modulation.nc`` holds."""
     sizes = result["size"].values
     by_size = [shares.by_population(result, size) for size in sizes]
-    figure, axes = style.panels(len(sizes), 2, 1 + 0.22 * len(by_size[0]))
-    figure.set_figwidth(style.PAGE)
-    for panel, size, (v4, *layers) in zip(axes, sizes, map(dict.items, by_size), strict=True):
+    figure, axes = style.panels(len(sizes), 2, min(8, 0.7 + 0.2 * len(by_size[0])))
+    for panel, letter, size, shown in zip(
+        axes, style.letters(len(axes)), sizes, by_size, strict=True
+    ):
+        v4, *layers = shown.items()
         draw_shares(panel, dict([v4]) | {style.layer_title(name): own for name, own in layers})
-        panel.set_title(f"Size {size} pixels")
+        style.title(panel, letter, f"Size {size}")
     add_legend(figure)
-    return figure
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def units_by_layer(result: xr.Dataset, size: int) -> Figure:
+def units_by_layer(result: xr.Dataset, size: int, *, stamp: bool = True) -> Figure:
     """Each unit's index against its extremal blur factor, for one ``size`` of ``result``."""
     layers = dict(by_layer(result.sel(size=size)))
-    figure, axes = style.panels(len(layers), 4 if len(layers) > 2 else 2, 2)
-    for panel, (layer, at) in zip(axes, layers.items(), strict=True):
+    figure, axes = style.panels(
+        len(layers), style.even_columns(len(layers)) if len(layers) > 2 else 2, 2
+    )
+    letters = style.letters(len(axes))
+    for panel, letter, (layer, at) in zip(axes, letters, layers.items(), strict=True):
         draw_plane(panel, at)
-        panel.set_title(f"{style.layer_title(layer)}, size {size}")
-    return figure
+        panel.set(xlabel="", ylabel="")
+        style.title(panel, letter, style.layer_title(layer))
+    style.label_edges(axes, "Extremal blur factor", f"Modulation index (size {size})")
+    kinds = set(result["blur_tuning"].sel(size=size).values.tolist())
+    style.legend(figure, [style.dot(COLOURS[kind], kind) for kind in COLOURS if kind in kinds])
+    return style.stamped(figure, result, stamp)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from ..modulation import figures as modulation
 from ..modulation import shares
 from ..report import style
+from ..report.layers import label_layers
 from ..report.palette import BLUE, FAINT, INK, RED
 
 if TYPE_CHECKING:
@@ -23,10 +24,10 @@ def _say_why(axes: Axes, reason: str) -> None:
 
 
 @style.styled()
-def layers(result: xr.Dataset) -> Figure:
+def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """Explained variance with its intervals, raw and over the ceiling, and similarity, by layer."""
     figure, axes = style.panels(3, 3, 2.3)
-    names = [style.layer_title(name) for name in result["model_layer"].values]
+    names = result["model_layer"].values.tolist()
     places = np.arange(len(names))
     parts = (
         ("explained", "Explained variance", "Share of all variance", "No neuron has a fit"),
@@ -42,13 +43,13 @@ def layers(result: xr.Dataset) -> Figure:
         panel.plot(places, result[name].values, "o-", color=INK, markersize=3.5, linewidth=1)
         if name != "rsa":
             panel.vlines(places, result[f"{name}_low"], result[f"{name}_high"], INK, linewidth=1)
-        panel.set_xticks(places, names, rotation=90 if len(names) > 3 else 0)
-        panel.set(xlim=(-0.5, len(names) - 0.5), xlabel="Layer", ylabel=label)
-    return figure
+        label_layers(panel, names)
+        panel.set(xlabel="Layer", ylabel=label)
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def neurons(result: xr.Dataset) -> Figure:
+def neurons(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """Each neuron's held-out scores against its ceiling, and the layers that were chosen."""
     figure, (left, middle, right) = style.panels(3, 3, 2.3)
     pairs = (
@@ -66,19 +67,23 @@ def neurons(result: xr.Dataset) -> Figure:
         panel.set(xlim=(low, 1.05), ylim=(low, 1.05), xlabel=label, ylabel="Ridge fit's held-out r")
     names = result["model_layer"].values
     for shift, name, label, colour in (
-        (-0.2, "best", "unit", RED),
+        (-0.2, "best", "best unit", RED),
         (0.2, "ridge", "ridge fit", BLUE),
     ):
         counts = (result[f"{name}_layer"].values == names[:, None]).sum(axis=1)
-        right.bar(np.arange(len(names)) + shift, counts, 0.4, color=colour, label=label)
-    right.set_xticks(
-        range(len(names)), map(style.layer_title, names), rotation=90 * (len(names) > 3)
-    )
+        right.bar(
+            np.arange(len(names)) + shift,
+            counts,
+            0.4,
+            color=colour,
+            label=label if counts.any() else None,
+        )
+    label_layers(right, names.tolist())
     right.set(xlabel="Best layer", ylabel="Neurons")
     right.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    right.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handlelength=1)
+    style.legend(figure)
     style.title(right, "C")
-    return figure
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()

@@ -36,10 +36,10 @@ def stimulus_examples(result: xr.Dataset) -> Figure:
         "In 16 tiles": labels["tiles"] == 16,
         "Distractor": labels["kind"] == "distractor",
     }
-    figure, axes = style.panels(7, 7, 1.0)
+    figure, axes = style.panels(7, 7, 0.95)
     for panel, (name, chosen) in zip(axes, examples.items(), strict=True):
         style.picture(panel, shown[int(chosen.argmax())], vmin=0, vmax=LEVEL)
-        panel.set_title(name, fontsize=7.5)
+        panel.set_title(name, fontsize=style.SMALL)
     return figure
 
 
@@ -49,14 +49,14 @@ def _name(layer: xr.Dataset) -> str:
 
 
 @style.styled()
-def invariance(result: xr.Dataset) -> Figure:
+def invariance(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """Mean tuning curves and each unit's ranges, for every kind of unit in ``result``."""
     layers = [at.dropna("neuroid", subset=["clutter"]) for _, at in by_layer(result)]
     layers = [at for at in layers if at.sizes["neuroid"]]
     colours = [INK, BLUE, ORANGE, GREEN][: len(layers)]
     if len(layers) > len(colours):
         colours = list(matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(layers))))
-    figure = style.new(4.3 + 0.17 * -(-len(layers) // 4))
+    figure = style.new(4.1)
     above, below = figure.subplots(2, 4)
     for axes, sweeps in zip(above, [*RANGES.values(), ["scrambling"]], strict=True):
         _, values = SWEEPS[sweeps[0]]
@@ -64,11 +64,12 @@ def invariance(result: xr.Dataset) -> Figure:
             mean = np.mean([at[sweep].mean("neuroid") for sweep in sweeps], axis=0)
             axes.plot(values, mean, color=colour, linewidth=1, label=_name(at))
         axes.axhline(THRESHOLD, color=RED, linewidth=0.7, linestyle=":", label="best distractor")
-        axes.set(xlabel=AXES[sweeps[0]], ylabel="Mean response", ylim=(-0.03, 1.03))
+        axes.set(xlabel=style.wrapped(AXES[sweeps[0]], 1.4, 8), ylim=(-0.03, 1.03))
+    above[0].set_ylabel("Mean response")
     above[0].set_xticks([-40, 0, 40])
     above[1].set_xticks([-2, -1, 0, 1])
     above[-1].set_xscale("log", base=4)
-    above[-1].set_xticks(values, map(str, values), fontsize=7)
+    above[-1].set_xticks(values, map(str, values))
     for axes, name in zip(below, [*RANGES, "clutter"], strict=True):
         for place, (at, colour) in enumerate(zip(layers, colours, strict=True)):
             spread = np.linspace(-0.25, 0.25, at.sizes["neuroid"])
@@ -84,5 +85,5 @@ def invariance(result: xr.Dataset) -> Figure:
     for letter, axes in zip("ABCDEFGH", [*above, *below], strict=True):
         style.title(axes, letter)
     lines = [*above[0].lines, *below[0].lines]
-    figure.legend(handles=lines, loc="outside upper center", ncols=3)
-    return figure
+    style.legend(figure, lines)
+    return style.stamped(figure, result, stamp)

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from . import style
 from .controls import Contrast, contrasts
+from .layers import label_layers
 from .palette import BLUE, INK, ORANGE
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _KINDS = {"untrained": (BLUE, -0.25), "shuffled": (ORANGE, 0.25)}
 _MARK: Any = {"marker": "D", "markersize": 4.5, "linestyle": "", "color": INK, "clip_on": False}
 _POINT: Any = {
     "marker": "o",
-    "markersize": 2,
+    "markersize": 2.5,
     "linestyle": "",
     "markeredgewidth": 0,
     "clip_on": False,
@@ -30,33 +31,44 @@ _POINT: Any = {
 
 
 @style.styled()
-def against_controls(result: xr.Dataset) -> Figure:
+def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """A panel for each measure of an experiment's controls, such as ``blur-controls.nc`` holds."""
-
     everything = list(contrasts(result))
     panels: dict[str, list[Contrast]] = {}
     for found in everything:
         heading = found.measure + found.where.removeprefix(found.place["layer"])
         panels.setdefault(heading[:1].upper() + heading[1:], []).append(found)
-    columns = 1 if result.sizes["layer"] > 10 else 2
-    figure, axes = style.panels(len(panels), columns, 2.1)
-    for number, (panel, (heading, row)) in enumerate(zip(axes, panels.items(), strict=True)):
+    layers = result.sizes["layer"]
+    columns = 1 if layers > 16 and len(panels) <= 4 else 2
+    figure, axes = style.panels(len(panels), columns, 2.0)
+    if layers <= 4 and len(panels) <= 10:
+        figure.set_figwidth(min(figure.get_figwidth(), style.COLUMN_AND_HALF))
+    room = figure.get_figwidth() / style.columns_of(axes[0]) - 0.7
+    letters = style.letters(len(axes))
+    for panel, letter, (heading, row) in zip(axes, letters, panels.items(), strict=True):
         is_count = "units" in result.coords and result[row[0].name].dtype.kind == "i"
         scale = 100 / result["units"].values if is_count else np.ones(len(row))
         _draw(panel, row, scale)
-        style.title(panel, chr(ord("A") + number), heading)
-        panel.set_ylabel("Units (%)" if is_count else row[0].name.replace("_", " "))
+        style.title(
+            panel,
+            letter,
+            style.wrapped(heading.replace("size ", "size\N{NO-BREAK SPACE}"), room, 8),
+        )
+        panel.set_ylabel("Units (%)" if is_count else row[0].name.replace("_", " ").capitalize())
         if is_count:
             panel.set_ylim(bottom=0)
-    keys = {
-        f"{kind} controls": Line2D([], [], color=colour, **_POINT | {"markersize": 4})
+    keys = [
+        Line2D([], [], color=colour, label=f"{kind} controls", **_POINT | {"markersize": 4})
         for kind, (colour, _) in _KINDS.items()
-    }
-    for exceeds in sorted({found.exceeds for found in everything}, reverse=True):
+        if any(found.controls[kind].size for found in everything)
+    ]
+    for exceeds in sorted({c.exceeds for c in everything if np.isfinite(c.value)}, reverse=True):
         words = "network, above both (p < 0.05)" if exceeds else "network, not shown to be above"
-        keys[words] = Line2D([], [], markerfacecolor=INK if exceeds else "white", **_MARK)
-    figure.legend(keys.values(), keys, loc="outside upper center", ncols=2 * min(2, len(panels)))
-    return figure
+        keys.append(
+            Line2D([], [], markerfacecolor=INK if exceeds else "white", label=words, **_MARK)
+        )
+    style.legend(figure, keys)
+    return style.stamped(figure, result, stamp)
 
 
 def _draw(axes: Axes, row: Sequence[Contrast], scale: np.ndarray) -> None:
@@ -67,8 +79,4 @@ def _draw(axes: Axes, row: Sequence[Contrast], scale: np.ndarray) -> None:
             axes.plot(x + shift + apart, values, color=colour, **_POINT)
         face = INK if found.exceeds else "white"
         axes.plot(x, found.value * factor, markerfacecolor=face, **_MARK)
-    names = [style.layer_title(found.place["layer"]) for found in row]
-    slant: Any = {"rotation": 45, "ha": "right"} if len(row) > 5 else {}
-    axes.set_xticks(range(len(row)), names, **slant)
-    margin = max(0.6, (3 - len(row)) / 2)
-    axes.set_xlim(-margin, len(row) - 1 + margin)
+    label_layers(axes, [found.place["layer"] for found in row])

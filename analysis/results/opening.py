@@ -51,12 +51,17 @@ class Results:
         folder: where they are.
         weights: the network, or where its file is now, if it has moved.
         images: where the images are now, if they have moved.
+        stamp: whether its figures name the model in a corner.
     """
 
     def __init__(
-        self, folder: Folder, weights: Network | str | None = None, images: Paths | None = None
+        self,
+        folder: Folder,
+        weights: Network | str | None = None,
+        images: Paths | None = None,
+        stamp: bool = True,
     ) -> None:
-        self.folder, self.images, self.weights = folder, images, weights
+        self.folder, self.images, self.weights, self.stamp = folder, images, weights, stamp
         #: Why something could not be made, for the user.
         self.problems: list[str] = []
         self._read: dict[str, xr.Dataset | None] = {}
@@ -91,7 +96,7 @@ class Results:
     @functools.cached_property
     def control(self) -> Results:
         """The untrained control's results, which may be none."""
-        return Results(self.folder.control)
+        return Results(self.folder.control, stamp=self.stamp)
 
     def control_names(self) -> list[str]:
         """The control's results, as sources of this folder's files."""

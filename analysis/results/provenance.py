@@ -79,6 +79,14 @@ class Provenance:
         return Provenance({"weights_sha256": sha256}, {"weights": name, "weights_source": source})
 
     @property
+    def is_made_up(self) -> bool:
+        """Whether the weights are untrained, shuffled or otherwise made in memory, not read."""
+        intact = self.intact
+        if not intact.sha256 or weights.is_trained_caffenet(intact.sha256):
+            return False
+        return (intact.about.get("weights_source") or "untrained").split("?")[0] == "untrained"
+
+    @property
     def mean(self) -> tuple[float, float, float]:
         """The network's blank: blue, green and red in 0..255."""
         blue, green, red = self.about.get("mean", CAFFE_MEAN)

@@ -63,7 +63,14 @@ class OverwriteOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FigureOptions(Options):
+class StampOptions(Options):
+    no_stamp: Annotated[
+        bool, Option("leave the weights' name off the figures, unless they are untrained")
+    ] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FigureOptions(StampOptions):
     no_figures: Annotated[bool, Option("compute only; `report` draws later")] = False
 
 
@@ -111,7 +118,7 @@ class FolderOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ViewerOptions(WeightsOptions, FolderOptions):
+class ViewerOptions(StampOptions, WeightsOptions, FolderOptions):
     """For a command that shows what a folder holds."""
 
     images: Annotated[Sequence[str] | None, Option("the images' new place, if they have moved")] = (

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..blur.claims import has_examples
+from ..blur import examples
 from ..report.claims import Claim
-from ..report.figures import Plate
+from ..report.figures import Plate, files_of
 from ..report.panels import Column, Panel
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
@@ -20,16 +19,11 @@ from ..running.rig import Rig, chosen_layers
 from . import panels
 from .claims import efficacy_claims
 from .options import CommandOptions
-from .patches import Illustrator
 from .search import Scan, skipped_table, top_table
 from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-#: The paper's figure, its panels, their units, and the patches of each kind.
-_EXAMPLES = (2, "DEF", (118, 19, 164), 4), (6, "CD", (115, 203), 5)
 
 
 class NaturalImages(Experiment):
@@ -74,17 +68,8 @@ class NaturalImages(Experiment):
         from . import figures
 
         images = provenance_of(result).about["images_read"]
-        draw = functools.partial(figures.example_patches, results.shared(Illustrator.of))
-        if has_examples(result):
-            for number, letters, units, ranks in _EXAMPLES:
-                yield Plate(
-                    f"blur-figure-{number}{letters.lower()}",
-                    f"Figure {number}{letters[0]}-{letters[-1]}. Best and worst patches",
-                    f"The most excitatory and most suppressive patches in {images:,} images, with"
-                    " their deconv pictures. Grey lies beyond the image.",
-                    ["scan"],
-                    functools.partial(draw, units, ranks=ranks, first_letter=letters[0]),
-                )
+        for example in examples.EXAMPLES:
+            yield from examples.without_curves(example, result, results)
         study = results.get("blur")
         if study is not None and {*layers_of(study)} & {*layers_of(result)}:
             yield Plate(
@@ -95,6 +80,10 @@ class NaturalImages(Experiment):
                 ["blur", "scan"],
                 lambda: figures.shapes_against_images(study, result),
             )
+
+    def unrecorded_files(self, results: Results) -> Iterator[tuple[str, Sequence[str]]]:
+        for example in examples.EXAMPLES:
+            yield from ((name, ["scan"]) for name in files_of(example.old_name(example.patches)))
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
         yield Column("maximum", layer["response"].sel(kind="top", rank=1).values)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..report.figures import Plate
+from ..report.figures import Plate, paged
 from ..report.panels import Column
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
@@ -53,15 +54,17 @@ class Sharpness(Experiment):
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
         from . import figures
 
-        if _agreement(result, results):
+        if rows := _agreement(result, results):
+            is_assayed = result["layer"].isin([row["layer"] for row in rows]).values
+            draw = functools.partial(figures.photo_agreement, assay=results["boundary"])
             yield Plate(
                 "boundary-photographs",
                 "The check on photographs",
                 "The sharpness of each unit's top patches against its bottom ones, over the whole"
                 " patch and between its halves, beside the textures' measures. Boundary units are"
-                " red; rho is Spearman's.",
+                " red; ρ is Spearman's.",
                 ["sharpness", "boundary"],
-                lambda: figures.photo_agreement(result, results["boundary"]),
+                lambda: paged(draw, result.isel(neuroid=is_assayed), figures.MOST_LAYERS),
             )
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:

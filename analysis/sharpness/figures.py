@@ -17,35 +17,48 @@ from .measures import agreement
 if TYPE_CHECKING:
     import xarray as xr
 
+#: The layers that fit a page.
+MOST_LAYERS = 5
+
 
 @style.styled()
-def photo_agreement(photos: xr.Dataset, assay: xr.Dataset) -> Figure:
+def photo_agreement(photos: xr.Dataset, assay: xr.Dataset, *, stamp: bool = True) -> Figure:
     """For each layer, the photographs' three measures (y) against the textures' (x).
 
     Args:
         photos, assay: what ``sharpness.nc`` and ``boundary.nc`` hold.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     check_comparable(photos, assay)
     rows = agreement(photos, assay)
-    figure, axes = style.panels(3 * len(rows), 3, 2.2)
+    figure, axes = style.panels(3 * len(rows), 3, 2.1 if len(rows) < 4 else 1.7)
+    letters, kinds = style.letters(len(axes)), set()
     for number, row in enumerate(rows):
         natural, synthetic = (in_layer(found, row["layer"]) for found in (photos, assay))
-        chosen = synthetic["class"].values == "boundary"
-        whole, halves, sides = axes[3 * number : 3 * number + 3]
+        chosen, own = synthetic["class"].values == "boundary", slice(3 * number, 3 * number + 3)
+        whole, halves, sides = axes[own]
         colours = np.where(chosen, RED, INK)
         whole.scatter(
             -synthetic["blur_preference"], natural["photo_sharpness"], 5, colours, linewidths=0
         )
-        whole.set(xlabel="Textures: sharp - blurred (d')", ylabel="Photos: top - bottom (octaves)")
-        whole.set_title(f"{layer_title(row['layer'])}: rho = {row['sharpness_rho']:.2f}")
+        whole.set(xlabel="Textures: sharp − blurred (d′)", ylabel="Photos: top − bottom\n(octaves)")
         halves.scatter(synthetic["index"], natural["photo_half_contrast"], 5, colours, linewidths=0)
-        halves.set(xlabel="Textures: boundary index", ylabel="Photos: half - half (octaves)")
-        halves.set_title(f"rho = {row['boundary_rho']:.2f}")
+        halves.set(xlabel="Textures: boundary index (d′)", ylabel="Photos: half − half\n(octaves)")
         sides.plot([0, 360], [0, 360], color=FAINT, linewidth=0.7, zorder=0)
-        sides.scatter(
-            synthetic["sharp_side_deg"][chosen], natural["photo_sharp_side_deg"][chosen], 9, RED
-        )
-        sides.set(xlabel="Textures: sharp side (degrees)", ylabel="Photos: sharp side (degrees)")
+        angles = synthetic["sharp_side_deg"][chosen], natural["photo_sharp_side_deg"][chosen]
+        sides.scatter(*angles, 7, RED, linewidths=0)
+        sides.set(xlabel="Textures: sharp side (degrees)", ylabel="Photos: sharp side\n(degrees)")
         sides.set(xticks=range(0, 361, 90), yticks=range(0, 361, 90))
-        sides.set_title(f"{row['sides_agree']} of {row['boundary_units']} within 45 degrees")
-    return figure
+        # A unit whose patches all reach beyond their images has no side, and so no point.
+        plotted = int(np.isfinite(angles[1]).sum())
+        headings = (
+            f"{layer_title(row['layer'])}: {style.correlation(row['sharpness_rho'])}",
+            style.correlation(row["boundary_rho"]),
+            f"{row['sides_agree']} of {plotted} within 45°",
+        )
+        for panel, letter, heading in zip(axes[own], letters[own], headings, strict=True):
+            style.title(panel, letter, heading)
+        kinds |= set(chosen.tolist())
+    looks = {True: (RED, "boundary units"), False: (INK, "other units")}
+    style.legend(figure, [style.dot(*look) for kind, look in looks.items() if kind in kinds])
+    return style.stamped(figure, photos, stamp)

@@ -32,7 +32,16 @@ def _curves(axes: Axes, test: xr.Dataset) -> None:
     axes.axhline(100 * test["chance"].item(), color=FAINT, linewidth=0.8, label="chance")
     for choice, (colour, line) in _LOOKS.items():
         own = 100 * test[["accuracy", "accuracy_low", "accuracy_high"]].sel(choice=choice)
-        axes.plot(sizes, own["accuracy"], line, color=colour, marker=".", label=choice)
+        axes.plot(
+            sizes,
+            own["accuracy"],
+            line,
+            color=colour,
+            marker=".",
+            lw=1.2,
+            clip_on=False,
+            label=choice,
+        )
         if line != ":":
             ends = own["accuracy_low"], own["accuracy_high"]
             axes.fill_between(sizes, *ends, color=colour, alpha=0.1, linewidth=0)
@@ -59,14 +68,15 @@ def _confusion(axes: Axes, test: xr.Dataset) -> None:
 
 
 @style.styled()
-def accuracy(result: xr.Dataset) -> Figure:
+def accuracy(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """Accuracy against the number of stimuli, beside the controls, and the whole list's errors.
 
     Args:
         result: what ``shortlist.nc`` holds.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     provenance, tests = provenance_of(result), result["tested"].values
-    figure = style.new(2.9 * len(tests) + 0.2)
+    figure = style.new(2.8 * len(tests))
     rows = figure.subplots(len(tests), 2, squeeze=False, width_ratios=[1.15, 1])
     for (left, right), tested, letters in zip(rows, tests, ("AB", "CD"), strict=False):
         test = result.sel(tested=tested)
@@ -79,22 +89,23 @@ def accuracy(result: xr.Dataset) -> Figure:
             whose = f"{layers} of {provenance.about['other']}"
         style.title(left, letters[0], textwrap.fill(whose, 40))
         style.title(right, letters[1], f"With {result.sizes['rank']} stimuli")
-    figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
-    return figure
+    style.legend(figure)
+    return style.stamped(figure, result, stamp)
 
 
 @style.styled()
-def first_stimuli(result: xr.Dataset) -> Figure:
+def first_stimuli(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """The first 24 stimuli of the list, within the receptive field.
 
     Args:
         result: what ``shortlist.nc`` holds.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     stimuli, centre = listed(result.isel(rank=slice(SHOWN)))
     assert centre is not None
     window = field_window(next(iter(provenance_of(result).settings["fields"].values())), centre)
-    figure, panels = style.panels(len(stimuli), _COLUMNS, 1.15)
+    figure, panels = style.panels(len(stimuli), _COLUMNS, 1.08)
     for rank, (axes, image) in enumerate(zip(panels, stimuli[:], strict=True)):
         style.picture(axes, image[window], vmin=-150, vmax=150)
         axes.set_title(f"{rank + 1}\n{stimuli.labels['kind'][rank]}", size=6.5, pad=2)
-    return figure
+    return style.stamped(figure, result, stamp)
