@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
+#: A figure, or the pages of one that is too long.
+Drawing: TypeAlias = "Figure | list[Figure]"
 FORMATS = "pdf", "png"
 #: Raise it when the look of the figures changes, so that those in users' folders are redrawn.
 STYLE_VERSION = 2
@@ -44,7 +46,7 @@ class Plate:
     title: str
     caption: str
     sources: Sequence[str]
-    draw: Callable[[], Figure | list[Figure]]
+    draw: Callable[[], Drawing]
     shows_weights: bool = True
     beside_control: bool = True
     replaces: Sequence[str] = ()
@@ -65,9 +67,11 @@ def file_stem(*parts: object) -> str:
     return re.sub(r"[^\w-]", "_", "-".join(map(str, parts)))
 
 
-def paged(draw: Callable[[xr.Dataset], Figure], result: xr.Dataset, most: int) -> list[Figure]:
+def paged(draw: Callable[[xr.Dataset], Figure], result: xr.Dataset, most: int) -> Drawing:
     """A figure with a row for each layer, as pages of at most ``most`` layers."""
     layers = layers_of(result)
+    if len(layers) <= most:
+        return draw(result)
     groups = np.array_split(layers, -(-len(layers) // most))
     return [draw(result.isel(neuroid=np.isin(result["layer"].values, own))) for own in groups]
 

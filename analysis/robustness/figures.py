@@ -42,7 +42,7 @@ def units_kept(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         image = panel.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
         headings = [f"{style.layer_title(x)}\n{r[ORIGINAL][name]}" for x, r in layers.items()]
         panel.set_xticks(range(len(layers)), headings, rotation=90 * (len(layers) > 10))
-        panel.set_yticks(range(len(variants)), map(str.capitalize, variants))
+        panel.set_yticks(range(len(variants)), variants)
         panel.set_xlabel(f"Layer, and its {name} units at first")
         style.title(panel, letter, f"{name.capitalize()}: kept (+new)")
     figure.colorbar(image, ax=axes, label="Kept (%)", pad=0.03)

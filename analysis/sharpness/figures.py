@@ -49,12 +49,13 @@ def photo_agreement(photos: xr.Dataset, assay: xr.Dataset, *, stamp: bool = True
         sides.scatter(*angles, 7, RED, linewidths=0)
         sides.set(xlabel="Textures: sharp side (degrees)", ylabel="Photos: sharp side\n(degrees)")
         sides.set(xticks=range(0, 361, 90), yticks=range(0, 361, 90))
-        # A unit whose patches all reach beyond their images has no side, and so no point.
-        plotted = int(np.isfinite(angles[1]).sum())
+        # Where half of a patch lies beyond its image, the unit has no side, and so no point.
+        missing = int(np.isnan(angles[1]).sum())
+        agree = f"{row['sides_agree']} of {row['boundary_units']} within 45°"
         headings = (
             f"{layer_title(row['layer'])}: {style.correlation(row['sharpness_rho'])}",
             style.correlation(row["boundary_rho"]),
-            f"{row['sides_agree']} of {plotted} within 45°",
+            f"{agree}\n({missing} not measured)" if missing else agree,
         )
         for panel, letter, heading in zip(axes[own], letters[own], headings, strict=True):
             style.title(panel, letter, heading)

@@ -12,7 +12,7 @@ from analysis.report.palette import FAINT, INK, RED
 from analysis.results.provenance import provenance_of
 from analysis.results.units import in_layer
 from tests.analysis import made_up
-from tests.analysis.made_up import Held, bars, both_ways, colours, lines, points, put, texts, ticks
+from tests.analysis.made_up import Held, bars, both_ways, colours, lines, points, put, ticks
 
 SMALL, LARGE = {"size": 31}, {"size": 155}
 LOW, MEAN, HIGH = [-3, -2, -9, 0, 1, 1, 0], [0, 1, 2, 5, 3, 2, 1], [2, 3, 4, 8, 6, 3, 2]
@@ -37,29 +37,31 @@ def result():
     return put(found, "conv3", [0, 1, 2], LARGE, lax=True, strict=[True, True, False], b_max=8)
 
 
-def test_figure_1_shows_51_shapes_8_rotations_and_7_blurs():
-    shapes, rotations, blurs = figures.stimulus_figure().axes
+def test_figure_1_shows_51_shapes_8_rotations_and_7_blurs_at_the_studys_sizes():
+    plate, *_ = EXPERIMENT.figures(made_up.blur({"conv2": 1}, (21, 61, 121)), Held())
+    shapes, rotations, small, large = plate.draw().axes
     assert (len(shapes.patches), len(rotations.patches)) == (51, 8)
-    assert texts(blurs) == ["0", "1", "2", "4", "8", "16", "32"]
-    strip = blurs.images[0].get_array()
-    tiles = [strip[:, 130 * place : 130 * place + 128] for place in range(7)]
-    shown = stimuli.shape_set(62)
-    upright = np.flatnonzero((shown.labels["shape"] == 24) & (shown.labels["rotation"] == 0))
-    np.testing.assert_array_equal(tiles, shown[upright][:, 49:177, 49:177])
-    assert "size 62" in blurs.get_title("left")
+    assert ticks(large) == ["b = 0", "b = 1", "b = 2", "b = 4", "b = 8", "b = 16", "b = 32"]
+    for axes, size, side, pitch in (small, 21, 128, 130), (large, 121, 227, 230):
+        strip = axes.images[0].get_array()
+        tiles = [strip[:, pitch * place : pitch * place + side] for place in range(7)]
+        shown, middle = stimuli.shape_set(size), slice(113 - side // 2, 113 - side // 2 + side)
+        upright = np.flatnonzero((shown.labels["shape"] == 24) & (shown.labels["rotation"] == 0))
+        np.testing.assert_array_equal(tiles, shown[upright][:, middle, middle])
+        assert axes.get_ylabel().startswith(f"Size {size}\n{side} ")
 
 
 @both_ways
 def test_figure_2_shows_the_range_and_mean_of_the_units_asked_for(result, opened):
     lax, strict, neither = figures.example_units(opened(result), [2, 1, 7]).axes
-    assert strict.get_title() == "Conv2 #1\nsize 31: b_max 4, strict"
-    assert lax.get_title() == "Conv2 #2\nsize 31: b_max 4, lax"
-    assert neither.get_title() == "Conv2 #7\nsize 31: b_max 32, no criterion"
+    assert strict.get_title() == "Conv2 #1\n$b_{max}$ = 4, strict criterion"
+    assert lax.get_title() == "Conv2 #2\n$b_{max}$ = 4, lax criterion"
+    assert neither.get_title() == "Conv2 #7\n$b_{max}$ = 32"
     assert lines(strict)["mean"] == MEAN and lines(lax)["mean"] == [0] * 7
     assert np.array(strict.collections[0].get_segments())[..., 1].T.tolist() == [LOW, HIGH]
     assert ticks(strict) == ["0", "1", "2", "4", "8", "16", "32"]
     (deeper,) = figures.example_units(result, [3], "Conv3").axes
-    assert deeper.get_title() == "Conv3 #3\nsize 31: b_max 2, lax"
+    assert deeper.get_title() == "Conv3 #3\n$b_{max}$ = 2, lax criterion"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_figure_3_shows_the_fraction_with_each_b_max(result, opened):
     assert list(bars(conv2).values()) == [[n / 8 for n in (3, 1, 0, 2, 0, 1, 1)]]
     assert list(bars(conv3).values()) == [[0.75, 0, 0.25, 0, 0, 0, 0]]
     assert ticks(conv2) == ["0", "1", "2", "4", "8", "16", "32"]
-    assert (fc6.get_title(), conv2.get_ylabel()) == ("FC6 (n = 2)", "Fraction of units (size 31)")
+    assert (fc6.get_title(), conv2.get_ylabel()) == ("FC6\n2 units", "Fraction of units\n(size 31)")
 
 
 @both_ways
@@ -100,22 +102,33 @@ def test_figure_4_shows_each_criterion_at_each_size(result, opened):
         (-25.5, -25.5, 51, 51),
         (-49.5, -49.5, 99, 99),
     ]
-    assert texts(fields) == ["Conv2", "Conv3"]
+    names = {label.get_text(): label.get_position()[1] for label in fields.get_yticklabels()}
+    assert names == {"Conv2, 51": 25.5, "Conv3, 99": -49.5}  # each level with its own edge
 
 
 @both_ways
 def test_figure_5_has_the_height_above_b_0_along_x_and_above_b_32_along_y(result, opened):
     conv2, conv3 = figures.peak_amplitudes(opened(result)).axes
     assert points(conv2) == {"lax": [[7, 2], [1, 9], [3, 6]], "strict": [[5, 4]]}
-    assert points(conv3) == {"lax": [[2, 1]], "strict": []}
+    assert points(conv3) == {"lax": [[2, 1]]}
     assert conv2.get_xlabel().endswith("b = 0") and conv2.get_ylabel().endswith("b = 32")
     assert [colours(scatter) for scatter in conv2.collections] == [[INK], [RED]]
-    assert [(text.get_text(), text.xy) for text in conv2.texts] == [
-        ("2", (7, 2)),
-        ("1", (5, 4)),
-        ("6", (3, 6)),
-    ]
-    assert conv2.get_title() == "Conv2, size 31: 4 lax, 1 strict"
+    assert conv2.get_title() == "Conv2, size 31\n4 lax, 1 strict"
+
+
+def test_figure_5_numbers_the_papers_units_in_its_own_study_and_else_the_three_rightmost():
+    def numbered(sha256, size):
+        study = made_up.blur({"conv2": 256, "conv3": 384}, [size], sha256)
+        for layer, units in ("conv2", [0, 1, 2, 41, 118]), ("conv3", [48, 118]):
+            heights = 500 - np.array(units)
+            put(study, layer, units, lax=True, above_sharp=heights, above_blurriest=heights / 2)
+        figure = figures.peak_amplitudes(study)
+        return [{text.get_text(): text.xy for text in axes.texts} for axes in figure.axes]
+
+    conv2, conv3 = numbered(made_up.CAFFENET, 31)
+    assert (conv2, list(conv3)) == ({"118": (382, 191), "41": (459, 229.5)}, ["48"])
+    for other in numbered(made_up.OTHER, 31), numbered(made_up.CAFFENET, 61):
+        assert list(map(list, other)) == [["0", "1", "2"], ["48", "118"]]
 
 
 def test_the_report_draws_the_papers_example_units(result):
@@ -123,20 +136,20 @@ def test_the_report_draws_the_papers_example_units(result):
     plates = {
         plate.name.removeprefix("blur-figure-"): plate for plate in EXPERIMENT.figures(full, Held())
     }
-    assert list(plates) == ["1", "2abc", "3", "4", "5", "6ab"]
-    for name, units in ("2abc", (118, 19, 164)), ("6ab", (115, 203)):
+    assert list(plates) == ["1", "2", "3", "4", "5", "6"]
+    for name, units in ("2", (118, 19, 164)), ("6", (115, 203)):
         headings = [axes.get_title().split("\n")[0] for axes in plates[name].draw().axes]
         assert headings == [f"Conv2 #{unit}" for unit in units]
         assert "362 shapes" in plates[name].caption and "other weights" not in plates[name].caption
     for name, heading in (
-        ("3", "Conv2 (n = 256)"),
+        ("3", "Conv2\n256 units"),
         ("4", "Size 155"),
-        ("5", "Conv2, size 31: 0 lax, 0 strict"),
+        ("5", "Conv2, size 31\n0 lax, 0 strict"),
     ):
         assert plates[name].title.startswith(f"Figure {name}.")
         assert plates[name].draw().axes[-1].get_title() == heading
     assert "51 shapes" in plates["1"].caption and "362" in plates["1"].caption
-    assert "7 blurs" in plates["1"].caption and "three right-most" in plates["5"].caption
+    assert "7 blurs" in plates["1"].caption and "paper discusses" in plates["5"].caption
     assert "b = 0 and b = 32" in plates["4"].caption
     other = made_up.blur({"conv2": 256}, sha256=made_up.OTHER)
     assert "other weights" in list(EXPERIMENT.figures(other, Held()))[1].caption

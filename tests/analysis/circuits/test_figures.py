@@ -67,7 +67,7 @@ def test_the_figure(result, expected, loaded):
     unit = as_loaded(result).sel(layer="conv2", unit=UNIT) if loaded else result.isel(neuroid=UNIT)
     figure, (parts, bias) = figures.circuit(unit), expected
     assert figure.get_suptitle().startswith("Conv2 #7: its best blur boundary")
-    grid, leading = np.reshape(figure.axes[2:], (3, 8)), unit["leading"].values[:8]
+    grid, leading = np.reshape(figure.axes[2:-1], (3, 8)), unit["leading"].values[:8]
     for axes, row, name, own in zip(
         figure.axes[:2], grid[1:], ("Preferred", "Opposite"), parts, strict=True
     ):
@@ -76,12 +76,17 @@ def test_the_figure(result, expected, loaded):
         assert [to_hex(c) for c in stems.get_colors()] == [RED if t > 0 else BLUE for t in totals]
         heading, excitation, _, suppression, *_, response = axes.get_title().split()
         assert heading == f"{name}:" and row[0].get_ylabel() == name
-        assert [float(excitation), float(suppression), float(response)] == pytest.approx(
+        assert [
+            float(excitation),
+            float(suppression),
+            float(response.replace("−", "-")),
+        ] == pytest.approx(
             [totals.clip(0).sum(), (-totals).clip(0).sum(), totals.sum() + bias], rel=1e-3
         )
         assert_close(np.array([a.images[0].get_array() for a in row]), own[leading])
         red, _, blue, _ = row[0].images[0].to_rgba(abs(parts).max())
         assert red > blue and row[0].images[0].norm(0) == 0.5
+    assert figure.axes[-1].get_ylim() == grid[1, 0].images[0].get_clim()  # the colour bar
     for axes, channel in zip(grid[0], leading, strict=True):
         assert (
             axes.get_title() == f"#{channel}\n{result['first_frequency'].values[channel]:.2f} c/px"
@@ -95,7 +100,7 @@ def test_a_deeper_unit_has_no_filters_and_may_be_silent(result):
     figure = figures.circuit(
         unit.assign(contribution=0 * unit["contribution"], where=0 * unit["where"])
     )
-    assert [a.images[0].get_array().shape for a in figure.axes[2:]] == [(3, 3)] * 20
+    assert [a.images[0].get_array().shape for a in figure.axes[2:-1]] == [(3, 3)] * 20
     assert figure.axes[0].get_xlabel() == "Conv2 channel"
 
 

@@ -158,7 +158,7 @@ def test_the_population_and_its_figure(with_labs, outside):
     )
     assert preferred.collections[0].get_array()[14, 6] == at_135.sum() > 0
     (legend,) = figures.population(outside.isel(neuroid=[Outsider.SILENT])).legends
-    assert [text.get_text() for text in legend.texts] == ["V4's median"]
+    assert [text.get_text() for text in legend.texts] == ["V4's median", "V4's best", "V4's range"]
 
 
 def test_the_command_in_shards_with_its_report_sheet_and_export(cli, small_file, small, tmp_path):

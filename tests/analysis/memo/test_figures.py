@@ -67,9 +67,9 @@ def test_figure_2_lays_out_the_third_units_responses_as_figure_1b(result, opened
 def test_figure_3_has_the_reversed_stimulus_along_y(result, opened):
     axes = figures.correlation_plots(opened(result)).axes
     assert [a.get_title() for a in axes] == [
-        "Contrast: rho = 1.27",
-        "Mirror: rho = 0.77",
-        "Figure-ground: rho = 0.07",
+        "Contrast: ρ = 1.27",
+        "Mirror: ρ = 0.77",
+        "Figure-ground: ρ = 0.07",
     ]
     for panel, added in zip(axes, ADDED.values(), strict=True):
         (pairs,) = points(panel).values()
@@ -79,17 +79,17 @@ def test_figure_3_has_the_reversed_stimulus_along_y(result, opened):
 @both_ways
 def test_the_distribution_is_over_the_sets_that_have_a_value(result, opened):
     figure = figures.distribution(opened(result))
-    assert figure.get_suptitle() == "1 of 3 sets are in the memo's order"
+    assert figure.legends[0].get_title().get_text() == "1 of 3 sets are in the memo's order"
     for axes, title, means, published in zip(
         figure.axes,
-        ["Contrast: 1.00 ± 0.00", "Mirror: 0.30 ± 0.20", "Figure-ground: 0.10 ± 0.30"],
+        ["Contrast\n1.00 ± 0.00", "Mirror\n0.30 ± 0.20", "Figure-ground\n0.10 ± 0.30"],
         [[1, 1], [0.1, 0.5], [-0.2, 0.4]],
         [1, 0.73, 0.36],
         strict=True,
     ):
-        assert axes.get_title() == title
+        assert axes.get_title() == f"{title} (memo: {published})"
         assert (
-            lines(axes) == {f"the memo: {published}": [0, 1]}
+            lines(axes) == {"the memo's value": [0, 1]}
             and axes.lines[0].get_xdata()[0] == published
         )
         centres = [
@@ -117,7 +117,10 @@ def test_the_controls(result, opened):
     }
     assert lines(sigmas)["mirror"] == [-1, -4, -7, -10, -13]
     assert (afferents.get_xlabel(), ticks(afferents)) == ("Afferents", ["10", "25", "50", "96"])
-    assert (sigmas.get_xlabel(), ticks(sigmas)) == ("Sigma", ["0.1", "0.2", "0.4", "0.8", "1.6"])
+    assert (sigmas.get_xlabel(), ticks(sigmas)) == (
+        "Tuning width, σ",
+        ["0.1", "0.2", "0.4", "0.8", "1.6"],
+    )
 
 
 def test_the_captions_say_what_was_run(result):
@@ -150,4 +153,4 @@ def test_a_silent_layer_is_drawn_and_reported_as_having_no_correlation():
     _, line, left_out = EXPERIMENT.summary(result, Held())
     assert "mirror nan" in line and "24 correlations are left out" in left_out
     *_, distribution, _ = [plate.draw() for plate in EXPERIMENT.figures(result, Held())]
-    assert distribution.axes[0].get_title() == "Contrast: nan ± nan"
+    assert distribution.axes[0].get_title() == "Contrast\nno ρ (memo: 1)"

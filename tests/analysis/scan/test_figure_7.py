@@ -96,20 +96,28 @@ def test_only_a_blur_study_like_the_papers_is_judged():
 @both_ways
 def test_the_figure_draws_each_part_of_each_layer(opened):
     small, large = shapes_against_images(opened(shapes()), opened(images(images=1200))).axes
-    assert large.get_title() == "Size 155, against 1,200 images"
+    assert large.get_title() == "Size 155" and small.get_ylabel().endswith("for 1,200 images")
     assert ticks(small) == ["Conv2", "FC7", "FC8"]
     nan = np.nan
     np.testing.assert_equal(
         lines(large),
-        {"achromatic": [0.4, nan, nan], "chromatic": [0.1, nan, nan], "all": [nan, 0.09, 0.02]},
+        {
+            "achromatic": [0.4, nan, nan],
+            "chromatic": [0.1, nan, nan],
+            "all units": [nan, 0.09, 0.02],
+        },
     )
-    assert lines(small)["all"][1:] == [0.05, 0.08]
+    assert lines(small)["all units"][1:] == [0.05, 0.08]
     assert [line.get_color() for line in small.lines[:2]] == [INK, GREEN]  # as in the paper
 
 
 def test_only_trained_caffenet_has_achromatic_halves():
     figure = shapes_against_images(shapes(sha256=made_up.OTHER), images(sha256=made_up.OTHER))
-    assert list(lines(figure.axes[0])) == ["first half", "second half", "all"]
+    assert list(lines(figure.axes[0])) == [
+        "first half of the units",
+        "second half of the units",
+        "all units",
+    ]
 
 
 def test_the_caption_counts_the_images():

@@ -49,6 +49,19 @@ def test_the_rows_are_top_patches_their_deconvs_bottom_deconvs_and_bottom_patche
     assert (tiles[1] != tiles[2]).any()
 
 
+def test_a_whole_figure_has_each_units_curve_above_its_own_patches(scan):
+    study = made_up.blur({"conv2": 12}, sha256=scan.attrs["weights_sha256"])
+    put(study, "conv2", 5, {"size": 31}, mean=np.arange(7))
+    axes = figures.tuning_and_patches(study, scan, [0, 5], ranks=2).axes
+    assert [panel.get_title("left").strip() for panel in axes] == list("ABCD")
+    assert [panel.get_title().split("\n")[0] for panel in axes] == ["Conv2 #0", "Conv2 #5"] * 2
+    assert made_up.lines(axes[1])["mean"] == list(range(7))
+    (alone,) = figures.example_patches(scan, [5], ranks=2).axes
+    np.testing.assert_array_equal(axes[3].images[0].get_array(), alone.images[0].get_array())
+    with pytest.raises(InputError, match="one model"):
+        figures.tuning_and_patches(made_up.blur({"conv2": 12}), scan, [5])
+
+
 @pytest.mark.parametrize(
     ("layer", "unit", "words"),
     [
@@ -66,7 +79,7 @@ def test_a_unit_without_patches_is_refused(scan, layer, unit, words):
 def test_the_report_draws_the_papers_units_with_the_papers_number_of_patches():
     scan = made_up.scan({"conv2": 256}, images=1200)
     second, sixth = EXPERIMENT.figures(scan, Held(scan=scan))
-    assert second.title.startswith("Figure 2D-F.") and sixth.title.startswith("Figure 6C-D.")
+    assert second.title.startswith("Figure 2.") and sixth.title.startswith("Figure 6.")
     assert "1,200 images" in second.caption
     assert (second.draw.args[1], second.draw.keywords) == (
         (118, 19, 164),

@@ -40,9 +40,9 @@ def assay():
 def test_the_figure_has_textures_along_x_and_photographs_along_y(photos, assay, opened):
     axes = figures.photo_agreement(opened(photos), opened(assay)).axes
     assert [(a.get_title(), *points(a).values()) for a in axes] == [
-        ("Conv2: rho = 1.00", [[-2, 10], [-1, 20], [1, 30], [2, 40]]),
-        ("rho = 0.80", [[1, 5], [2, 7], [3, 6], [4, 8]]),
-        ("2 of 3 within 45 degrees", [[35, 350], [90, 136], [10, 0]]),
+        ("Conv2: ρ = 1.00", [[-2, 10], [-1, 20], [1, 30], [2, 40]]),
+        ("ρ = 0.80", [[1, 5], [2, 7], [3, 6], [4, 8]]),
+        ("2 of 3 within 45°", [[35, 350], [90, 136], [10, 0]]),
     ]
     assert all(
         a.get_xlabel().startswith("Textures") and a.get_ylabel().startswith("Photos") for a in axes
@@ -56,7 +56,7 @@ def test_the_findings_and_columns(photos, assay):
         " rho 0.80. The sharp sides agree within 45 degrees for 2 of 3 boundary units."
     ]
     (plate,) = EXPERIMENT.figures(photos, Held(boundary=assay))
-    assert plate.draw().axes[1].get_title() == "rho = 0.80"
+    assert plate.draw().axes[1].get_title() == "ρ = 0.80"
     assert not [*EXPERIMENT.findings(photos, Held()), *EXPERIMENT.figures(photos, Held())]
     assert {c.name: c.values[2] for c in EXPERIMENT.columns(in_layer(photos, "conv2"), Held())} == {
         "photo_sharpness": 30,
