@@ -119,12 +119,12 @@ class _StripBlock:
         self.strip, self.unit = strip, unit
         self.pitch = min(_TILE, (_ROOM - _LABELS) / strip.places)
         self.width = _LABELS + strip.places * self.pitch
-        self.has_maps = any(isinstance(row, Maps) for row in strip.rows)
+        self.maps = [row for row in strip.rows if isinstance(row, Maps)]
         self.labels = [
             style.wrapped(row.label, _LABELS - 0.08, style.SMALLEST) for row in strip.rows
         ]
         self.heights = list(map(self._height, strip.rows, self.labels))
-        self.height = sum(self.heights) + _BAR * self.has_maps + 0.05
+        self.height = sum(self.heights) + (_BAR if self.maps else 0) + 0.05
 
     def _captions(self, row: Texts) -> list[str]:
         texts = (
@@ -166,12 +166,14 @@ class _StripBlock:
             y += own
         axes.set(xlim=(0, width), ylim=(height, 0), aspect="auto")
         axes.set_axis_off()
-        if self.has_maps:
+        if self.maps:
             box = 0, height + 0.02, min(1.4, width - _GAP), 0.06
             home = axes.inset_axes(box, transform=axes.transData)
             colours = ScalarMappable(Normalize(-1, 1), _SHADES)
             bar = page.colorbar(colours, home, orientation="horizontal", ticks=[-1, 0, 1])
-            bar.set_label("Share of the peak", size=style.SMALLEST, labelpad=1)
+            peaks = {float(row.deepest()[self.unit]) for row in self.maps}
+            peak = f", {peaks.pop():.3g}" if len(peaks) == 1 and peaks != {1} else ""
+            bar.set_label(f"Share of the peak{peak}", size=style.SMALLEST, labelpad=1)
             home.tick_params(labelsize=style.SMALLEST)
 
 
