@@ -121,7 +121,12 @@ def example_units(
 
 @style.styled()
 def b_max_histograms(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """Figure 3: for each layer of ``result``, the fraction of units with each b_max."""
+    """Figure 3: for each layer of ``result``, the fraction of units with each b_max.
+
+    Args:
+        result: the blur study.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = layers_of(result)
     figure, axes = style.panels(len(layers), style.even_columns(len(layers)), 1.75, sharey=True)
     for panel, letter, layer in zip(axes, style.letters(len(layers)), layers, strict=True):
@@ -156,7 +161,12 @@ def _fields(axes: Axes, sizes: Sequence[int], fields: Mapping[str, int], frame: 
 
 @style.styled()
 def criteria_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """Figure 4: for each size and layer of ``result``, the fractions that are lax and strict."""
+    """Figure 4: for each size and layer of ``result``, the fractions that are lax and strict.
+
+    Args:
+        result: the blur study.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     sizes, layers = result["size"].values.tolist(), layers_of(result)
     figure, axes = style.panels(1 + len(sizes), 3, 1.9)
     provenance = provenance_of(result)
@@ -182,6 +192,10 @@ def peak_amplitudes(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """Figure 5: how far each lax unit's peak lies above b = 0 (x) and above b = 32 (y).
 
     In the paper's own study the units that it discusses are numbered; else the three right-most.
+
+    Args:
+        result: the blur study.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     mapped = provenance_of(result).about.get("fields", {})
     layers = [x for x in layers_of(result) if x in mapped or x.startswith("conv")]

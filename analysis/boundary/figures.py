@@ -69,7 +69,12 @@ def _mark_papers_units(axes: Axes, ranked: xr.Dataset) -> None:
 
 @style.styled()
 def ranked_indices(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """For each layer of ``result``, its units' boundary indices in order, with their intervals."""
+    """For each layer of ``result``, its units' boundary indices in order, with their intervals.
+
+    Args:
+        result: the boundary assay.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = layers_of(result)
     figure, axes = style.panels(len(layers), 2 if len(layers) <= 6 else 3, 2.4, sharey=True)
     if len(layers) == 1:

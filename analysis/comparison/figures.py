@@ -32,7 +32,11 @@ def shown_size(result: xr.Dataset) -> float:
 
 @style.styled()
 def side_by_side(result: xr.Dataset) -> Figure:
-    """Each measure of ``compare.nc`` against depth and against receptive-field size."""
+    """Each measure of ``compare.nc`` against depth and against receptive-field size.
+
+    Args:
+        result: what ``compare.nc`` holds.
+    """
     rows = result.to_dataframe()
     rows = rows[rows["size"].isna() | (rows["size"] == shown_size(result))]
     looks = zip(itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))

@@ -29,7 +29,11 @@ _CURVATURE = "Curvature (convex is positive)"
 
 @style.styled()
 def elements(result: xr.Dataset) -> Figure:
-    """The upright shapes, each with the angles and curvatures of the elements that were fitted."""
+    """The upright shapes, each with the angles and curvatures of the elements that were fitted.
+
+    Args:
+        result: the curvature study.
+    """
     figure = style.new(3.0)
     axes = figure.subplots()
     for place, index in enumerate(np.flatnonzero(result["rotation"].values == 0).tolist()):
@@ -75,7 +79,12 @@ def _preferences(axes: Axes, result: xr.Dataset) -> None:
 
 @style.styled()
 def population(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """The fits, the invariance and the sparseness of each layer of ``result``, beside V4's."""
+    """The fits, the invariance and the sparseness of each layer of ``result``, beside V4's.
+
+    Args:
+        result: the curvature study.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = dict(by_layer(result))
     figure = style.new(4.5)
     fits, held_out, preferred, invariant, joint, sparse = figure.subplots(2, 3).flat

@@ -44,7 +44,12 @@ def _draw_map(axes: Axes, unit: xr.Dataset, kind: str) -> None:
 
 @style.styled()
 def example_maps(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """For each layer of ``result``, the maps of the units at the quartiles of ``largest_rise``."""
+    """For each layer of ``result``, the maps of the units at the quartiles of ``largest_rise``.
+
+    Args:
+        result: the mapping of fields.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers, colours = dict(by_layer(result)), ScalarMappable(Normalize(-1, 1), _SHADES)
     figure = style.new(0.9 * len(layers) + 0.9)
     grid = figure.subplots(len(layers), len(_QUARTILES) * len(KINDS), squeeze=False)
@@ -66,7 +71,12 @@ def example_maps(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def sizes_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """For each layer of ``result``: how many maps are Gaussian, their SDs and their offsets."""
+    """For each layer of ``result``: how many maps are Gaussian, their SDs and their offsets.
+
+    Args:
+        result: the mapping of fields.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = dict(by_layer(result))
     figure, (fitted, pixels, shares, offsets) = style.panels(4, 2, 2.1)
     for shift, kind in zip((-0.22, 0, 0.22), KINDS, strict=True):

@@ -35,7 +35,12 @@ def _as_fractions(axis: Axis) -> None:
 
 @style.styled()
 def beside_v1(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """Each measure's median and quartiles in the layers of ``result``, and its median in V1."""
+    """Each measure's median and quartiles in the layers of ``result``, and its median in V1.
+
+    Args:
+        result: the study of gratings.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = dict(by_layer(result))
     figure, axes = style.panels(len(V1) + 1, 3, 2.0)
     for panel, (name, median) in zip(axes, V1.items(), strict=False):
@@ -58,7 +63,12 @@ def beside_v1(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def preferences(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """For each layer of ``result``, its units' preferred orientations and frequencies."""
+    """For each layer of ``result``, its units' preferred orientations and frequencies.
+
+    Args:
+        result: the study of gratings.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers, colours = dict(by_layer(result)), ScalarMappable(Normalize(0, 2), "viridis")
     figure, axes = style.panels(len(layers), max(2, min(3, len(layers))), 2.2)
     frequencies = result["frequency"].values
@@ -88,7 +98,12 @@ def _centred(curves: np.ndarray) -> np.ndarray:
 
 @style.styled()
 def mean_curves(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """For each layer of ``result``, the mean of its units' tuning curves, each over its peak."""
+    """For each layer of ``result``, the mean of its units' tuning curves, each over its peak.
+
+    Args:
+        result: the study of gratings.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = dict(by_layer(result))
     colours = matplotlib.colormaps["plasma"](np.linspace(0, 0.85, len(layers)))
     figure, axes = style.panels(6, 3, 2.0)

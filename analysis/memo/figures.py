@@ -35,7 +35,12 @@ def _shown_unit(result: xr.Dataset) -> int:
 
 @style.styled()
 def displays(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """The memo's Figure 1: the first set's shapes, and the 8 displays of one of them."""
+    """The memo's Figure 1: the first set's shapes, and the 8 displays of one of them.
+
+    Args:
+        result: the memo's experiment.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     tiles = result["tile"].values
     figure = style.new(2.9)
     left, right = figure.subfigures(1, 2, width_ratios=[1, 2.1], squeeze=False).flat
@@ -59,7 +64,12 @@ def displays(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def unit_responses(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """The memo's Figure 2: one view-tuned unit's response to each shape in each display."""
+    """The memo's Figure 2: one view-tuned unit's response to each shape in each display.
+
+    Args:
+        result: the memo's experiment.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     unit = _shown_unit(result)
     responses = result["response"].values[0, unit].reshape(-1, 8)
     figure, axes = style.panels(8, 4, 1.6, sharex=True, sharey=True)
@@ -76,7 +86,12 @@ def unit_responses(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def correlation_plots(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """The memo's Figure 3: that unit's responses before (x) and after (y) each reversal."""
+    """The memo's Figure 3: that unit's responses before (x) and after (y) each reversal.
+
+    Args:
+        result: the memo's experiment.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     unit = _shown_unit(result)
     figure, axes = style.panels(3, 3, 2.4, sharex=True, sharey=True)
     for panel, letter, transform, rho in zip(
@@ -91,7 +106,12 @@ def correlation_plots(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def distribution(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """For each reversal, the histogram over sets of the mean correlation, beside the memo's."""
+    """For each reversal, the histogram over sets of the mean correlation, beside the memo's.
+
+    Args:
+        result: the memo's experiment.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     means = set_means(result)
     figure, axes = style.panels(3, 3, 2.2, sharex=True)
     for panel, letter, transform, values, published, mean, sd in zip(
@@ -110,7 +130,12 @@ def distribution(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """How the form of S1, the number of afferents and sigma bear on the result."""
+    """How the form of S1, the number of afferents and sigma bear on the result.
+
+    Args:
+        result: the memo's experiment.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     figure, (forms, afferents, sigmas) = style.panels(3, 3, 2.5)
     models = result["model"].values
     for number, (name, colour) in enumerate(zip(models, (INK, FAINT), strict=False)):

@@ -52,7 +52,12 @@ def add_legend(figure: Figure) -> None:
 
 @style.styled()
 def shares_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """Each layer's kinds of blur tuning beside V4's, from what ``modulation.nc`` holds."""
+    """Each layer's kinds of blur tuning beside V4's, from what ``modulation.nc`` holds.
+
+    Args:
+        result: the modulation study.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     sizes = result["size"].values
     by_size = [shares.by_population(result, size) for size in sizes]
     figure, axes = style.panels(len(sizes), 2, min(8, 0.7 + 0.2 * len(by_size[0])))
@@ -68,7 +73,13 @@ def shares_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def units_by_layer(result: xr.Dataset, size: int, *, stamp: bool = True) -> Figure:
-    """Each unit's index against its extremal blur factor, for one ``size`` of ``result``."""
+    """Each unit's index against its extremal blur factor, for one ``size`` of ``result``.
+
+    Args:
+        result: the modulation study.
+        size: that of the shapes, in pixels.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = dict(by_layer(result.sel(size=size)))
     figure, axes = style.panels(
         len(layers), style.even_columns(len(layers)) if len(layers) > 2 else 2, 2

@@ -25,7 +25,12 @@ def _say_why(axes: Axes, reason: str) -> None:
 
 @style.styled()
 def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """Explained variance with its intervals, raw and over the ceiling, and similarity, by layer."""
+    """Explained variance with its intervals, raw and over the ceiling, and similarity, by layer.
+
+    Args:
+        result: what ``neurons.nc`` holds.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     figure, axes = style.panels(3, 3, 2.3)
     names = result["model_layer"].values.tolist()
     places = np.arange(len(names))
@@ -50,7 +55,12 @@ def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def neurons(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """Each neuron's held-out scores against its ceiling, and the layers that were chosen."""
+    """Each neuron's held-out scores against its ceiling, and the layers that were chosen.
+
+    Args:
+        result: what ``neurons.nc`` holds.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     figure, (left, middle, right) = style.panels(3, 3, 2.3)
     pairs = (
         (left, "A", "ceiling", "Noise ceiling"),
@@ -88,7 +98,11 @@ def neurons(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 @style.styled()
 def blur_tuning(result: xr.Dataset) -> Figure:
-    """The neurons' modulation by blur, and their kinds of tuning beside V4's."""
+    """The neurons' modulation by blur, and their kinds of tuning beside V4's.
+
+    Args:
+        result: what ``neurons.nc`` holds.
+    """
     figure, (plane, bars) = style.panels(2, 2, 2.4)
     measured = result.isel(neuron=result["modulation_index"].notnull().values)
     modulation.draw_plane(plane, measured)

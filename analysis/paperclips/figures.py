@@ -50,7 +50,12 @@ def _name(layer: xr.Dataset) -> str:
 
 @style.styled()
 def invariance(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """Mean tuning curves and each unit's ranges, for every kind of unit in ``result``."""
+    """Mean tuning curves and each unit's ranges, for every kind of unit in ``result``.
+
+    Args:
+        result: the study of paperclips.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = [at.dropna("neuroid", subset=["clutter"]) for _, at in by_layer(result)]
     layers = [at for at in layers if at.sizes["neuroid"]]
     colours = [INK, BLUE, ORANGE, GREEN][: len(layers)]

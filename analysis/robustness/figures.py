@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 
 @style.styled()
 def units_kept(result: xr.Dataset, *, stamp: bool = True) -> Figure:
-    """For each layer and variant of ``result``: the lax and strict units that remain so."""
+    """For each layer and variant of ``result``: the lax and strict units that remain so.
+
+    Args:
+        result: the robustness study.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
     layers = {
         layer: {row["variant"]: row for row in overlaps(at)} for layer, at in by_layer(result)
     }
