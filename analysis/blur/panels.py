@@ -36,10 +36,10 @@ def columns(layer: xr.Dataset) -> Iterator[Column]:
 
 def tuning(at: xr.Dataset) -> Curve:
     """For one layer and size: the range of the responses over the shapes, and their mean."""
-    met = np.select([at["strict"].values, at["lax"].values], ["strict", "lax"], "no criterion")
+    met = np.select([at["strict"].values, at["lax"].values], [", meets strict", ", meets lax"], "")
     verdicts = zip(at["b_max"].values.tolist(), met.tolist(), strict=True)
     return Curve(
-        title=[f"size {int(at['size'])}: b_max {b_max}, {verdict}" for b_max, verdict in verdicts],
+        title=[f"size {int(at['size'])}: best blur {b_max}{words}" for b_max, words in verdicts],
         ticks=BLURS,
         x_label="Blur, b (pixels)",
         lines=[Line("mean", at["mean"].values.T, RED)],
@@ -81,4 +81,8 @@ def panel(layer: xr.Dataset) -> Panel:
     parts: list[Curve | Strip] = []
     for size in layer["size"].values:
         parts += [tuning(layer.sel(size=size)), _best_and_worst(layer.sel(size=size))]
-    return Panel("Blurred shapes, with the best and the worst", parts)
+    note = (
+        "A bar spans the responses to the 362 shapes at one blur. Beside each plot are the stimuli"
+        " that give the highest and the lowest response. Sizes are in pixels."
+    )
+    return Panel("Blurred shapes, with the best and the worst", parts, note)

@@ -149,7 +149,11 @@ class Boundary(Experiment):
             yield Column(name, layer[name].values)
 
     def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
-        yield Panel(self.title, [_direction_tuning(layer)])
+        note = (
+            "A boundary has a sharp texture on one side and a blurred one on the other. A boundary"
+            " unit's red curve rises well above both dashed lines."
+        )
+        yield Panel(self.title, [_direction_tuning(layer)], note)
 
 
 EXPERIMENT = Boundary()

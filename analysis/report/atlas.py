@@ -180,6 +180,18 @@ def _owners(results: Results) -> dict[str, dict[str, str]]:
     return owners
 
 
+def _by_depth(results: Results) -> list[str]:
+    """The layers from the input up. Each result has its own in that order, but may skip some."""
+    order: list[str] = []
+    for _, _, result in contents.held(results):
+        own = layers_of(result)
+        for number, layer in enumerate(own):
+            if layer not in order:
+                deeper = (order.index(later) for later in own[number:] if later in order)
+                order.insert(next(deeper, len(order)), layer)
+    return order
+
+
 def write(
     results: Results,
     pictured: Mapping[str, Collection[int]] | None,
@@ -202,7 +214,7 @@ def write(
         raise Refusal(f"--pictures needs results with pictures, and {results.folder.path} has none")
     pages = albums.update(wanted, results)
     needed = {own.name(*group) for own in pages for group in own.masks.items()}
-    layers, owners = [], _owners(results)
+    layers, owners, depths = [], _owners(results), _by_depth(results)
     for number, (layer, by_source) in enumerate(panels.items()):
         shown = [panel for own in by_source.values() for panel in own]
         used = {album for panel in shown for album in panel.albums()}
@@ -214,7 +226,7 @@ def write(
         needed.add(name)
         layers.append(
             {"name": layer, "units": counts[layer], "script": name, "classes": classes.get(layer)}
-            | owners[layer]
+            | {"depth": depths.index(layer), **owners[layer]}
         )
     rosters = []
     for source, experiment, result in contents.held(results):

@@ -1,6 +1,8 @@
 // The units and their measures.
 const data = JSON.parse(byId("data").textContent);
-const layers = data.layers.map((layer, index) => ({ ...layer, index }));
+// A layer has an owner if it is not of the report's own model, as HMAX's are not of a network's.
+const layers = data.layers.map((layer, index) => ({ ...layer, index, owner: layer.weights !== data.layers[0].weights && layer.weights }));
+const byDepth = (some) => some.toSorted((a, b) => a.depth - b.depth);
 const units = layers.flatMap((layer) => Array.from({ length: layer.units },
   (_, number) => ({ layer, number, name: `${layer.name}:${number}`, label: layer.classes?.[number] })));
 // The paper writes Conv2 where Caffe writes conv2. An exact name comes last, and so wins.

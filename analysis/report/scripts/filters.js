@@ -16,9 +16,10 @@ const bound = (name, otherwise) => (Number.isFinite(parseFloat(setting(name))) ?
 function filterControls() {
   const same = (text) => option([text, text]);
   return [
-    menu("layer", "Layer", [option(["", "all"]), layers.map(({ name }) => same(name))]),
+    menu("layer", "Layer", [option(["", "all"]),
+      byDepth(layers).map(({ name, owner }) => option([name, owner ? `${name} (${owner})` : name]))]),
     conditions.map(({ id, name, levels }) => menu(id, capitalised(name), levels.map(same))),
-    field("find", "Unit or class name", { type: "search", placeholder: units.at(-1)?.name }),
+    field("find", "Unit or class name", { type: "search", placeholder: units[0]?.name }),
     menu("measure", "Range of a measure", [option(["", "none"]), measureOptions(continuous)]),
     el("div", { class: "ends" }, ["from", "to"].map((id) => field(id, capitalised(id), { type: "number", step: "any" }))),
     discrete.map(({ measure, choices }) =>

@@ -21,7 +21,7 @@ function showList(isArrival) {
   synchronise(byId("filters"));
   byId("layer").options[0].disabled = view === "gallery";
   byId("count").textContent = count;
-  byId("clear").ariaDisabled = clearable().length === 0;
+  byId("clear").setAttribute("aria-disabled", clearable().length === 0);
   byId("download").disabled = listed.length === 0;
   fill(byId("views"), [...VIEWS.keys()].map((name) => el("a", { id: `as-${name}`, "aria-current": name === view && "true",
     href: link("atlas", { view: name === "table" ? "" : name }) }, capitalised(name))));

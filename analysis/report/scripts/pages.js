@@ -8,7 +8,7 @@ function paged(members, key, draw) {
   const entry = (member) => ({ "data-name": member.name, class: member === members[at] ? "here" : null });
   const scroller = draw(page, entry);
   const remember = (element) => {
-    if (element && scroller.checkVisibility()) rewrite(link(address.place, { [key]: element.dataset.name }));
+    if (element && scroller.offsetParent) rewrite(link(address.place, { [key]: element.dataset.name }));
     carrySettings();
   };
   // Before a link is followed, so that Back returns to it.

@@ -8,7 +8,7 @@ function showLost() {
   let reason = "This report has no such page.";
   if (meant) reason = ["Did you mean ", el("a", { href: unitLink(meant) }, meant.name), "?"];
   else if (layer) reason = `${layer.name} has units 0 to ${layer.units - 1}.`;
-  else if (name && !roster) reason = `These results have no layer ${name}. They have ${layers.map((one) => one.name).join(", ") || "none"}.`;
+  else if (name && !roster) reason = `These results have no layer ${name}. They have ${byDepth(layers).map((one) => one.name).join(", ") || "none"}.`;
   const [home, words] = roster ? [roster.home, `the list of ${roster.home}`] : layers.length ? ["atlas", "the list of units"] : ["summary", "the summary"];
   fill(byId("view-lost"), el("h2", {}, `There is no “${place}” here`), el("p", {}, reason), el("p", {}, el("a", { href: link(home) }, `Go to ${words}`)));
   return "Not found";
@@ -28,7 +28,7 @@ function destination(place) {
 function carrySettings() {
   const { view, tab = view } = destination(address.place);
   for (const a of document.querySelectorAll("a[data-place]")) a.href = link(a.dataset.place, { at: placeInList() });
-  for (const a of byId("tabs").children) a.ariaCurrent = a.dataset.place === tab ? "page" : null;
+  for (const a of byId("tabs").children) a.setAttribute("aria-current", a.dataset.place === tab ? "page" : "false");
   // Units of two networks share only their numbers, so a unit's page leads to the other's list.
   const there = link(["atlas", "figures"].includes(tab) ? tab : "summary", { at: "" });
   for (const a of document.querySelectorAll("a[data-page]")) a.href = a.dataset.page + there;
@@ -63,6 +63,7 @@ function arrive() {
 const header = document.querySelector("header");
 const fitHeader = () => document.documentElement.style.setProperty("--header", `${header.getBoundingClientRect().height}px`);
 new ResizeObserver(fitHeader).observe(header);
+addEventListener("click", ({ target }) => target.closest("#networks") || byId("networks")?.removeAttribute("open"));
 addEventListener("popstate", arrive);
 fitHeader();
 arrive();

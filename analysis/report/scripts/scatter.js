@@ -1,18 +1,21 @@
 // Any two measures of the listed units. The points are on a canvas, as there may be tens of thousands.
 const REACH = 18; // pixels, enough for a finger
 
-// From dark blue through green to orange, so that deeper layers are lighter.
+// From dark blue through purple to orange, so that deeper layers are lighter.
 function layerColour(n, count) {
   const depth = count > 1 ? n / (count - 1) : 0;
-  return `hsl(${235 - 205 * depth} ${60 + 30 * depth}% ${34 + 16 * depth}%)`;
+  return `hsl(${210 + 185 * depth} ${70 + 20 * depth}% ${36 + 14 * depth}%)`;
 }
+
+// From 0 to 1. Steps of an irrational size fill that range evenly.
+const evenly = ({ layer, number }, step) => ((number + 9973 * layer.index) * step) % 1;
 
 // A measure's axis, and each unit's value along it. Categories are spread out, or their points would coincide.
 function scaleOf(measure, some, spread) {
   const read = reader(measure), label = fullHeading(measure);
   if (!isDiscrete(measure)) return { axis: numberAxis(label, some.map(read), 4), value: read };
   const categories = categoriesOf(measure);
-  return { axis: categoryAxis(label, categories.map(shown)), value: (unit) => categories.indexOf(read(unit)) + 0.6 * (((unit.number * spread) % 1) - 0.5) };
+  return { axis: categoryAxis(label, categories.map(shown)), value: (unit) => categories.indexOf(read(unit)) + 0.6 * (evenly(unit, spread) - 0.5) };
 }
 
 function drawPoints(points, { width, height }) {
@@ -20,10 +23,11 @@ function drawPoints(points, { width, height }) {
   const context = canvas.getContext("2d"), isCrowded = points.length > 2000;
   context.scale(devicePixelRatio, devicePixelRatio);
   context.globalAlpha = isCrowded ? 0.5 : 0.7;
-  for (const { x, y, colour } of points) {
+  const shuffled = sorted(points, ({ unit }) => evenly(unit, 0.618034), 1); // so that no layer hides the others
+  for (const { x, y, colour } of shuffled) {
     context.fillStyle = colour;
     context.beginPath();
-    context.arc(x, y, isCrowded ? 1.8 : 3.4, 0, 2 * Math.PI);
+    context.arc(x, y, isCrowded ? 2.2 : 3.4, 0, 2 * Math.PI);
     context.fill();
   }
   return canvas;
@@ -60,7 +64,7 @@ function pickable(points, width, describe) {
     const line = points.toSorted((a, b) => step * (a[along] - b[along]));
     pick(line[line.indexOf(picked) + 1] ?? picked);
   };
-  const surface = el("div", { id: "points", style: "position:absolute;inset:0", tabindex: 0, role: "application",
+  const surface = el("div", { id: "points", tabindex: 0, role: "application",
     "aria-label": "Scatter plot. The arrow keys choose a unit, and Enter opens it.",
     onpointermove: pickNearest, onclick(event) { pickNearest(event); open(); }, onkeydown }, marker);
   pick(points.find(({ unit }) => unit.name === setting("at")));
@@ -69,7 +73,6 @@ function pickable(points, width, describe) {
 
 function drawCloud(cloud, some, pair, colours) {
   const size = { width: cloud.clientWidth, height: cloud.clientHeight, isWhole: true };
-  // Steps of these irrational sizes fill a square evenly.
   const [across, up] = [scaleOf(pair[0], some, 0.7548777), scaleOf(pair[1], some, 0.5698403)];
   const { elements, viewBox, x, y } = frame(across.axis, up.axis, size);
   const points = some.map((unit) => ({ unit, x: x(across.value(unit)), y: y(up.value(unit)), colour: colours.get(unit.layer) }));
@@ -86,7 +89,7 @@ function scatter(listed) {
   if (available.length === 0) return warning("These units have no measures to plot.");
   const pair = [measureWithId(setting("x")) ?? usual[0], measureWithId(setting("y")) ?? usual[1] ?? usual[0]];
   const readers = pair.map((measure) => reader(measure)), some = listed.filter((unit) => readers.every((read) => read(unit) !== null));
-  const colours = new Map(distinct(some.map(({ layer }) => layer)).sort((a, b) => a.index - b.index)
+  const colours = new Map(byDepth(distinct(some.map(({ layer }) => layer)))
     .map((layer, n, all) => [layer, layerColour(n, all.length)]));
   redrawCloud = () => drawCloud(cloud, some, pair, colours);
   const axisMenu = (id, label, measure) => menu(id, [label, infoButton(measure)],

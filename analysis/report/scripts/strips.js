@@ -18,7 +18,8 @@ function colourBar(limit) {
 
 // One tile of a JPEG that holds several units' pictures.
 function pictureCell(row, { bands, places, pitch, height, width, fine }, n, place) {
-  const [src, slot] = places[n], [y, side] = bands[row.band], percent = (share) => `${100 * share}%`;
+  const [src, slot] = places[n], [y, whole] = bands[row.band], percent = (share) => `${100 * share}%`;
+  const side = row.boxes ? whole : 0.985 * whole; // or rounding shows a sliver of the next tile
   const style = `width:${percent(width / side)};left:${percent((-place * pitch) / side)};top:${percent(-(slot * height + y) / side)}`;
   const box = ([top, left, bottom, right]) => el("i", {
     style: `top:${percent(top)};left:${percent(left)};height:${percent(bottom - top)};width:${percent(right - left)}` });
@@ -47,8 +48,7 @@ function stripPart(strip, unit) {
   const { places } = strip, rows = strip.rows.filter((row) => isDrawn(row, unit));
   const labels = (place) => place % 5 === 0 && el("div", { class: place % 10 ? "labels narrow" : "labels" }, rows.map(({ label }) => el("div", {}, label)));
   const limits = distinct(rows.filter(({ kind }) => kind === "maps").map((row) => row.limits[unit.number]));
-  const size = places < 3 ? "short" : places < 6 ? "few" : "";
-  return el("div", { class: `strip ${size}`, style: `--places:${places};--rows:${rows.length}`, "data-pictures": "" },
+  return el("div", { class: places < 6 ? "strip short" : "strip", style: `--places:${places};--rows:${rows.length}`, "data-pictures": "" },
     rows.length < strip.rows.length && howToDraw("this unit", unit.name),
     el("div", { class: "ranks" }, Array.from({ length: places }, (_, place) =>
       [labels(place), el("div", { class: "rank" }, rows.map((row) => cell(row, unit, place)))])),

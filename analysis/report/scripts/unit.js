@@ -1,11 +1,11 @@
 // One unit's page: its main measures, the panels that experiments declare, and all its measures.
 
+let currentUnit = null;
+
 // Where the list should open: at the unit in view or, if that is not listed, where it was left.
 function placeInList() {
   return currentUnit?.isListed ? currentUnit.name : setting("at");
 }
-
-let currentUnit = null;
 
 // Each entry is a measure, and its values as nodes.
 function measureList(entries, look = "") {
@@ -24,12 +24,15 @@ function entriesOf(unit, some) {
 }
 
 function allMeasures(unit) {
-  const groups = Map.groupBy(entriesOf(unit, measures), ([measure]) => measure.title);
-  return [el("h3", {}, "All measures"), [...groups].map(([title, entries]) => [el("h4", {}, title), measureList(entries)])];
+  const entries = entriesOf(unit, measures), titles = distinct(entries.map(([measure]) => measure.title));
+  return [el("h3", {}, "All measures"),
+    titles.map((title) => [el("h4", {}, title), measureList(entries.filter(([measure]) => measure.title === title))])];
 }
 
 function panelSection(heading, parts, note) {
-  return [el("h3", {}, heading), el("div", { class: "parts" }, parts), note !== "" && el("p", { class: "note" }, note)];
+  const shownParts = el("div", { class: "parts" }, parts);
+  shownParts.querySelectorAll("h4").forEach(gloss);
+  return [el("h3", {}, heading), shownParts, note !== "" && el("p", { class: "note" }, note)];
 }
 
 function panelsOf(unit) {
@@ -41,12 +44,11 @@ function showUnit(unit) {
   const { layer } = unit, listed = selectUnits(), place = listed.indexOf(unit);
   currentUnit = { name: unit.name, isListed: place >= 0 };
   const title = [unit.name, unit.label].filter(Boolean).join(" ");
-  const isOfOtherModel = layer.weights !== layers[0].weights;
   fill(byId("view-unit"),
     stepper({ title, member: unit, among: place < 0 ? units : listed, list: link("atlas", { at: placeInList() }),
       where: place < 0 ? "not in the list" : `${counted(place + 1)} of ${counted(listed.length)}`,
       href: (other) => link(other.name, { at: listed.includes(other) ? "" : placeInList() }) }),
-    isOfOtherModel && warning(`This is a unit of ${layer.weights}.`),
+    layer.owner && warning(`This is a unit of ${layer.owner}.`),
     measureList(entriesOf(unit, measures.filter(({ main }) => main)), "headline"),
     layer.details ? [panelsOf(unit), allMeasures(unit)] : awaiting(layer.script));
   return title;

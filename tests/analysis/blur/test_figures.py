@@ -195,7 +195,7 @@ def test_the_atlas_shows_the_best_and_the_worst_shape(result):
         HIGH,
         MEAN,
     ]
-    assert large.title[1] == "size 155: b_max 0, no criterion"
+    assert large.title[1] == "size 155: best blur 0"
     icons, blurs, names = strip.rows
     assert blurs.values[1].tolist() == ["best: b = 4", "worst: b = 2"]
     # The two circles have one rotation each.

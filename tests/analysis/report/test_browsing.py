@@ -127,10 +127,10 @@ def test_a_reload_or_a_sent_address_gives_the_same_list_and_place(page, visit):
 
 def test_scrolling_is_kept_in_the_address(page, visit):
     visit("atlas?layer=conv2")
-    page.evaluate("document.querySelector('[data-name=\"conv2:70\"]').scrollIntoView()")
+    page.locator("[data-name='conv2:75']").evaluate("row => row.scrollIntoView({block: 'center'})")
     page.wait_for_url("**at=conv2:7*")
     page.reload()
-    assert is_seen(page, "[data-name='conv2:72'] a")
+    assert is_seen(page, "[data-name='conv2:75'] a")
 
 
 def test_a_wrong_address_says_why_and_leads_to_the_list(page, visit):
@@ -152,7 +152,7 @@ def test_old_and_escaped_addresses_work(page, visit):
         visit(place)
         expect(page.locator("#page-name")).to_have_text(f"conv2:{name}")
     visit("claims-2")
-    assert is_seen(page, "#claims-2 summary strong") and page.is_visible("#claims-2 table")
+    assert is_seen(page, "#claims-2 summary") and page.is_visible("#claims-2 table")
 
 
 def test_the_units_name_stays_in_view_and_in_the_title(page, visit):
