@@ -18,7 +18,7 @@ BLOCK = 72
 IMAGE, ROW, COLUMN, HEIGHT, WIDTH = range(5)
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=8192)  # deconv near the edges meets thousands of small shapes
 def blocks(
     images: int, height: int, width: int, taps: int, fewest: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
