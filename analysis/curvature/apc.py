@@ -17,6 +17,8 @@ from alexnet_np.kernels.errors import InputError
 from stimuli.blur import serial_blas
 from stimuli.pasupathy import rotated_shapes
 
+from ..running.statistics import is_flat, pearson, standardised
+from . import table
 from .descriptors import SHAPES, Descriptors
 
 #: The values of each parameter. Models are numbered through them, with the last varying fastest.
@@ -87,9 +89,7 @@ def predictions(descriptors: Descriptors, shapes: ArrayLike | None = None) -> np
     curving[curving < _NEGLIGIBLE] = 0
     angular, curving = angular.astype(np.float32), curving.astype(np.float32)
     found = np.empty((len(curving), len(angular), rows.shape[1]), np.float32)
-    for block, term in zip(found, curving, strict=True):
-        np.max(angular * term, axis=1, out=block)
-        block /= block.max(axis=1, keepdims=True)
+    table.fill(np.ascontiguousarray(angular), np.ascontiguousarray(curving), found)
     return found.reshape(MODELS, -1)
 
 
@@ -140,13 +140,13 @@ def fit(
     order = np.argsort(fold, kind="stable")
     edges = np.searchsorted(fold[order], range(fold.max() + 2))
     parts = list(map(slice, edges[:-1], edges[1:]))
-    varied = np.flatnonzero(~is_flat(observed))
+    varied = np.flatnonzero(~is_flat(observed, _FLAT))
     units = observed.shape[1]
     found = Fit(np.full(units, np.nan), np.full(units, -1), np.full(units, np.nan))
     search = _Search(predictions(descriptors, shapes[order]), parts)
 
     def fit_some(chosen: np.ndarray) -> None:
-        y = _standardised(observed[order[:, None], chosen])
+        y = standardised(observed[order[:, None], chosen], _FLAT)
         best, *without = search.best(y)
         found.r[chosen] = correlation(search.models[best].T, y)
         found.model[chosen] = np.where(np.isnan(found.r[chosen]), -1, best)
@@ -174,25 +174,13 @@ def fitted(
     Returns:
         (shapes, units), with NaN for model -1.
     """
-    x = _standardised(predictions(descriptors, shapes)[models].T.astype(float))
+    x = standardised(predictions(descriptors, shapes)[models].T.astype(float), _FLAT)
     return np.where(models < 0, np.nan, responses.mean(axis=0) + x * (x * responses).sum(axis=0))
-
-
-def is_flat(values: np.ndarray) -> np.ndarray:
-    """Whether each column of ``values`` is constant, to the precision of float32."""
-    return np.asarray(np.ptp(values, axis=0) <= _FLAT * abs(values).max(axis=0))
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Pearson's r of each column of ``a`` with that of ``b``; NaN where either is flat."""
-    r = (_standardised(a.astype(float)) * _standardised(b.astype(float))).sum(axis=0)
-    return np.where(is_flat(a) | is_flat(b), np.nan, r.clip(-1, 1))
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    """Each column with a mean of 0 and a length of 1; or all 0, if it is flat."""
-    centred = values - values.mean(axis=0)
-    return centred / np.where(is_flat(values), np.inf, np.linalg.norm(centred, axis=0))
+    return np.where(is_flat(a, _FLAT) | is_flat(b, _FLAT), np.nan, pearson(a, b, _FLAT))
 
 
 class _Search:
@@ -208,15 +196,8 @@ class _Search:
         #: For each part and model: 1 over its length among the other shapes.
         self.scales = np.zeros((len(self.left_out), MODELS), np.float32)
         self.blocks = threads.split(MODELS, MODELS // _MODELS_AT_ONCE)
-        for block in self.blocks:
-            x = _standardised(models[block].T.astype(float))
-            models[block] = x.T
-            whole = (x**2).sum(axis=0)
-            for number, part in enumerate(self.left_out):
-                total, others = x[part].sum(axis=0), len(x) - len(x[part])
-                variance = whole - (x[part] ** 2).sum(axis=0) - total**2 / others
-                variance[variance <= _LEAST_VARIANCE] = np.inf
-                self.scales[number, block] = variance**-0.5
+        edges = np.array([0, *(part.stop for part in self.left_out)])
+        table.standardise(models, _FLAT, edges, _LEAST_VARIANCE, self.scales)
 
     def best(self, y: np.ndarray) -> np.ndarray:
         """(1 + parts left out, units): the models' numbers, for standardised responses."""

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..running.statistics import pearson
+
 FOLDS = 5
 #: The least that a fold holds, on average.
 LEAST_GROUPS, LEAST_STIMULI = 2, 4
+_CONSTANT = 1e-12  # a range within this share of the values is the rounding of float64
 
 
 def deal(groups: np.ndarray) -> np.ndarray | None:
@@ -26,14 +29,13 @@ def deal(groups: np.ndarray) -> np.ndarray | None:
 def correlation(predicted: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """Pearson's r down each column, where ``observed`` is not NaN; 0 if either side is constant."""
     seen = ~np.isnan(observed)
-    scaled = []
-    for values in predicted, observed:
-        known = np.where(seen, values, 0.0)
-        centred = (known - known.sum(axis=0) / seen.sum(axis=0).clip(1)) * seen
-        length = np.linalg.norm(centred, axis=0)
-        is_constant = length <= 1e-12 * np.linalg.norm(known, axis=0)
-        scaled.append(centred / np.where(is_constant, np.inf, length))
-    return np.asarray((scaled[0] * scaled[1]).sum(axis=0).clip(-1, 1))
+    count = seen.sum(axis=0).clip(1)
+    # A value at its column's mean adds nothing to a correlation.
+    a, b = (
+        np.where(seen, x, np.where(seen, x, 0).sum(axis=0, dtype=float) / count)
+        for x in (predicted, observed)
+    )
+    return pearson(a, b, flat=_CONSTANT)
 
 
 def held_out_score(predicted: np.ndarray, observed: np.ndarray, folds: np.ndarray) -> np.ndarray:

@@ -27,6 +27,23 @@ def spearman(a: np.ndarray, b: np.ndarray, tie: float = 0) -> float:
     return float(x @ y / spread) if spread else np.nan
 
 
+def is_flat(values: np.ndarray, share: float) -> np.ndarray:
+    """Whether each column's range is within this share of its size."""
+    return np.asarray(np.ptp(values, axis=0) <= share * abs(values).max(axis=0))
+
+
+def standardised(values: np.ndarray, flat: float) -> np.ndarray:
+    """Each column with a mean of 0 and a length of 1; or all 0, if it ``is_flat``."""
+    centred = values - values.mean(axis=0)
+    return centred / np.where(is_flat(values, flat), np.inf, np.linalg.norm(centred, axis=0))
+
+
+def pearson(a: np.ndarray, b: np.ndarray, flat: float) -> np.ndarray:
+    """The correlation of each column of ``a`` with that of ``b``; 0 where either ``is_flat``."""
+    x, y = (standardised(values.astype(float), flat) for values in (a, b))
+    return np.asarray((x * y).sum(axis=0).clip(-1, 1))
+
+
 def rank_p(value: ArrayLike, controls: ArrayLike) -> np.ndarray:
     """The exact one-sided p-value that a value exceeds its controls, which lie along the last axis.
 
