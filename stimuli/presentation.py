@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +58,7 @@ class Presentation:
             raise StimulusError(f"expected an offset of whole pixels right and up, got {offset}")
         if aperture not in (None, *APERTURES):
             raise StimulusError(f"expected the aperture to be hard or soft, got {aperture!r}")
-        object.__setattr__(self, "blank", None if blank is None else _colour(blank))
+        object.__setattr__(self, "blank", None if blank is None else _blank(blank))
         object.__setattr__(self, "size", None if size is None else int(size))
         object.__setattr__(self, "offset", (int(offset[0]), int(offset[1])))
         object.__setattr__(self, "aperture", aperture)
@@ -119,26 +118,30 @@ class Presentation:
         return out
 
 
-def _colour(given: float | str | Sequence[float]) -> Rgb:
+def as_colour(given: float | str | Sequence[float]) -> Rgb | None:
+    """From one level or three in 0..255, as numbers or text, or a CSS colour. Else None."""
     try:
         if not isinstance(given, str):
             levels = np.array(given, float).ravel()
-        elif given == "mean":
-            levels = np.array(MEAN_RGB)
         elif given[:1].isdigit():
             levels = np.array([float(part) for part in given.split(",")])
         else:
             levels = np.array(ImageColor.getrgb(given), float)
         red, green, blue = np.broadcast_to(levels, 3).tolist()
     except (TypeError, ValueError):
-        red = green = blue = math.nan
-    if not all(0 <= level <= 255 for level in (red, green, blue)):
+        return None
+    return (red, green, blue) if all(0 <= level <= 255 for level in (red, green, blue)) else None
+
+
+def _blank(given: float | str | Sequence[float]) -> Rgb:
+    colour = as_colour(MEAN_RGB if isinstance(given, str) and given == "mean" else given)
+    if colour is None:
         raise StimulusError(
             f"expected a blank such as 128, 128,120,110, '#808080' or black, got {given!r}"
         )
-    if 0 < max(red, green, blue) < 1:
+    if 0 < max(colour) < 1:
         raise StimulusError(f"expected a blank in 0..255 whatever the --range, got {given!r}")
-    return red, green, blue
+    return colour
 
 
 @functools.lru_cache(maxsize=4)

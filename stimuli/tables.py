@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import collections
+import csv
 import io
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .errors import ImageError
@@ -90,9 +92,30 @@ def _separator(text: str) -> str:
     """The one that the headings and the first row have most of."""
     lines = [line for line in re.split(r"[\r\n]+", text[:100_000]) if line.strip(",;|\t ")]
     first = next((n for n, line in enumerate(lines) if _MENTIONS_IMAGE.search(line)), 0)
-    pair = [re.sub(r'"[^"]*"', "", line) for line in lines[max(0, first - 1) : first + 1]] or [""]
-    counts = {separator: min(line.count(separator) for line in pair) for separator in "\t;,|"}
+    return _commonest("\t;,|", lines[max(0, first - 1) : first + 1] or [""])
+
+
+def _commonest(separators: str, lines: Sequence[str]) -> str:
+    """The first of those that every line has most of, outside quotes; else a comma."""
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    counts = {separator: min(line.count(separator) for line in bare) for separator in separators}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else ","
+
+
+def possible_headings(lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """For a table whose headings are known by name: each line that is not a comment.
+
+    Yields:
+        The line's number from 0, its separator, and its cells.
+    """
+    for number, line in enumerate(lines):
+        separator = _commonest(",;\t|", [line])
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        except csv.Error:  # a cell of enormous length
+            return
+        if not line.startswith("#"):
+            yield number, separator, cells
 
 
 def _rows(text: str, separator: str, where: object) -> list[list[str]]:

@@ -6,12 +6,11 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from PIL import ImageColor
-
 import stimuli
 from alexnet_np.kernels.errors import InputError
 from stimuli.images import MEAN_RGB
 from stimuli.pasupathy import LEVEL, Colour
+from stimuli.presentation import as_colour
 
 from ..blur import study as blur
 from ..blur.options import SIZES
@@ -32,11 +31,8 @@ def parse(name: str, mean: Sequence[float] = MEAN_RGB) -> Colour:
     """ "mean", "shape" (the paper's 128 above the mean), a CSS colour, or "R,G,B" in 0..255."""
     if name in ("mean", "shape"):
         return (0.0, 0.0, 0.0) if name == "mean" else (LEVEL, LEVEL, LEVEL)
-    try:
-        rgb = ImageColor.getrgb(f"rgb({name})" if name[:1].isdigit() else name)
-    except ValueError:
-        rgb = ()  # type: ignore[assignment]
-    if len(rgb) != 3 or max(rgb) > 255:
+    rgb = as_colour(f"rgb({name})" if name[:1].isdigit() else name)  # three whole numbers
+    if rgb is None:
         raise InputError(
             f"expected a colour such as red, '#ff8000', 255,128,0 or mean, got {name!r}"
         )

@@ -6,7 +6,6 @@ import functools
 import hashlib
 import io
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ import numpy as np
 from alexnet_np.kernels.errors import InputError
 from stimuli.numerals import in_plain_notation
 from stimuli.pasupathy import centroid, contour, rotated_shapes
-from stimuli.tables import as_utf8, plain
+from stimuli.tables import as_utf8, plain, possible_headings
 
 SHAPES = 362
 MOST_ELEMENTS = 64
@@ -160,11 +159,11 @@ def _numbers(text: str, where: object) -> list[np.ndarray]:
     """The columns under ``_HEADINGS``. Titles may stand above those, and empty rows anywhere."""
     import pandas as pd
 
-    lines, wanted = text.splitlines(), list(map(plain, _HEADINGS))
-    heads = (n for n, x in enumerate(lines) if {*wanted} <= {*map(plain, re.split("[,;\t|]", x))})
-    if (start := next(heads, None)) is None:
+    lines, wanted = text.splitlines(), set(map(plain, _HEADINGS))
+    heads = (line for line in possible_headings(lines) if wanted <= set(map(plain, line[2])))
+    if (head := next(heads, None)) is None:
         raise InputError(f"{where} has no line with the headings {', '.join(_HEADINGS)}")
-    separator = max(",;\t|", key=lines[start].count)
+    start, separator, _ = head
     table = "\n" * start + "\n".join(lines[start:])  # so that a message has the right line
     try:
         frame = pd.read_csv(

@@ -6,7 +6,6 @@ These tables run to millions of rows, so they are read in chunks, and kept as co
 from __future__ import annotations
 
 import collections
-import csv
 import functools
 import itertools
 import re
@@ -20,7 +19,7 @@ import numpy as np
 from alexnet_np.kernels.errors import InputError
 from stimuli.labels import MISSING
 from stimuli.numerals import in_plain_notation
-from stimuli.tables import as_utf8
+from stimuli.tables import as_utf8, possible_headings
 
 from .trials import NAME, NEURON, TRIAL, Cells, Trials, as_name, key, listed
 
@@ -110,16 +109,12 @@ def _head(path: Path, known: Collection[str]) -> tuple[int, str, list[str]]:
     """The lines up to and with the headings, the separator, and the headings."""
     with path.open("rb") as file:
         lines = file.read(_HEAD_BYTES).splitlines()[:_HEAD_LINES]
-    for number, line in enumerate(as_utf8(b"\n".join(lines), path).split("\n"), 1):
-        separator = max(",;\t|", key=re.sub(r'"[^"]*"', "", line).count)
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        except csv.Error:  # a cell of enormous length
-            break
+    text = as_utf8(b"\n".join(lines), path)
+    for number, separator, cells in possible_headings(text.split("\n")):
         headings = list(map(as_name, cells))
-        is_title = line.startswith("#") or sum(map(bool, headings)) < 2
+        is_title = sum(map(bool, headings)) < 2
         if not is_title and any(key(heading) in known for heading in headings):
-            return number, separator, headings
+            return number + 1, separator, headings
     raise InputError(f"{path} has no headings that we know: {_FORMS}")
 
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from stimuli.labels import as_text
+from stimuli.labels import as_text, csv_line
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,10 +40,8 @@ def write_table(file: IO[bytes], result: xr.Dataset, table: Table) -> None:
         file.write("".join(line % row for row in zip(*columns.values(), strict=True)).encode())
 
 
-def _quoted(cell: object) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerow([cell, ""])  # alone in its row, an empty cell would be quoted
-    return text.getvalue().removesuffix(",\r\n")
+def _quoted(cell: str) -> str:
+    return csv_line([cell, ""]).removesuffix(",")  # alone in its row, an empty cell would be quoted
 
 
 def _cells(name: str, values: Any) -> tuple[str, np.ndarray]:
