@@ -11,10 +11,10 @@ from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.preprocessing import to_input
 
+from ..report.classes import class_names
 from ..results.files import printable
 from ..running.images import read
 from ..running.rig import load_network, open_images
-from .classes import class_names
 from .options import ClassifyOptions
 
 

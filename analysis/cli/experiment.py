@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from alexnet_np.kernels.errors import InputError
 
 from .. import registry
-from ..report import claims, contents, figures
+from ..report import claims, contents, figures, folders
 from ..results.errors import refusal, replaced_meanwhile
 from ..results.folder import Folder
 from ..results.opening import Results
@@ -18,7 +18,6 @@ from ..running.experiment import Entry
 from ..running.jobs import Job
 from ..running.options import Options
 from ..running.rig import Rig
-from . import folders
 
 
 def prepare(entry: Entry, own: Options, options: JobOptions) -> tuple[Rig, Sequence[Job]]:

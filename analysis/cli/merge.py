@@ -6,12 +6,13 @@ import contextlib
 from collections.abc import Collection
 
 from .. import registry
+from ..report import folders
 from ..results.errors import Refusal
 from ..results.folder import Folder
 from ..results.opening import Results
 from ..running import runner, shards
 from ..running.experiment import Entry
-from . import experiment, folders
+from . import experiment
 from .options import MergeOptions
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..report import contents, page
+from ..report import classes, contents, folders, page
 from ..results.errors import Refusal
 from ..results.units import find_unit
-from . import classes, folders
 from .options import ReportOptions
 
 

@@ -12,7 +12,7 @@ import weights
 from stimuli import ImageSet
 
 from .. import registry
-from ..report import page
+from ..report import folders, page
 from ..results import files
 from ..results.errors import Refusal
 from ..results.folder import Folder
@@ -23,7 +23,7 @@ from ..running.experiment import Entry, Routine
 from ..running.image_options import ReadingOptions
 from ..running.jobs import Job
 from ..running.rig import Rig, convolutional_layers, open_images
-from . import experiment, folders
+from . import experiment
 from .options import RoutineOptions
 
 #: It comes from the hub, so that a user who cannot reach Caffe's host still gets a trained result.

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import functools
 
-from ..report import contents, figures
+from ..report import classes, contents, figures, folders
 from ..report.figures import Plate, file_stem
 from ..report.sheet import pages
 from ..report.style import layer_title
 from ..results.errors import Refusal
 from ..results.units import find_unit
-from . import classes, folders
 from .options import ShowOptions
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .. import registry
+from ..report import folders
 from ..results.errors import Damaged
 from ..results.folder import Folder
 from ..results.provenance import Provenance
@@ -13,7 +14,6 @@ from ..running.shards import Survey, spans
 from ..running.slurm import submissions
 from ..running.slurm.scheduler import SlurmError
 from ..running.slurm.submissions import Queue, Submission
-from . import folders
 
 
 def run(options: FolderOptions) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ..report import folders
 from ..results.opening import Results
 from ..running.common_options import OutOptions, StampOptions, ViewerOptions
 from ..running.experiment import Entry
-from . import folders
 
 
 def run(entry: Entry, options: ViewerOptions | OutOptions) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..cli import folders
-from ..cli.classes import class_names
+from ..report import folders
+from ..report.classes import class_names
 from ..report.figures import Plate
 from ..report.palette import INK, RED
 from ..report.panels import Column, Curve, Line, Panel

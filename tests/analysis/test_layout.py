@@ -30,6 +30,11 @@ def test_shared_code_imports_no_experiment(shared):
     assert ("registry" in found) == (shared in ("report", "cli"))
 
 
+def test_only_the_command_line_imports_it():
+    paths = [path for path in ROOT.glob("analysis/*/**/*.py") if path.parent.name != "cli"]
+    assert not [path for path in paths if "cli" in imported(path)]
+
+
 def test_every_experiments_folder_is_in_the_registry():
     assert {path.parent.name for path in ROOT.glob("analysis/*/experiment.py")} == FOLDERS | {
         "running",

@@ -9,10 +9,10 @@ from pathlib import Path
 import weights
 from alexnet_np.kernels.errors import InputError
 
-from ..report import contents
 from ..results.opening import Results
 from ..results.provenance import provenance_of
 from ..results.units import layers_of
+from . import contents
 
 _IMAGENET = 1000
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .. import registry
-from ..report.adoption import adopt
 from ..results.errors import Refusal
 from ..results.folder import Folder
 from ..results.opening import Results
 from ..running.common_options import ViewerOptions
+from .adoption import adopt
 
 
 def for_writing(path: str, overwrite: bool = False, replaced: Collection[str] = ()) -> Folder:
