@@ -36,6 +36,7 @@ class Baseline:
 
     Attributes:
         maps: for each layer that is compared, the intact (N, rows, columns, units).
+        sites: the same for each layer in which lesions will lie.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class Baseline:
         self._cut = [name for name in graph if name in read and name not in self._above]
         self._kept = {
             name: aligned((len(images), *self._plan.shape(graph[name])))
-            for name in {*self._cut, *layers}
+            for name in {*self._cut, *sites, *layers}
         }
         self._lesioned = {name: aligned(self._kept[name].shape) for name in starts & {*self._cut}}
 
@@ -64,7 +65,10 @@ class Baseline:
                 np.maximum(maps, np.float32(floor), out=self._kept[name][part])
 
         schedule.run(images, keep)
-        self.maps = {name: self._kept[name][..., : graph[name].units] for name in layers}
+        self.maps, self.sites = (
+            {name: self._kept[name][..., : graph[name].units] for name in names}
+            for names in (layers, sites)
+        )
 
     def effects(self, units: Units) -> dict[str, Effect]:
         """What one lesion does to each layer of ``maps``.

@@ -18,6 +18,7 @@ def is_rectified(net: Network, layer: str) -> bool:
 
 def mean_and_activity(maps: np.ndarray, rectified: bool) -> np.ndarray:
     """(2, images, units): the mean of what units pass on, and the mean of its magnitude."""
+    maps = np.ascontiguousarray(maps)  # so that sums have one order, wherever the maps came from
     passed = np.maximum(maps, 0) if rectified else maps
     cells = tuple(range(2, maps.ndim))
     return np.array([x.mean(axis=cells, dtype=np.float64) for x in (passed, abs(passed))])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from alexnet_np.baseline import Baseline
 from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 #: The images from which mean activity is taken. Every shard reads them, to draw the same lesions.
 SAMPLE = 200
 _BATCH_BYTES = 144 << 20  # of the intact maps that a thread keeps
+_KEPT_BYTES = 400 << 20  # of those that the survey leaves for the study
 
 
 def _digest(values: object) -> str:
@@ -94,6 +96,8 @@ class LesionStudy(ImageJob, Sweep):
         self.provenance.about["classes"] = net.units[self.classifier] if self.classifier else 0
         kept = [*self.units, *self.layers]
         floats = sum(net.units[layer] * math.prod(net.map_size(layer)) for layer in kept)
+        self._image_bytes = 4 * (floats + 3 * net.input_size**2)
+        self._kept: dict[range, tuple[Baseline, list[str]]] = {}
         most = max(1, min(48, _BATCH_BYTES // (4 * floats)))
         # Even batches, since for each lesion a last few images would read all the weights again.
         self.batch = math.ceil(self.length / math.ceil(self.length / most))
@@ -126,20 +130,30 @@ class LesionStudy(ImageJob, Sweep):
         sample = spread(self.length, SAMPLE)
         scored = [self.classifier] if self.classifier and self.classes is not None else []
 
-        def look(part: slice) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
-            maps = self.net.forward(self._inputs(sample[part])[0], [*self.units, *scored])
+        # A small set is its own sample. Its first images need not pass the lower layers again.
+        keepable = _KEPT_BYTES // self._image_bytes if len(sample) == self.length else 0
+
+        def look(part: range) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
+            batch, digests = self._inputs(sample[part.start : part.stop])
+            if part.stop <= keepable:
+                baseline = self.net.baseline(batch.copy(), list(self.units), self.layers)
+                self._kept[part] = baseline, digests
+                maps = {layer: baseline.maps[layer][:, 0, 0] for layer in scored}
+                maps |= {site: np.moveaxis(own, -1, 1) for site, own in baseline.sites.items()}
+            else:
+                maps = self.net.forward(batch, [*self.units, *scored])
             levels = {
                 site: matching.mean_and_activity(maps[site], matching.is_rectified(self.net, site))
                 for site in self.units
             }
             return levels, [maps[layer].argmax(axis=1) for layer in scored]
 
-        parts, levels, predicted = threads.chunks(len(sample), self.batch), [], []
+        parts, levels, predicted = list(self.batches(range(len(sample)))), [], []
         with progress("mean activity", len(sample)) as bar:
             for part, found in zip(parts, threads.stream(look, parts), strict=True):
                 levels.append(found[0])
                 predicted += found[1]
-                bar.update(part.stop - part.start)
+                bar.update(len(part))
         if self.classes is not None:
             true_classes.check_counting(self.classes[sample], np.concatenate(predicted))
         return {
@@ -189,8 +203,11 @@ class LesionStudy(ImageJob, Sweep):
         return super().changed(notes, items)
 
     def compute(self, items: range) -> Piece:
-        batch, digests = self._inputs(items)
-        baseline = self.net.baseline(batch, list(self.units), self.layers)
+        if items in self._kept:
+            baseline, digests = self._kept.pop(items)
+        else:
+            batch, digests = self._inputs(items)
+            baseline = self.net.baseline(batch, list(self.units), self.layers)
         changes, scores = [], []
         for lesion in self.lesions:
             effects = baseline.effects(lesion)

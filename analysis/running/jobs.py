@@ -6,7 +6,7 @@ import abc
 import contextlib
 import math
 import sys
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
@@ -126,12 +126,16 @@ class Job(abc.ABC):
                 bar.update(round(done * scale) - bar.n)
                 yield
 
+    def batches(self, items: range) -> Iterator[range]:
+        """These items as the threads will take them."""
+        count = threads.available()
+        rounds = max(1, math.ceil(len(items) / (self.batch * count)))
+        size = max(1, math.ceil(len(items) / (rounds * count)))  # so the last round is full too
+        return (items[start : start + size] for start in range(0, len(items), size))
+
     def steps(self, shard: Shard) -> Generator[float, None, None]:
         """Do the rest of a shard. Yields the items done, at points where it can be saved."""
-        left, compute, count = shard.items[shard.done :], self.computer(shard), threads.available()
-        rounds = max(1, math.ceil(len(left) / (self.batch * count)))
-        size = max(1, math.ceil(len(left) / (rounds * count)))  # so the last round is full too
-        batches = (left[start : start + size] for start in range(0, len(left), size))
+        batches, compute = self.batches(shard.items[shard.done :]), self.computer(shard)
         with serial_blas():
             for items, piece in threads.stream(lambda items: (items, compute(items)), batches):
                 self.absorb(shard, items, piece)

@@ -9,6 +9,7 @@ import alexnet_np
 import stimuli
 from alexnet_np import InputError
 from analysis.lesion import LesionStudy, figures, matching, measures
+from analysis.lesion import study as lesion_study
 from analysis.results.folder import Folder
 from analysis.running import runner, shards
 from tests.support import assert_close, pixels
@@ -192,3 +193,17 @@ def test_classes_that_count_from_one_are_refused(small, photos, batch):
 def test_refusals(small, photos, change, words):
     with pytest.raises(InputError, match=words):
         LesionStudy(small, **{"images": stimuli.open_images(photos), "units": UNITS} | change)
+
+
+def test_a_small_set_is_read_once_with_the_same_result(small, photos, result, monkeypatch):
+    def measured(kept_bytes):
+        monkeypatch.setattr(lesion_study, "_KEPT_BYTES", kept_bytes)
+        images = stimuli.open_images(photos)
+        study = LesionStudy(small, images, UNITS, CLASSES, hold="mean", random=9)
+        study.batch, inputs, seen = 3, study._inputs, []
+        study._inputs = lambda indices: seen.extend(indices) or inputs(indices)
+        xr.testing.assert_identical(study.measure(), result)
+        return sorted(seen)
+
+    assert measured(1 << 30) == [*range(8)]
+    assert measured(0) == sorted(2 * [*range(8)])

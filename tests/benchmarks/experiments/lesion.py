@@ -89,7 +89,7 @@ def rows(work):
         Image.open(photograph).resize((224, 224)).save(files[-1])
 
     def as_if_large():
-        """We pass a sample twice, for its mean activity. Of 1,000 images, that is a fifth."""
+        """Of a large set we pass a sample twice, for its mean activity: a fifth of 1,000."""
         with mock.patch.object(lesion_study, "SAMPLE", IMAGES * lesion_study.SAMPLE // 1000):
             return study(net, files)
 
