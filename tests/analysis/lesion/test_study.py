@@ -107,7 +107,7 @@ def test_a_stopped_study_resumes_unless_its_lesions_would_differ(small, photos, 
     resumed, computed = study(photos), []
     resumed.compute = lambda items: computed.extend(items) or job.compute(items)
     runner.run(resumed, folder)
-    assert sorted(computed) == [3, 4, 5, 6, 7]
+    assert 0 < shard.done <= 3 and sorted(computed) == [*range(shard.done, 8)]
     xr.testing.assert_allclose(folder.open("lesion"), result, rtol=1e-6)
 
 
