@@ -84,15 +84,26 @@ def working(work, command, threads):
             process.kill()
 
 
+def clocks(process):
+    """Seconds on the wall, and those for which the process's main thread has had a core."""
+    nanoseconds = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
+    return np.array([time.monotonic(), nanoseconds / 1e9])
+
+
 def gil_samples(work, command, seconds):
-    """The samples in which each stack held the GIL, and the number of all samples."""
+    """The samples in which each stack held the GIL, all samples, and whether the work had a core.
+
+    While it waits for one, every sample finds it at the same place.
+    """
     with working(work, command, 1) as process:
+        before = clocks(process)
         # py-spy takes rate x duration samples, however far it falls behind on a busy machine.
         report = call(
             Path(sys.executable).with_name("py-spy"), "record", "--gil", "--idle", "--nonblocking",
             "--rate", RATE, "--duration", seconds, "--format", "raw", "--output", work / "stacks",
             "--pid", process.pid,
         ).stdout  # fmt: skip
+        wall, running = clocks(process) - before
     stacks, total = collections.Counter(), RATE * seconds
     for line in (work / "stacks").read_text().splitlines():
         stack, count = line.rsplit(" ", 1)
@@ -102,7 +113,7 @@ def gil_samples(work, command, seconds):
             stacks[stack] += int(count)
     # Only a stack that changes while it is read is lost, so its thread held the GIL.
     stacks["(stacks that changed as they were read)"] = int(re.findall(r"Errors: (\d+)", report)[0])
-    return stacks, total
+    return stacks, total, running > 0.85 * wall
 
 
 def busiest_lines(stacks, total, count):
@@ -115,10 +126,11 @@ def busiest_lines(stacks, total, count):
 
 def gil_row(work, name, seconds, lines):
     command, bar = JOBS[name]
-    stacks, total = gil_samples(work, command, seconds)
+    stacks, total, is_quiet = gil_samples(work, command, seconds)
     share = 100 * stacks.total() / total
     error = 100 * stacks.total() ** 0.5 / total
-    show(f"`{command}` holds the GIL", f"{share:.1f}% ± {error:.1f}", share, bar, "%")
+    text = f"{share:.1f}% ± {error:.1f}" if is_quiet else f"{share:.1f}%, UNSURE: a busy machine"
+    show(f"`{command}` holds the GIL", text, share, bar, "%")
     for line in busiest_lines(stacks, total, lines):
         print(line, flush=True)
 
