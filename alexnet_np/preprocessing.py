@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,8 @@ Mean = Sequence[float] | np.ndarray
 MEAN_BGR = np.array(MEAN_RGB[::-1], np.float32)[:, None, None]
 #: For each output pixel along an axis: its first source pixel, and the weights from there on.
 Taps = tuple[np.ndarray, np.ndarray]
+#: Writes one image into a row of a batch: float32 (3, side, side) in C order.
+Painter = Callable[[np.ndarray], object]
 _MEAN, _NO_MEAN = MEAN_RGB[::-1], (0.0, 0.0, 0.0)
 
 
@@ -97,9 +99,14 @@ def to_input(
 ) -> np.ndarray:
     """Resize a picture to fill ``out`` (3, side, side), as BGR less the mean colour."""
     assert out.flags.c_contiguous
-    values, removed = read_only(picture.values), _NO_MEAN if picture.is_input else tuple(mean)
-    resample(values, *_recipe(values.shape[:2], out.shape[-1], resize, removed), out)
+    resizer(picture, resize, out.shape[-1], mean)(out)
     return out
+
+
+def resizer(picture: Picture, resize: str, side: int, mean: Sequence[float]) -> Painter:
+    """``to_input`` with all but the kernel's work done."""
+    values, removed = read_only(picture.values), _NO_MEAN if picture.is_input else tuple(mean)
+    return functools.partial(resample, values, *_recipe(values.shape[:2], side, resize, removed))
 
 
 def to_pixels(x: np.ndarray, *, mean: Mean = MEAN_BGR) -> np.ndarray:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ def read_image(path: str | os.PathLike[str], behind: Rgb = MEAN_RGB) -> np.ndarr
     """
     with open(os.path.expanduser(path), "rb") as file:
         try:
-            return decode(file).pixels(behind=behind)
+            return decoder(file.read())().pixels(behind=behind)
         except ImageError as error:
             raise ImageError(f"{os.fspath(path)}: {error}") from None
 
@@ -124,17 +125,27 @@ def refuse_too_large(width: int, height: int) -> None:
         raise ImageError(f"{width} x {height} is {_TOO_LARGE}")
 
 
-def decode(file: IO[bytes]) -> Samples:
-    """The one image in a file."""
-    start = file.read(26)
+def decoder(content: bytes) -> Callable[[], Samples]:
+    """What decodes the one image in a file. For a JPEG, little is then left that needs Python."""
+    header = jpegs.ordinary_header(content)
+    if header and header.pixels <= MOST_PIXELS:
+        with contextlib.suppress(ImageError):  # it is met again when the file is decoded
+            orientation = _orientation(content) if header.has_metadata else 1
+            return functools.partial(_decode_jpeg, content, orientation)
+    return functools.partial(_decode_any, content)
+
+
+def _decode_jpeg(content: bytes, orientation: int) -> Samples:
+    pixels = jpegs.decode(content)
+    if pixels is None:
+        return _decode_any(content)
+    return Samples(pixels if orientation == 1 else upright(pixels, orientation), 255, 255)
+
+
+def _decode_any(content: bytes) -> Samples:
+    start, file = content[:26], io.BytesIO(content)
     if not start:
         raise ImageError("empty file")
-    file.seek(0)
-    if start.startswith(jpegs.MAGIC):
-        if jpeg := jpegs.decode_ordinary(file.read(), MOST_PIXELS):
-            pixels = upright(jpeg.pixels, _orientation(file)) if jpeg.has_metadata else jpeg.pixels
-            return Samples(pixels, 255, 255)
-        file.seek(0)
     with decoding():
         if start.startswith(_TIFF_MAGIC):
             from .tiffs import Tiff
@@ -151,8 +162,8 @@ def decode(file: IO[bytes]) -> Samples:
             return from_pillow(image)
 
 
-def _orientation(file: IO[bytes]) -> int:
-    with decoding(), Image.open(file, formats=_FORMATS) as image:
+def _orientation(content: bytes) -> int:
+    with decoding(), Image.open(io.BytesIO(content), formats=_FORMATS) as image:
         return image.getexif().get(_ORIENTATION, 1)
 
 

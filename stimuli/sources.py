@@ -5,9 +5,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
-import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,10 @@ from .axes import checked, images_first
 from .errors import ImageError, StimulusError
 from .export import Exported, read_exported
 from .extents import read_extent
-from .images import Picture, decode, is_square
+from .images import Picture, decoder, is_square
 from .labels import typed
 from .levels import MEAN_RGB, Range, Rgb, Samples
+from .readings import Reading, Stored, in_groups
 from .screen import Mapping
 from .stacks import ArrayStack, Numbered, PageStack
 from .tables import TABLE, Table
@@ -154,19 +154,25 @@ class ImageSet:
         Raises:
             ImageError: with the cause alone, if this image cannot be used.
         """
-        samples, content = self._read(index)
-        mapping = self.mapping(index)
-        if self.kind == "input":
-            picture = _as_input(samples.values)
-        elif mapping:
-            picture = Picture(mapping.to_values(samples.pixels()), is_input=True)
-        else:
-            picture = Picture(samples.pixels(self.range, behind or MEAN_RGB))
-        return picture, _digest(content, mapping)
+        stored = self._stored(behind, index)
+        return stored.interpret(stored.decode()), stored.digest
+
+    def readings(self, indices: Indices, behind: Rgb | None = None) -> Iterator[list[Reading]]:
+        """Read many images, with less Python for each than ``picture`` needs.
+
+        Args:
+            indices: their places in the set.
+            behind: as for ``picture``.
+
+        Returns:
+            A few at a time, in order. Each has its ``index`` and ``digest``, and a ``picture`` or
+            else a ``fault``. A list is emptied when the next is asked for.
+        """
+        return in_groups(functools.partial(self._stored, behind), indices)
 
     def samples(self, index: int) -> Samples:
         """The values of the image at ``index``, as they are stored."""
-        return self._read(index)[0]
+        return self._stack.read(index)[0] if self.is_stack else decoder(self.content(index))()
 
     def stored_array(self) -> arrays.Array:
         """The array behind a set of "pixels" or "input"."""
@@ -258,11 +264,24 @@ class ImageSet:
     def _path(self, index: int) -> str:
         return os.path.join(self.root, self.names[index]) if self.kind == "files" else self.root
 
-    def _read(self, index: int) -> tuple[Samples, bytes | np.ndarray]:
+    def _stored(self, behind: Rgb | None, index: int) -> Stored:
+        content: bytes | np.ndarray
         if self.is_stack:
-            return self._stack.read(index)
-        content = self.content(index)
-        return decode(io.BytesIO(content)), content
+            samples, content = self._stack.read(index)
+            size, decode = content.nbytes, lambda: samples
+        else:
+            content = self.content(index)
+            size, decode = len(content), decoder(content)
+        mapping = self.mapping(index)
+        interpret = functools.partial(self._interpret, mapping, behind or MEAN_RGB)
+        return Stored(size, _digest(content, mapping), decode, interpret)
+
+    def _interpret(self, mapping: Mapping | None, behind: Rgb, samples: Samples) -> Picture:
+        if self.kind == "input":
+            return _as_input(samples.values)
+        if mapping:
+            return Picture(mapping.to_values(samples.pixels()), is_input=True)
+        return Picture(samples.pixels(self.range, behind))
 
     def _exported_row(self, index: int) -> tuple[Exported, int] | None:
         # Faults of a table are no ImageError, for which a scan would skip one image and go on.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import io
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,15 +13,15 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from alexnet_np.feed import Feed
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
-from alexnet_np.preprocessing import present, present_in_own_frame, to_pixels
+from alexnet_np.preprocessing import Painter, present, present_in_own_frame, resizer, to_pixels
 from hmax import HMAX
 from stimuli import ImageError, ImageSet, StimulusError
 from stimuli.images import Picture
 from stimuli.presentation import border_colour, central_square
+from stimuli.readings import Reading
 from stimuli.sources import spread
 from stimuli.stacks import Numbered
 
@@ -28,7 +29,8 @@ from ..results import checksums, files
 from ..results.errors import Damaged
 from ..running import protocol
 from ..running.centring import centre_field
-from ..running.images import ImageJob, add_checks, read
+from ..running.feeding import feed
+from ..running.images import ImageJob, add_checks
 from ..running.protocol import Model
 from ..running.rows import Chunk, Content
 from ..running.shards import Shard
@@ -50,8 +52,8 @@ _SECTOR_FLOATS = 128
 class _Input:
     """What is noted of a batch's stimuli, beside their responses."""
 
-    digests: dict[int, str] = field(default_factory=dict)
-    cropped: set[int] = field(default_factory=set)
+    digests: list[str] = field(default_factory=list)
+    cropped: int = 0
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
     borders: dict[str, list[float] | None] = field(default_factory=dict)
 
@@ -112,8 +114,9 @@ class Recording(ImageJob, Sweep):
         if not isinstance(self.model, HMAX):
             return [self._responses_in_frame(items, noted)], noted
         responses = []
-        for index in items:  # HMAX takes each image at its own size
-            picture = self._read(index, bool(self.presentation.size), noted)
+        for reading in itertools.chain.from_iterable(self.images.readings(items, self.behind)):
+            # HMAX takes each image at its own size.
+            index, picture = reading.index, self._note(reading, bool(self.presentation.size), noted)
             try:
                 picture = present_in_own_frame(picture, self.presentation)
                 responses.append(self._respond(picture.luminance()[None]))
@@ -124,25 +127,33 @@ class Recording(ImageJob, Sweep):
         return responses, noted
 
     def _responses_in_frame(self, items: range, noted: _Input) -> dict[str, np.ndarray]:
-        def fill(numbers: slice, out: np.ndarray) -> None:
-            for row, index in enumerate(items[numbers]):
-                picture = self._read(index, self.resize == "crop", noted)
-                x = present(picture, self.presentation, self.resize, out[row], mean=self.mean)
+        side, is_plain = self.model.input_size, not self.presentation.settings
+
+        def painter(reading: Reading) -> Painter:
+            index, picture = reading.index, self._note(reading, self.resize == "crop", noted)
+            if is_plain and index not in self.sampled:
+                return resizer(picture, self.resize, side, self.mean)
+
+            def paint(out: np.ndarray) -> None:
+                present(picture, self.presentation, self.resize, out, mean=self.mean)
                 if index in self.sampled:
-                    noted.pictures[str(index)] = to_pixels(x, mean=self.mean)
+                    noted.pictures[str(index)] = to_pixels(out, mean=self.mean)
 
-        shape = 3, self.model.input_size, self.model.input_size
+            return paint
+
+        batch = feed(self.images, items, side, self.behind, painter)
         if isinstance(self.model, Network):
-            respond = self.model.forward if self.maps else self.model.record
-            return respond(Feed(len(items), shape, fill), self.layers)
-        fill(slice(None), batch := scratch("stimuli", (len(items), *shape)))
-        return self._respond(batch)
+            return (self.model.forward if self.maps else self.model.record)(batch, self.layers)
+        batch.fill(slice(None), whole := scratch("stimuli", batch.shape))
+        return self._respond(whole)
 
-    def _read(self, index: int, cropping: bool, noted: _Input) -> Picture:
-        picture, digest = read(self.images, index, self.behind)
-        noted.digests[index] = digest
+    def _note(self, reading: Reading, cropping: bool, noted: _Input) -> Picture:
+        if reading.fault is not None:
+            raise ImageError(f"{self.image_name(reading.index)}: {reading.fault}")
+        index, picture = reading.index, reading.picture
+        noted.digests.append(reading.digest)
         if cropping and picture.values.shape[0] != picture.values.shape[1]:
-            noted.cropped.add(index)
+            noted.cropped += 1
         if index in self.sampled:
             seen = central_square(picture) if cropping else picture
             noted.borders[str(index)] = border_colour(seen)
@@ -197,14 +208,14 @@ class Recording(ImageJob, Sweep):
         for found, part in zip(responses, np.split(rows, len(responses)), strict=True):
             for name, columns in storage.layers_in(part, self.shapes).items():
                 columns[...] = found[name]
-        checks = self.checks(items, [noted.digests[index] for index in items])
+        checks = self.checks(items, noted.digests)
         return Piece(Content.of(rows.reshape(-1).view(np.uint8).data), (checks, noted))
 
     def absorb(self, shard: Shard, items: range, piece: Piece) -> None:
         super().absorb(shard, items, piece)
         checks, noted = piece.notes
         add_checks(shard.notes, checks)
-        shard.notes["cropped"] = shard.notes.get("cropped", 0) + len(noted.cropped)
+        shard.notes["cropped"] = shard.notes.get("cropped", 0) + noted.cropped
         shard.notes["borders"] = shard.notes.get("borders", {}) | noted.borders
         shard.arrays |= noted.pictures
 

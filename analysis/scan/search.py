@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from alexnet_np.extremes import Extremes
-from alexnet_np.feed import Feed
 from alexnet_np.network import Network
-from alexnet_np.preprocessing import to_input
+from alexnet_np.preprocessing import Painter, resizer
 from stimuli import ImageError, ImageSet
+from stimuli.readings import Reading
 from weights import Convolution
 
 from ..results.provenance import Provenance
 from ..results.units import by_layer, neuroids
+from ..running.feeding import feed
 from ..running.images import ImageJob, add_checks
 from ..running.shards import Shard
 from . import ranking
@@ -101,20 +102,18 @@ class Scan(ImageJob):
         What cannot beat it is dropped here, so that the thread that merges has little to do.
         """
         side, mean, resize = self.net.input_size, self.net.model.mean, self.options.resize
-        behind, digests, faults = mean[::-1], {}, {}
+        digests: dict[int, str] = {}
+        faults: dict[int, str] = {}
 
-        def fill(numbers: slice, out: np.ndarray) -> None:
-            for row, index in enumerate(items[numbers]):
-                try:
-                    picture, digests[index] = self.images.picture(index, behind)
-                except ImageError as error:
-                    faults[index], digests[index] = str(error), self.images.digest(index)
-                    out[row] = 0
-                else:
-                    to_input(picture, resize, out[row], mean=mean)
+        def painter(reading: Reading) -> Painter:
+            digests[reading.index] = reading.digest
+            if reading.fault is None:
+                return resizer(reading.picture, resize, side, mean)
+            faults[reading.index] = reading.fault
+            return lambda out: out.fill(0)
 
-        feed = Feed(len(items), (3, side, side), fill)
-        found = self.net.extremes(feed, self.layers, interior=self.options.interior)
+        batch = feed(self.images, items, side, mean[::-1], painter)
+        found = self.net.extremes(batch, self.layers, interior=self.options.interior)
         images = np.array([-1 if index in faults else index for index in items], np.int32)
         contenders = _contenders(found.values(), images, self.options.top, least)
         _, (_, entered, _) = contenders
@@ -122,8 +121,8 @@ class Scan(ImageJob):
         winners = itertools.compress(items, counts)
         return contenders, {
             "winners": {str(i): (self.image_name(i), digests[i]) for i in winners},
-            "skipped": [(self.image_name(index), faults[index]) for index in sorted(faults)],
-            **self.checks(items, [digests[index] for index in items]),
+            "skipped": [(self.image_name(index), fault) for index, fault in faults.items()],
+            **self.checks(items, digests.values()),
         }
 
     def absorb(self, shard: Shard, items: range, piece: Any) -> None:

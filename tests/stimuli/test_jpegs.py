@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from stimuli import ImageError, jpegs
-from stimuli.images import MOST_PIXELS, decode
+from stimuli.images import decoder
 from tests.support import pixels
 
 FORMS = st.fixed_dictionaries(
@@ -33,7 +33,7 @@ def jpeg(height=20, width=30, mode="RGB", file_format="JPEG", **options):
 
 
 def ours(content):
-    return decode(io.BytesIO(content)).pixels()
+    return decoder(content)().pixels()
 
 
 def pillows(content):
@@ -43,8 +43,8 @@ def pillows(content):
 @given(st.integers(1, 50), st.integers(1, 50), FORMS)
 def test_an_ordinary_file_has_pillows_pixels(height, width, form):
     content = jpeg(height, width, **form)
-    found = jpegs.decode_ordinary(content, MOST_PIXELS)
-    np.testing.assert_array_equal(found.pixels, pillows(content), strict=True)
+    assert jpegs.ordinary_header(content) == (height * width, False)
+    np.testing.assert_array_equal(jpegs.decode(content), pillows(content), strict=True)
 
 
 @pytest.mark.parametrize(
