@@ -20,7 +20,7 @@ from .geometry import Window
 from .kernels.memory import scratch
 from .network import Network
 from .operations import Operation
-from .operations.base import Maps, Sliding, overflow_error
+from .operations.base import Maps, Sliding, Step, overflow_error
 
 _LAYER_BYTES = 24 << 20  # of one layer's maps, for all the patches that go through together
 
@@ -46,6 +46,25 @@ class _Task(NamedTuple):
     view: _View
     below: Window
     parts: list[_Part | None]
+
+
+class _Copy(NamedTuple):
+    """How to fill one task's input: with a blank's values if any show, then with part of a view."""
+
+    blank: np.ndarray | None
+    view: _View | None = None
+    source: tuple[slice, ...] = ()
+    target: tuple[slice, ...] = ()
+
+
+class _Group(NamedTuple):
+    """Tasks that have one geometry and so share a batch, with all worked out that can be."""
+
+    views: list[_View]
+    size: tuple[int, int]
+    below: tuple[int, int]
+    copies: list[list[_Copy]]  # for each source and task
+    step: Step
 
 
 class ShiftedRecording:
@@ -78,17 +97,20 @@ class ShiftedRecording:
         schedule.run(blank, keep)
         #: For each layer that holds values, the cells that each of its views must have.
         self._wanted: dict[Operation, dict[_View, Window]] = collections.defaultdict(dict)
-        self._recorded: dict[Operation, list[_Part | None]] = {}
+        recorded: dict[Operation, list[_Part | None]] = {}
         self.blank: dict[str, np.ndarray] = {}
         for own in (own for own in chain if own.name in layers):
             centre = Window(*[range(own.side // 2, own.side // 2 + 1)] * 2)
-            self._recorded[own] = [self._ask(own.holder, _View(s, False), centre) for s in shifts]
+            recorded[own] = [self._ask(own.holder, _View(s, False), centre) for s in shifts]
             values = self._blank(own, centre, endless=False).ravel()[: own.units]
             self.blank[own.name] = np.maximum(values, np.float32(own.floor))
         holders = [own for own in chain if own.holder is own]
-        #: From the top down, since a layer's tasks decide what its sources must have.
-        self._tasks = {own: self._plan(own) for own in reversed(holders)}
+        # From the top down, since a layer's tasks decide what its sources must have.
+        tasks = {own: self._plan(own) for own in reversed(holders)}
         self._wanted[self._image] = {_View(0, True): patch}
+        self._groups = {own: [self._group(own, some) for some in tasks[own]] for own in holders}
+        self._reads = {own: self._readings(own.holder, parts) for own, parts in recorded.items()}
+        self._shifts = len(shifts)
         self._last_reader = {x.holder: own for own in holders for x in own.sources}
         cells = {x: sum(np.prod(w.size) for w in self._wanted[x].values()) for x in holders}
         largest = max(4 * count * own.channels for own, count in cells.items())
@@ -96,9 +118,9 @@ class ShiftedRecording:
 
     def __call__(self, patches: np.ndarray) -> dict[str, np.ndarray]:
         """For each layer, float32 (N, shifts, units), from patches (N, rows, columns)."""
-        found = {
-            own.name: np.tile(self.blank[own.name], (len(patches), len(parts), 1))
-            for own, parts in self._recorded.items()
+        found = {  # np.tile would hold the GIL
+            name: np.full((len(patches), self._shifts, len(blank)), blank)
+            for name, blank in self.blank.items()
         }
         for start in range(0, len(patches), self._batch):
             some = slice(start, start + self._batch)
@@ -142,42 +164,66 @@ class ShiftedRecording:
             cells = Window(*(axis[:1] for axis in window & self._interior(own)))
         return values[:, *cells.within(window)]
 
+    def _place(self, own: Operation, part: _Part) -> tuple[slice, ...]:
+        """Where a part lies in the maps (N, rows, columns, channels) of its view."""
+        return slice(None), *_moved(part.cells, -part.steps).within(self._wanted[own][part.view])
+
+    def _readings(self, own: Operation, parts: list[_Part | None]) -> dict[_View, np.ndarray]:
+        """For each view with a centre unit that sees the patch: (shift's number, row, column)."""
+        found = collections.defaultdict(list)
+        for number, part in enumerate(parts):
+            if part is not None:
+                _, rows, columns = self._place(own, part)
+                found[part.view].append((number, rows.start, columns.start))
+        return {view: np.transpose(cells) for view, cells in found.items()}
+
+    def _group(self, own: Operation, tasks: list[_Task]) -> _Group:
+        def copy(source: Operation, task: _Task, part: _Part | None) -> _Copy:
+            is_covered = part is not None and part.cells == task.below
+            blank = None if is_covered else self._blank(source, task.below, task.view.endless)
+            if part is None:
+                return _Copy(blank)
+            target = slice(None), *part.cells.within(task.below)
+            return _Copy(blank, part.view, self._place(source.holder, part), target)
+
+        copies = [
+            [copy(source, task, task.parts[number]) for task in tasks]
+            for number, source in enumerate(own.sources)
+        ]
+        cells, below = self._wanted[own][tasks[0].view], tasks[0].below
+        step = own.forward([below] * len(own.sources), cells, grey=True)
+        return _Group([task.view for task in tasks], cells.size, below.size, copies, step)
+
     def _run(self, patches: np.ndarray, found: dict[str, np.ndarray]) -> None:
         maps = {self._image: {_View(0, True): patches[..., None]}}
 
-        def values_of(own: Operation, part: _Part) -> np.ndarray:
-            cells = _moved(part.cells, -part.steps).within(self._wanted[own][part.view])
-            return maps[own][part.view][:, *cells]
-
-        def gather(own: Operation, number: int, tasks: list[_Task]) -> Maps:
+        def gather(own: Operation, number: int, group: _Group) -> np.ndarray:
             """What the tasks read of one source, as one batch."""
-            source, below = own.sources[number], tasks[0].below
-            depth = 1 if own.reads_images else source.channels
-            batch = scratch(f"shifted {number}", (len(tasks), len(patches), *below.size, depth))
-            for x, task in zip(batch, tasks, strict=True):
-                part = task.parts[number]
-                if part is None or part.cells != task.below:
-                    x[...] = self._blank(source, task.below, task.view.endless)
-                if part is not None:
-                    x[:, *part.cells.within(task.below)] = values_of(source.holder, part)
-            cell = (1, *below.size) if own.reads_images else (*below.size, depth)
-            return Maps(batch.reshape(-1, *cell), below, source.floor)
+            source, copies = own.sources[number], group.copies[number]
+            depth, views = 1 if own.reads_images else source.channels, maps[source.holder]
+            batch = scratch(f"shifted {number}", (len(copies), len(patches), *group.below, depth))
+            for x, copy in zip(batch, copies, strict=True):
+                if copy.blank is not None:
+                    x[...] = copy.blank
+                if copy.view is not None:
+                    x[copy.target] = views[copy.view][copy.source]
+            cell = (1, *group.below) if own.reads_images else (*group.below, depth)
+            return batch.reshape(-1, *cell)
 
-        for own in reversed(self._tasks):
+        for own, groups in self._groups.items():
             maps[own] = {}
-            for tasks in self._tasks[own]:
-                inputs = [gather(own, number, tasks) for number in range(len(own.sources))]
-                cells = self._wanted[own][tasks[0].view]
-                out = np.empty((len(tasks), len(patches), *cells.size, own.channels), np.float32)
-                step = own.forward([x.window for x in inputs], cells, grey=True)
-                if not step(out.reshape(-1, *out.shape[2:]), None, *(x.values for x in inputs)):
+            for group in groups:
+                inputs = [gather(own, number, group) for number in range(len(own.sources))]
+                shape = len(group.views), len(patches), *group.size, own.channels
+                out = np.empty(shape, np.float32)
+                if not group.step(out.reshape(-1, *shape[2:]), None, *inputs):
                     raise overflow_error(own.name)
-                maps[own].update(zip((task.view for task in tasks), out, strict=True))
-            for recorded in (x for x in self._recorded if x.holder is own):
-                for number, part in enumerate(self._recorded[recorded]):
-                    if part is not None:
-                        values = values_of(own, part)[:, 0, 0, : own.units]
-                        np.maximum(values, recorded.floor, out=found[recorded.name][:, number])
+                maps[own].update(zip(group.views, out, strict=True))
+            for recorded in (x for x in self._reads if x.holder is own):
+                responses = found[recorded.name]
+                for view, (numbers, rows, columns) in self._reads[recorded].items():
+                    responses[:, numbers] = maps[own][view][:, rows, columns, : own.units]
+                np.maximum(responses, recorded.floor, out=responses)
             for finished in [x for x in maps if self._last_reader.get(x, own) is own]:
                 del maps[finished]
 

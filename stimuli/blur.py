@@ -21,16 +21,17 @@ def gaussian_matrix(length: int, sd: float) -> np.ndarray:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def blur_into(patch: np.ndarray, corner: tuple[int, int], sd: float, out: np.ndarray) -> None:
-    """Blur a square image of zeros that holds ``patch`` at ``corner``. ``out`` starts as zeros."""
+def blur_into(patches: np.ndarray, corner: tuple[int, int], sd: float, out: np.ndarray) -> None:
+    """Blur square images of zeros that hold ``patches`` at ``corner``. ``out`` starts as zeros."""
     reach = math.ceil(sd * _CUT)
-    rows, columns = (slice(at, at + n) for at, n in zip(corner, patch.shape, strict=True))
+    rows, columns = (slice(at, at + n) for at, n in zip(corner, patches.shape[1:], strict=True))
     down, across = (slice(max(0, s.start - reach), s.stop + reach) for s in (rows, columns))
     if sd == 0:
-        out[rows, columns] = patch
+        out[:, rows, columns] = patches
     else:
-        weights = gaussian_matrix(len(out), sd)
-        np.matmul(weights[down, rows] @ patch, weights[across, columns].T, out=out[down, across])
+        weights = gaussian_matrix(out.shape[-1], sd)
+        halfway = weights[down, rows] @ patches
+        np.matmul(halfway, weights[across, columns].T, out=out[:, down, across])
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .errors import StimulusError
-from .sets import FRAME, LARGEST_FRAME, Draw, Recipe, StimulusSet, centre_in, crossed
+from .sets import FRAME, LARGEST_FRAME, Draw, Recipe, StimulusSet, centre_in, crossed, runs
 
 #: The peak at full contrast. Every published network's mean colour leaves room for it.
 AMPLITUDE = 100
@@ -128,15 +128,15 @@ def _drawing(labels: dict[str, np.ndarray], frame: int, centre: int) -> Draw:
         return cos_a * cos_b - sin_a * sin_b
 
     def draw(indices: np.ndarray) -> np.ndarray:
-        frequency, orientation, diameter, contrast, phase = (
-            values[indices].tolist() for values in labels.values()
-        )
-        wanted = list(zip(frequency, orientation, phase, strict=True))
-        distinct = list(dict.fromkeys(wanted))
-        drawn = dict(zip(distinct, stripes(np.reshape(distinct, (-1, 3))), strict=True))
+        frequency, orientation, diameter, contrast, phase = (v[indices] for v in labels.values())
+        wanted = zip(frequency.tolist(), orientation.tolist(), phase.tolist(), strict=True)
+        numbered: dict[tuple[float, ...], int] = {}
+        wave = np.array([numbered.setdefault(key, len(numbered)) for key in wanted], int)
+        drawn = stripes(np.reshape(list(numbered), (-1, 3)))
         images = np.empty((len(indices), frame, frame), np.float32)
-        for image, wave, *window in zip(images, wanted, diameter, contrast, strict=True):
-            np.multiply(drawn[wave], disc(*window), out=image)
+        for run in runs(wave - np.arange(len(wave)), diameter, contrast):  # a disc's phases
+            window = disc(float(diameter[run.start]), float(contrast[run.start]))
+            np.multiply(drawn[wave[run.start] :][: run.stop - run.start], window, out=images[run])
         return images
 
     return draw

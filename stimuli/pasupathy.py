@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,12 +16,16 @@ import numpy as np
 
 from .blur import blur_into, serial_blas
 from .errors import StimulusError
-from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed, runs
 
 #: The blur paper's seven blurs, as the Gaussian's SD in pixels.
 BLURS = 0, 1, 2, 4, 8, 16, 32
 LEVEL = 128.0
 _CIRCLE = 2.96  # the large circle's diameter, in the units of the control points
+#: Up to this size, shapes are blurred as a stack, in the box that holds them all: the calls for
+#: each would hold the GIL. Above it, each one's own box saves more.
+_LARGEST_STACKED = 48
+_stacking = threading.Lock()  # or every thread would make the same stack
 _B_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 #: Red, green and blue, relative to the mean colour.
@@ -105,20 +110,22 @@ def _reach() -> float:
 
 
 @functools.lru_cache(maxsize=4 * 362)
-def _silhouette(index: int, size: int) -> tuple[tuple[int, int], np.ndarray]:
-    """A hard-edged shape: its first row and column from its centre, and its pixels."""
+def _silhouettes(shapes: range, size: int) -> tuple[tuple[int, int], np.ndarray]:
+    """Hard-edged shapes in one box: its first row and column from their centre, and the pixels."""
     # Fewer than 4 samples would leave gaps in the outline of a tiny shape.
-    x, y = np.floor(outline(index, size, max(4, size // 2)) + 0.5).astype(int).T
-    top, left = -y.max() - 1, x.min() - 1
-    rows, columns = -y - top, x - left
+    outlines = [outline(index, size, max(4, size // 2)) for index in shapes]
+    x, y = np.floor(np.concatenate(outlines) + 0.5).astype(int).T
+    top, left = int(-y.max() - 1), int(x.min() - 1)
+    counts, rows, columns = np.array(list(map(len, outlines))), -y - top, x - left
+    shape, following = np.arange(len(shapes)).repeat(counts), np.arange(1, len(x) + 1)
+    following[counts.cumsum() - 1] -= counts
     # A pixel is inside if the outline winds around it, which shows in the crossings to its left.
-    crossings = np.zeros((rows.max() + 2, columns.max() + 2), np.int8)
-    following = np.arange(1, len(rows) + 1) % len(rows)
-    down = rows[following] - rows
-    upper = np.where(down < 0, following, following - 1)
-    np.add.at(crossings, (rows[upper], columns[upper]), down.astype(np.int8))
-    inside = crossings.cumsum(axis=1, dtype=np.int8) != 0
-    inside[rows, columns] = True
+    down = (rows[following] - rows).astype(np.int8)
+    upper = np.where(down < 0, following, np.arange(len(x)))
+    crossings = np.zeros((len(shapes), rows.max() + 2, columns.max() + 2), np.int8)
+    np.add.at(crossings, (shape, rows[upper], columns[upper]), down)
+    inside = crossings.cumsum(dtype=np.int8).reshape(crossings.shape) != 0  # each row sums to 0
+    inside[shape, rows, columns] = True
     return (top, left), inside
 
 
@@ -175,16 +182,25 @@ def _drawing(
 ) -> Draw:
     foreground, background = given
 
+    def paint(images: np.ndarray, shapes: np.ndarray, blur: float) -> None:
+        if size <= _LARGEST_STACKED:
+            with _stacking:
+                (top, left), every = _silhouettes(range(len(rotated_shapes())), size)
+            inside = every[shapes]
+        else:
+            (top, left), inside = _silhouettes(range(shapes[0], shapes[0] + 1), size)
+        top, left = top + centre, left + centre
+        inside = inside[:, max(0, -top) : frame - top, max(0, -left) : frame - left]
+        corner = max(0, top), max(0, left)  # its margin may lie beyond the frame
+        blur_into(inside * np.float32(LEVEL), corner, blur, images)
+
     def draw(indices: np.ndarray) -> np.ndarray:
         # In a worker thread, np.zeros would miss the huge pages and fault on every small one.
         images = np.full((len(indices), frame, frame), 0, np.float32)
+        shapes, blurs = grid["index"][indices], grid["blur"][indices]
         with serial_blas():
-            for image, i in zip(images, indices, strict=True):
-                (top, left), inside = _silhouette(int(grid["index"][i]), size)
-                top, left = top + centre, left + centre
-                inside = inside[max(0, -top) : frame - top, max(0, -left) : frame - left]
-                corner = max(0, top), max(0, left)  # its margin may lie beyond the frame
-                blur_into(inside * np.float32(LEVEL), corner, float(grid["blur"][i]), image)
+            for run in runs(blurs if size <= _LARGEST_STACKED else np.arange(len(indices))):
+                paint(images[run], shapes[run], float(blurs[run.start]))
         if foreground is None and background is None:
             return images
         colours = [foreground or (LEVEL, LEVEL, LEVEL), background or (0, 0, 0)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -120,3 +121,14 @@ def crossed(**factors: Sequence[object] | np.ndarray) -> dict[str, np.ndarray]:
     """Labels for every combination of the ``factors``; the last varies fastest."""
     grids = np.meshgrid(*map(np.asarray, factors.values()), indexing="ij")
     return {name: grid.ravel() for name, grid in zip(factors, grids, strict=True)}
+
+
+def runs(*keys: np.ndarray) -> list[slice]:
+    """The stretches over which no key changes. Stimuli that are drawn together free the GIL.
+
+    >>> runs(np.array([5, 5, 5, 7]), np.array([0, 1, 1, 1]))
+    [slice(0, 1, None), slice(1, 3, None), slice(3, 4, None)]
+    """
+    is_bound = np.ones(len(keys[0]) + 1, bool)
+    is_bound[1:-1] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    return [slice(*bounds) for bounds in itertools.pairwise(np.flatnonzero(is_bound).tolist())]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .errors import StimulusError
-from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, runs
 
 CONTRAST = 50.0  # the SD of every texture
 #: The default sweep.
@@ -125,20 +124,17 @@ class _Noise(NamedTuple):
     stream: int = 0
 
 
-def _far_noise(condition: Condition) -> _Noise | None:
-    """What lies on the side that ``direction`` does not point to. The other is always sharp."""
-    if condition.kind == "luminance edge":
-        return None
-    return _Noise(condition.blur, int(condition.kind == "seam"))
-
-
 def _drawing(
     field: int, design: list[Condition], seed: int, frame: int, centre: int, grain: int | None,
     crop: range,
 ) -> Draw:  # fmt: skip
     """Conditions that have the same noises are drawn together, in a few calls that free the GIL."""
     window, part = field_window(field, centre), (slice(crop.start, crop.stop),) * 2
-    far_noises = list(map(_far_noise, design))
+    is_edge = np.array([c.kind == "luminance edge" for c in design])
+    # The near side, to which ``direction`` points, always has the first sharp noise.
+    far_noises = [_Noise(c.blur, int(c.kind == "seam")) for c in design]
+    noises = list(dict.fromkeys(far_noises))
+    noise_of = np.array(list(map(noises.index, far_noises)))
     # A uniform field has its line at infinity, so that all of it lies on the far side.
     lines = [(c.direction, math.inf if c.kind in _UNIFORM else c.offset) for c in design]
     numbered = {line: number for number, line in enumerate(dict.fromkeys(lines))}
@@ -147,10 +143,10 @@ def _drawing(
     weak = CONTRAST * np.sqrt(2 / (1 + ratios**2))  # the two sides together keep the contrast
 
     @functools.cache
-    def sides() -> tuple[np.ndarray, _Runs, _Runs]:
+    def sides() -> tuple[np.ndarray, _Sides, _Sides]:
         """For each line: which pixels are drawn as near, and the field's near and far ones."""
         near = np.array([_distance(angle, frame, centre) > offset for angle, offset in numbered])
-        return near[:, *part].copy(), _Runs.of(near[:, *window]), _Runs.of(~near[:, *window])
+        return near[:, *part].copy(), _Sides.of(near[:, *window]), _Sides.of(~near[:, *window])
 
     @functools.cache
     def edge(direction: float, sd: float) -> np.ndarray:
@@ -169,56 +165,59 @@ def _drawing(
         coarse = _noise(seed, number, which.blur * grain / frame, grain, which.stream)
         return idctn(dctn(coarse), s=(frame, frame))  # the same waves; their level is set below
 
-    @functools.lru_cache(maxsize=16)
-    def levels(number: int, which: _Noise, is_near: bool) -> np.ndarray:
-        """For each line, the mean and SD of a noise within the field, on one side."""
+    @functools.lru_cache(maxsize=8)
+    def levels(number: int) -> np.ndarray:
+        """(far and near, 2, conditions, 1, 1): what to take from each noise, and then its gain."""
         _, near, far = sides()
-        return (near if is_near else far).mean_and_sd(sample(number, which)[window])
+        on_far = [far.mean_and_sd(sample(number, which)[window]) for which in noises]
+        on_near = near.mean_and_sd(sample(number, _Noise())[window])
+        found = np.array([np.array(on_far)[noise_of, :, line_of].T, on_near[:, line_of]])
+        found[:, 1] = [weak, ratios * weak] / found[:, 1]
+        return found.astype(np.float32)[..., None, None]
 
-    def paint(out: np.ndarray, texture: int, which: _Noise, chosen: np.ndarray) -> None:
-        number, sign, line = texture // 2, -1 if texture % 2 else 1, line_of[chosen]
-        for noise, is_near, wanted in (which, False, weak), (_Noise(), True, ratios * weak):
-            mean, sd = levels(number, noise, is_near)[:, line]
-            shift, gain = np.array([mean, sign * wanted[chosen] / sd], "f")[..., None, None]
-            where = sides()[0][line] if is_near else True
-            np.subtract(sample(number, noise)[part], shift, out=out, where=where)
-            np.multiply(out, gain, out=out, where=where)
+    def paint(out: np.ndarray, texture: int, chosen: np.ndarray) -> None:
+        number, far_noise = texture // 2, noises[noise_of[chosen[0]]]
+        (far_mean, far_gain), (near_mean, near_gain) = levels(number)[:, :, chosen]
+        if texture % 2:
+            far_gain, near_gain = -far_gain, -near_gain
+        np.subtract(sample(number, far_noise)[part], far_mean, out=out)
+        out *= far_gain
+        near = sides()[0][line_of[chosen]]
+        np.subtract(sample(number, _Noise())[part], near_mean, out=out, where=near)
+        np.multiply(out, near_gain, out=out, where=near)
 
     def draw(indices: np.ndarray) -> np.ndarray:
         images = np.empty((len(indices), len(crop), len(crop)), np.float32)
         textures, chosen = np.divmod(indices, len(design))
-        wanted, stop = zip(textures.tolist(), [far_noises[c] for c in chosen], strict=True), 0
-        for (texture, which), run in itertools.groupby(wanted):
-            start, stop = stop, stop + len(list(run))
-            if which is not None:
-                paint(images[start:stop], texture, which, chosen[start:stop])
+        for run in runs(textures, noise_of[chosen], is_edge[chosen]):
+            if not is_edge[chosen[run.start]]:
+                paint(images[run], int(textures[run.start]), chosen[run])
                 continue
-            for place in range(start, stop):
-                condition = design[chosen[place]]
-                images[place] = edge(condition.direction, condition.blur)
+            for image, number in zip(images[run], chosen[run], strict=True):
+                image[...] = edge(design[number].direction, design[number].blur)
         return images
 
     return draw
 
 
-class _Runs(NamedTuple):
-    """One side of each of some lines. In each row it is a run of pixels: (lines, rows)."""
+class _Sides(NamedTuple):
+    """One side of each of some lines. In each row it is a stretch of the flattened pixels."""
 
-    start: np.ndarray
+    start: np.ndarray  # (lines, rows)
     stop: np.ndarray
 
     @classmethod
-    def of(cls, masks: np.ndarray) -> _Runs:
-        start = masks.argmax(axis=2)
+    def of(cls, masks: np.ndarray) -> _Sides:
+        _, height, width = masks.shape
+        start = masks.argmax(axis=2) + width * np.arange(height)
         return cls(start, start + masks.sum(axis=2))
 
     def mean_and_sd(self, values: np.ndarray) -> np.ndarray:
-        """(2, lines), from running sums along the rows. They are NaN for a side with no pixel."""
-        rows, sums = np.arange(len(values)), np.zeros((2, len(values), values.shape[1] + 1))
-        sums[0, :, 1:] = values
-        np.square(sums[0], out=sums[1])
-        sums = sums.cumsum(axis=2)
-        totals = (sums[:, rows, self.stop] - sums[:, rows, self.start]).sum(axis=2)
+        """(2, lines), from running sums. They are NaN for a side with no pixel."""
+        flat, running, totals = values.astype(float).ravel(), np.zeros(values.size + 1), []
+        for power in flat, flat * flat:
+            power.cumsum(out=running[1:])
+            totals.append((running.take(self.stop) - running.take(self.start)).sum(axis=1))
         with np.errstate(invalid="ignore"):
             mean, square = totals / (self.stop - self.start).sum(axis=1)
             return np.array([mean, np.sqrt(square - mean**2)])

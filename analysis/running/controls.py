@@ -69,13 +69,17 @@ class ControlRuns(Job):
 
     def steps(self, shard: Shard) -> Generator[float, None, None]:
         """Each run has all the threads, and can be stopped within."""
-        for item in shard.items[shard.done :]:
-            result = yield from _measured(self._job(item), shard.done)
-            self.absorb(shard, range(item, item + 1), result)
-            shard.done += 1
-            del result
-            gc.collect()  # the control, before the next is made
-            yield shard.done
+        try:
+            for item in shard.items[shard.done :]:
+                result = yield from _measured(self._job(item), shard.done)
+                self.absorb(shard, range(item, item + 1), result)
+                shard.done += 1
+                del result
+                gc.collect()  # the control, before the next is made
+                gc.freeze()  # so that the next collection need not walk the libraries' objects
+                yield shard.done
+        finally:
+            gc.unfreeze()
 
     def compute(self, items: range) -> xr.Dataset:
         return self._job(items.start).measure()

@@ -6,6 +6,7 @@ Experiments build on it, and so get threads, progress, checksums, resuming and s
 from __future__ import annotations
 
 import abc
+import functools
 import importlib
 import io
 import itertools
@@ -30,8 +31,8 @@ from .shards import Shard
 if TYPE_CHECKING:
     import xarray as xr
 
-#: The most stimuli that are drawn at once.
-_BATCH = 96
+#: The most stimuli that are drawn at once, unless more have no more than these pixels.
+_BATCH, _BATCH_PIXELS = 96, 96 * 227**2
 
 
 class Block(NamedTuple):
@@ -107,10 +108,8 @@ class BlockSweep(Sweep):
         shard.notes |= self.notes()
 
     def compute(self, items: range) -> Piece:
-        (number,), file = items, io.BytesIO()
-        for array in self.keep(number, self.responses(number)):
-            np.save(file, array, allow_pickle=False)
-        return Piece(Content.of(file.getbuffer()))
+        (number,) = items
+        return Piece(Content.of(_saved(self.keep(number, self.responses(number)))))
 
     @classmethod
     def join(cls, first: Shard, parts: Iterable[Shard]) -> xr.Dataset:
@@ -125,6 +124,21 @@ class BlockSweep(Sweep):
         return result.assign_attrs(first.provenance.attributes())
 
 
+def _saved(arrays: Sequence[np.ndarray]) -> memoryview:
+    """As ``np.save`` would write them one after another, but copied without the GIL."""
+    parts = [np.empty(0, np.uint8)]
+    for array in map(np.asarray, arrays):
+        parts += [_header(array.shape, array.dtype), np.ravel(array).view(np.uint8)]
+    return np.concatenate(parts).data
+
+
+@functools.lru_cache(maxsize=64)
+def _header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
+    file, layout = io.BytesIO(), {"descr": np.lib.format.dtype_to_descr(dtype), "shape": shape}
+    np.lib.format.write_array_header_1_0(file, layout | {"fortran_order": False})
+    return np.frombuffer(file.getvalue(), np.uint8)
+
+
 def _arrays(data: bytes | memoryview) -> list[np.ndarray]:
     file, arrays = io.BytesIO(data), []
     while file.tell() < len(data):
@@ -135,8 +149,8 @@ def _arrays(data: bytes | memoryview) -> list[np.ndarray]:
 def responses_to(block: Block) -> np.ndarray:
     """(stimuli, units) floats, with the layers side by side."""
     model, layers, stimuli, shown = block
-    batches = []
-    for part in threads.split(len(shown), -(-len(shown) // _BATCH)):
+    batches, most = [], max(_BATCH, _BATCH_PIXELS // model.input_size**2)
+    for part in threads.split(len(shown), -(-len(shown) // most)):
         batch = stimuli[shown[part].start : shown[part].stop]
         by_layer = protocol.record(model, batch, layers)
         batches.append(

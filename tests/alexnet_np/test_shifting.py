@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alexnet_np
-from alexnet_np import shifting
+from alexnet_np import Network, shifting
 from alexnet_np.geometry import Window
 from alexnet_np.shifting import ShiftedRecording
 from tests.alexnet_np.graphs import networks
@@ -45,9 +45,7 @@ def test_caffenets_geometry_in_several_batches(small, monkeypatch):
 
 
 def test_shifts_with_one_phase_share_a_map(small, monkeypatch):
-    recording = ShiftedRecording(
-        small, ["conv2"], Window(*[range(100, 126)] * 2), range(-24, 25, 2)
-    )
+    small = Network(small.model)  # whose plans, with the counting steps, are its own
     conv2, batches = small._graph["conv2"], []
     forward = conv2.forward
 
@@ -56,6 +54,10 @@ def test_shifts_with_one_phase_share_a_map(small, monkeypatch):
         return lambda out, *others: batches.append(len(out)) or step(out, *others)
 
     monkeypatch.setattr(conv2, "forward", counting)
+    recording = ShiftedRecording(
+        small, ["conv2"], Window(*[range(100, 126)] * 2), range(-24, 25, 2)
+    )
+    batches.clear()  # of the blank
     recording(noise(1, 26, 26))
     assert sum(batches) == 4  # of the 25 shifts, at a stride of 8
 
