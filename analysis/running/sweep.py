@@ -60,7 +60,8 @@ class Sweep(Job):
     def absorb(self, shard: Shard, items: range, piece: Piece) -> None:
         shard.rows.append(items, piece.content)
         if shard.count == 1:  # for the result: later, every other thread would wait for this
-            importlib.import_module("xarray")
+            for library in "xarray", "h5netcdf":
+                importlib.import_module(library)
 
     @classmethod
     def upgraded(cls, shard: Shard) -> Shard | None:
