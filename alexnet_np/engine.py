@@ -39,9 +39,10 @@ Visit = Callable[[str, slice, np.ndarray, float], None]
 MOST_BYTES = 4 * 10**9
 _HELD_BYTES = 52 << 20  # of the largest map that is held, for each thread
 _SLAB_IMAGES = 512  # for each thread
-_WAVE_PARTS = 4  # for each thread; they find a stage's filters still in the cache
+_WAVE_IMAGES = 32  # or two parts, for each thread; they find a stage's filters still in the cache
 _THREAD_BYTES = 256 << 20  # an image that needs more goes alone, and the kernels share it out
 _PART_FLOATS = 300_000  # of a stage's first map
+_PASSING_BYTES = 4_400_000  # a part may grow to this, as each kernel's call holds the GIL a while
 _FED_IMAGES = 4  # in a part; whole images may be far larger than the windows that are computed
 _FEW_IMAGES = 2  # layers that take no more at a time can share a stage
 _DENSE_ROWS = 256
@@ -110,7 +111,7 @@ class Schedule:
 
     def _wave_size(self, count: int) -> int:
         part = max((stage.most for stage in self._wave_stages), default=_SLAB_IMAGES)
-        return self._most_images(self._wave, _WAVE_PARTS * part, count)
+        return self._most_images(self._wave, max(_WAVE_IMAGES, 2 * part), count)
 
     def bytes_needed(self, images: int) -> int:
         """The buffers with which one thread runs a batch of this size."""
@@ -196,7 +197,8 @@ def _part_size(plan: Plan, own: Operation) -> int:
     """The images that a layer with weights likes to take at a time."""
     if not own.has_map:
         return _DENSE_ROWS
-    return max(1, _PART_FLOATS // plan.floats(own), BLOCK // own.rows(plan.windows[own.name]))
+    in_block = max(1, BLOCK // own.rows(plan.windows[own.name]))
+    return in_block * max(1, _PART_FLOATS // (in_block * plan.floats(own)))
 
 
 def _stage_starts(plan: Plan, last_use: dict[Operation, int]) -> list[int]:
@@ -236,6 +238,9 @@ class _Stage:
         self.plan, self.members, self.passing = plan, members, passing
         first = members[0]
         self.most, self.rows = _part_size(plan, first), first.rows(plan.windows[first.name])
+        if self.most <= _FEW_IMAGES:
+            each = max(passing.bytes, 4 * plan.floats(first))
+            self.most = max(self.most, _PASSING_BYTES // each)
         self.reads_images = any(own.reads_images for own in members)
         self.touched = {x.holder.name for own in members for x in (own, *own.sources)}
         self._tasks: dict[tuple[Window, bool], list[_Task]] = {}
@@ -270,7 +275,7 @@ class _Stage:
         lasts: dict[int, LastPart] = collections.defaultdict(LastPart)
         buffers: dict[int, tuple[int, dict[str, np.ndarray]]] = {}
 
-        # This holds the GIL, once for each image or so: keep it short.
+        # This holds the GIL, for every few images: keep it short.
         def run_part(part: slice) -> None:
             thread, count = threading.get_ident(), part.stop - part.start
             if thread not in buffers or buffers[thread][0] != count:
@@ -295,4 +300,7 @@ class _Stage:
         count = threads.available()
         if images < count or (images * self.rows < count * _FEWEST_ROWS and most == self.most):
             return [slice(0, images)]
-        return threads.chunks(images, most)
+        # Those of one size in a row, so that a thread's next part can build on its last.
+        sizes = sorted(part.stop - part.start for part in threads.chunks(images, most))
+        bounds = itertools.accumulate(reversed(sizes), initial=0)
+        return list(itertools.starmap(slice, itertools.pairwise(bounds)))

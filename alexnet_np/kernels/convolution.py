@@ -6,9 +6,9 @@ filters, one panel of output channels at a time, and transform the products back
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from .product import multiply
 from .tiling import COLUMN, HEIGHT, ROW, WIDTH
 from .vector import LANES, Pointer, any_unequal, pointer, prefetch_cells, splat
 from .winograd import (
-    LARGEST_TILE,
     MOST_POINTS,
     FromMaps,
     Padding,
@@ -34,29 +33,22 @@ _CHEAP_FILTERS = 1 << 20  # bytes
 _CACHED_FLOATS = 700_000  # larger maps are far from the core, so their cells are fetched ahead
 _SLICE = 64  # channels transformed at a time, so that a half-transformed tile stays in L1
 _HALFWAY = MOST_POINTS * MOST_POINTS * _SLICE
-
-
-class _Shares(NamedTuple):
-    """How the threads share out the tiles and panels of one batch."""
-
-    tiles: np.ndarray
-    shares: list[tuple[np.ndarray, int, int]]  # bounds of blocks; the first and the stop panel
-    work: tuple[int]  # the shape of the room that each needs
+#: What one thread does: the bounds of its blocks of tiles, and its first and stop panel.
+_Share = tuple[np.ndarray, int, int]
 
 
 class Convolution:
-    """Filters (outputs, inputs / groups, r, r), with r in LARGEST_TILE, packed for the kernel."""
+    """Filters (outputs, inputs / groups, r, r), packed for tiles of up to this size."""
 
-    def __init__(self, weights: np.ndarray, bias: np.ndarray, groups: int) -> None:
-        self.filters = aligned(self.packed_shape(weights.shape, groups))
+    def __init__(self, weights: np.ndarray, bias: np.ndarray, groups: int, tile: int) -> None:
+        self.filters = aligned(self.packed_shape(weights.shape, groups, tile))
         panels, points, _, depth, width = self.filters.shape
         if depth != weights.shape[1]:
             weights, groups = ungroup(weights, groups), 1
         self.taps, self.groups, self.channels = weights.shape[-1], groups, panels * width
         self.bias = aligned((self.channels,))
         self.bias[: len(bias)] = bias
-        self.block = tiling.BLOCK
-        self._shares: dict[tuple[tuple[int, ...], int], _Shares] = {}
+        self.tile = tile
         powers = np.array(evaluation(points, self.taps), np.float64)
         with np.errstate(over="ignore"):  # it shows in the responses
             units = np.array(weights, np.float32, order="C")
@@ -66,19 +58,14 @@ class Convolution:
         )
 
     @staticmethod
-    def packed_shape(shape: tuple[int, ...], groups: int) -> tuple[int, ...]:
+    def packed_shape(shape: tuple[int, ...], groups: int, tile: int) -> tuple[int, ...]:
         """(panels, points, points, inputs of a unit, units of a panel), for such filters."""
         outputs, depth, taps, _ = shape
         widths = [v * LANES for v in product.PANEL_VECTORS if outputs // groups % (v * LANES) == 0]
         if depth % LANES or not widths:
             depth *= groups
-        width, points = widths[0] if widths else product.WIDTH, LARGEST_TILE[taps] + taps - 1
+        width, points = widths[0] if widths else product.WIDTH, tile + taps - 1
         return -(-outputs // width), points, points, depth, width
-
-    @staticmethod
-    def tiles(height: int, width: int, taps: int) -> int:
-        """The number of tiles in a map of this size."""
-        return math.ceil(height / LARGEST_TILE[taps]) * math.ceil(width / LARGEST_TILE[taps])
 
     def __call__(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
@@ -94,11 +81,11 @@ class Convolution:
             before: an earlier ``x`` whose answer ``out`` still holds. Only the tiles whose input
                 differs from it are then redone.
         """
-        key = out.shape, threads.available()
-        tiles, shares, size = self._shares.get(key) or self._share_out(*key)
+        count = threads.available()
+        tiles, shares, size = _share_out(out.shape, self.filters.shape, self.tile, count)
         common = x, x[:0] if before is None else before, float(floor), top, left, self.taps
 
-        def run(share: tuple[np.ndarray, int, int]) -> bool:
+        def run(share: _Share) -> bool:
             return _convolve(
                 *common, self.groups, self.filters, self.bias, tiles, *share,
                 scratch("winograd", size), out,
@@ -106,23 +93,25 @@ class Convolution:
 
         return threads.every(run, shares)
 
-    def _share_out(self, shape: tuple[int, ...], count: int) -> _Shares:
-        # Each thread takes its own tiles where it can afford to read all the filters.
-        fewest = count if self.filters.nbytes < _CHEAP_FILTERS else 1
-        tiles, bounds = tiling.blocks(*shape[:3], self.taps, fewest, self.block)
-        panels, points, _, depth, width = self.filters.shape
-        most = -(-len(tiles) // (len(bounds) - 1))
-        size = 2 * _HALFWAY + points**2 * (most * (round_up(depth, LANES) + width) + 64)
-        by_blocks = threads.split(len(bounds) - 1, count)
-        by_panels = threads.split(panels, count // len(by_blocks))
-        shares = [
-            (bounds[blocks.start : blocks.stop + 1], chosen.start, chosen.stop)
-            for blocks, chosen in itertools.product(by_blocks, by_panels)
-        ]
-        if len(self._shares) > 64:
-            self._shares = {}
-        found = self._shares[shape, count] = _Shares(tiles, shares, (size,))
-        return found
+
+@functools.lru_cache(maxsize=8192)  # deconv near the edges meets thousands of small shapes
+def _share_out(
+    shape: tuple[int, ...], packed: tuple[int, ...], tile: int, count: int
+) -> tuple[np.ndarray, list[_Share], tuple[int]]:
+    """For maps and filters of these shapes: the tiles, each thread's share, and its work's room."""
+    panels, points, _, depth, width = packed
+    # Each thread takes its own tiles where it can afford to read all the filters.
+    fewest = count if 4 * math.prod(packed) < _CHEAP_FILTERS else 1
+    tiles, bounds = tiling.blocks(shape[0], shape[1], shape[2], tile, fewest)
+    most = -(-len(tiles) // (len(bounds) - 1))
+    size = 2 * _HALFWAY + points**2 * (most * (round_up(depth, LANES) + width) + 64)
+    by_blocks = threads.split(len(bounds) - 1, count)
+    by_panels = threads.split(panels, count // len(by_blocks))
+    shares = [
+        (bounds[blocks.start : blocks.stop + 1], chosen.start, chosen.stop)
+        for blocks, chosen in itertools.product(by_blocks, by_panels)
+    ]
+    return tiles, shares, (size,)
 
 
 def ungroup(weights: np.ndarray, groups: int) -> np.ndarray:

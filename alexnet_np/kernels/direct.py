@@ -1,12 +1,13 @@
 """Convolution as a plain product, for 1 x 1 filters, for strides, and for long filters.
 
 For a block of output cells: gather what each reads into a row, and multiply the rows by the
-filters, one panel of output channels at a time.
+filters, one panel of output channels at a time. As in the fully connected layers, an input that is
+0 in all the rows of a register tile is skipped, which changes no sum.
 """
 
 from __future__ import annotations
 
-import itertools
+import functools
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from .convolution import ungroup
 from .jit import helper, kernel
 from .memory import aligned, round_up, scratch
 from .product import ROWS, WIDTH, running_tile
-from .vector import LANES, Pointer, any_unequal, load, maximum, pointer, splat, store
+from .vector import LANES, Pointer, absolute, any_unequal, load, maximum, pointer, splat, store
 
 _BLOCK_FLOATS = 96 * 1024  # of gathered rows, which stay in L2 while every panel uses them
 _FEWEST_CELLS, _MOST_CELLS = 54, 192  # in a block; they share one pass over the filters
@@ -32,6 +33,9 @@ class Direct:
         self.stride, self.channels = stride, round_up(outputs, WIDTH)
         self.bias = aligned((self.channels,))
         self.bias[:outputs] = bias
+        # An odd number of cache lines, with room for the last vector of a row to hang over.
+        pitch = (-(-(self.filters.shape[1] + LANES) // 16) | 1) * 16
+        self._rows = min(_MOST_CELLS, max(_FEWEST_CELLS, _BLOCK_FLOATS // pitch)), pitch
         with np.errstate(over="ignore"):  # it shows in the responses
             for panel, first in zip(self.filters, range(0, outputs, WIDTH), strict=True):
                 units = weights[first : first + WIDTH]
@@ -43,35 +47,27 @@ class Direct:
         outputs, depth, taps, _ = shape
         return -(-outputs // WIDTH), taps * taps * depth * groups, WIDTH
 
-    @staticmethod
-    def tiles(height: int, width: int, taps: int) -> int:
-        """The rows that a map of this size adds to the product."""
-        return height * width
-
     def __call__(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
         before: np.ndarray | None = None,
     ) -> bool:  # fmt: skip
         """As ``Convolution.__call__``, but every cell is computed, whatever came ``before``."""
-        panels, depth, _ = self.filters.shape
         cells, count = out.size // self.channels, threads.available()
-        # An odd number of cache lines, with room for the last vector of a row to hang over.
-        pitch = (-(-(depth + LANES) // 16) | 1) * 16
-        most = min(_MOST_CELLS, max(_FEWEST_CELLS, _BLOCK_FLOATS // pitch))
-        finite = []
+        common = x, float(floor), top, left, self.taps, self.stride, self.inputs
 
-        def run(part: tuple[slice, slice]) -> None:
-            own, chosen = part
-            finite.append(_convolve(
-                x, np.float32(floor), top, left, self.taps, self.stride, self.inputs, self.filters,
-                self.bias, own.start, own.stop, chosen.start, chosen.stop,
-                scratch("gathered", (most, pitch)), out,
-            ))  # fmt: skip
+        def run(share: tuple[int, int, int, int]) -> bool:
+            rows = scratch("gathered", self._rows)
+            return _convolve(*common, self.filters, self.bias, *share, rows, out)
 
-        by_cells = threads.split(cells, min(count, -(-cells // most)))
-        by_panels = threads.split(panels, count // len(by_cells))
-        threads.each(run, list(itertools.product(by_cells, by_panels)))
-        return all(finite)
+        return threads.every(run, _shares(cells, self._rows[0], len(self.filters), count))
+
+
+@functools.lru_cache(maxsize=256)
+def _shares(cells: int, most: int, panels: int, count: int) -> list[tuple[int, int, int, int]]:
+    """For each of ``count`` threads: its first and stop cell, and its first and stop panel."""
+    by_cells = threads.split(cells, min(count, -(-cells // most)))
+    by_panels = threads.split(panels, count // len(by_cells))
+    return [(a.start, a.stop, b.start, b.stop) for a in by_cells for b in by_panels]
 
 
 @helper
@@ -94,6 +90,26 @@ def _gather(
             row = row + inputs
 
 
+@helper
+def _list_live(
+    rows: Pointer, count: int, pitch: int, depth: int, sizes: Pointer, live: Pointer
+) -> int:
+    """List the inputs that are not 0 in all of some rows, and return their number.
+
+    ``sizes`` is room for ``depth`` floats.
+    """
+    listed = 0
+    for k in range(0, depth, LANES):
+        size = splat(0)
+        for row in range(count):
+            size = size + absolute(load(rows + row * pitch + k))
+        store(sizes + k, size)
+    for k in range(depth):
+        live[listed] = k
+        listed += sizes[k] != 0
+    return listed
+
+
 @kernel
 def _convolve(
     x: np.ndarray, floor: float, top: int, left: int, taps: int, stride: int, inputs: int,
@@ -104,7 +120,10 @@ def _convolve(
     depth, (most, pitch), (_, height, width, pixel) = filters.shape[1], rows.shape, out.shape
     cells = stop_cell - first_cell
     blocks = -(-cells // most)
-    overflow = splat(0)
+    chunks, most_tiles = -(-depth // _DEPTH), -(-most // ROWS)
+    live = np.empty(chunks * most_tiles * _DEPTH, np.int32)  # by chunk of inputs, and by tile
+    starts = np.empty((chunks, most_tiles + 1), np.int64)  # the bounds of those lists
+    sizes, overflow = np.empty(_DEPTH, np.float32), splat(0)
     for block in range(blocks):
         first = first_cell + cells * block // blocks
         count = first_cell + cells * (block + 1) // blocks - first
@@ -119,19 +138,30 @@ def _convolve(
             if i == height:
                 image, i = image + 1, 0
         tiles = -(-count // ROWS)
-        pace = -(-WIDTH // tiles)
         short, taller = divmod(count, tiles)
+        for chunk in range(chunks):
+            a, listed = pointer(rows) + chunk * _DEPTH, chunk * most_tiles * _DEPTH
+            for tile in range(tiles):
+                tall, starts[chunk, tile] = short + (tile < taller), listed
+                steps = min(_DEPTH, depth - chunk * _DEPTH)
+                listed += _list_live(a, tall, pitch, steps, pointer(sizes), pointer(live) + listed)
+                a = a + tall * pitch
+            starts[chunk, tiles] = listed
         for panel in range(first_panel, stop_panel):
-            for k in range(0, depth, _DEPTH):
-                steps = min(_DEPTH, depth - k)
+            for chunk in range(chunks):
+                k, begun = chunk * _DEPTH, starts[chunk, 0]
                 weights = pointer(filters) + (panel * depth + k) * WIDTH
+                size = min(_DEPTH, depth - k) * WIDTH
+                # The weights needed next are fetched at an even pace through all of these steps.
+                pace = -(-size // max(1, starts[chunk, tiles] - begun))
                 a, c = pointer(rows) + k, pointer(out) + first * pixel + panel * WIDTH
                 for tile in range(tiles):
-                    tall = short + (tile < taller)
+                    tall, listed = short + (tile < taller), starts[chunk, tile]
                     start, apart = (c, pixel) if k else (pointer(bias) + panel * WIDTH, 0)
                     overflow = overflow + running_tile(
-                        tall, steps, a, pitch, weights, start, apart, c, pixel,
-                        weights + steps * (WIDTH + tile * pace), pace,
+                        tall, starts[chunk, tile + 1] - listed, pointer(live) + listed, a, pitch,
+                        weights, start, apart, c, pixel, weights + size + (listed - begun) * pace,
+                        pace,
                     )  # fmt: skip
                     a, c = a + tall * pitch, c + tall * pixel
     return not any_unequal(overflow, splat(0))

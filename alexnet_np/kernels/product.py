@@ -37,10 +37,12 @@ def _addresses(e: Emitter, start: Any, rows: int, vectors: int, pitch: Any = Non
 
 
 def _dense_step(
-    e: Emitter, vectors: int, a: Any, stride: Any, b: Any, ahead: Any, pace: Any
+    e: Emitter, vectors: int, a: Any, stride: Any, b: Any, ahead: Any, pace: Any, live: Any = None
 ) -> Any:
     def step(k: Any) -> Any:
         e.prefetch(e.at(ahead, e.times(k, pace)))
+        if live is not None:
+            k = e.builder.sext(e.builder.load(e.at(live, k)), cgutils.intp_t)
         column, weights = e.at(a, k), e.at(b, e.times(k, vectors * LANES))
         return lambda r: e.at(column, e.times(r, stride)), weights
 
@@ -108,18 +110,19 @@ def multiply(
 
 @intrinsic
 def running_tile(
-    _: Any, rows: Any, depth: Any, a: Any, stride: Any, b: Any, s: Any, s_pitch: Any, c: Any,
-    c_pitch: Any, ahead: Any, pace: Any,
+    _: Any, rows: Any, depth: Any, live: Any, a: Any, stride: Any, b: Any, s: Any, s_pitch: Any,
+    c: Any, c_pitch: Any, ahead: Any, pace: Any,
 ) -> Any:  # fmt: skip
     """C (rows x WIDTH) = S + A B, as ``dense_tile``, where S and C are parts of wider matrices.
 
-    Returns a vector that is 0 unless a sum has overflowed.
+    Only the ``depth`` inputs that ``live`` lists are used. Returns a vector that is 0 unless a sum
+    has overflowed.
     """
 
     def emit(e: Emitter, *args: Any) -> Any:
-        rows, depth, a, stride, b, s, s_pitch, c, c_pitch, ahead, pace = args
+        rows, depth, live, a, stride, b, s, s_pitch, c, c_pitch, ahead, pace = args
         vectors, zero = WIDTH // LANES, e.splat(0.0)
-        step = _dense_step(e, vectors, a, stride, b, ahead, pace)
+        step = _dense_step(e, vectors, a, stride, b, ahead, pace, live)
         overflow = cgutils.alloca_once_value(e.builder, zero)
         for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
             targets = _addresses(e, c, height, vectors, c_pitch)
@@ -132,7 +135,7 @@ def running_tile(
             e.builder.store(functools.reduce(e.builder.fadd, checks), overflow)
         return e.builder.load(overflow, typ=FLOATS)
 
-    arguments = _intp, _intp, a, _intp, b, s, _intp, c, _intp, ahead, _intp
+    arguments = _intp, _intp, live, a, _intp, b, s, _intp, c, _intp, ahead, _intp
     return Vector(types.float32)(*arguments), emitting(emit)
 
 

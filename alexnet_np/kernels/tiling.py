@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 
 import numpy as np
@@ -13,28 +12,39 @@ from .vector import LANES, Pointer, any_unequal, load, pointer
 from .winograd import LARGEST_TILE
 
 #: Tiles that share one pass over the filters. More would push their inputs out of the cache.
-BLOCK = 72
+BLOCK = 75
 #: The fields of a tile: its image, and its first cell and size in the output map.
 IMAGE, ROW, COLUMN, HEIGHT, WIDTH = range(5)
 
 
-@functools.lru_cache(maxsize=8192)  # deconv near the edges meets thousands of small shapes
+def points_along(length: int, taps: int, tile: int) -> int:
+    """The products, along one axis, of a map that is covered by tiles of up to this size."""
+    return length + (taps - 1) * math.ceil(length / tile)
+
+
+def best_tile(taps: int, side: int) -> int:
+    """For maps of this side. A tile over 5 rounds worse and has larger filters, so it must pay."""
+    largest = LARGEST_TILE[taps]
+    modest = min(largest, 5)
+    products, fewer = (points_along(side, taps, tile) ** 2 for tile in (modest, largest))
+    return largest if fewer < products * 15 / 16 else modest
+
+
 def blocks(
-    images: int, height: int, width: int, taps: int, fewest: int, most: int
+    images: int, height: int, width: int, largest: int, fewest: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """A row of fields for each tile, and the bounds of their blocks, at least ``fewest`` of them.
 
     A shorter or narrower tile lacks the last point on that axis. Within a block the order is
     tall-narrow, tall-wide, short-wide, short-narrow, so each point's tiles lie side by side.
     """
-    largest = LARGEST_TILE[taps]
     rows, columns = (threads.split(n, math.ceil(n / largest)) for n in (height, width))
     one = [(0, r.start, c.start, r.stop - r.start, c.stop - c.start) for r in rows for c in columns]
     tiles = np.tile(one, (images, 1))
     tiles[:, IMAGE] = np.arange(images).repeat(len(one))
     tall, wide = (tiles[:, HEIGHT:] == tiles[:, HEIGHT:].max(axis=0)).T
     kind = np.where(tall, wide, 3 - wide)
-    parts = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / most)))
+    parts = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / BLOCK)))
     for members in parts:
         tiles[members] = tiles[members][np.argsort(kind[members], kind="stable")]
     return tiles, np.array([0, *(members.stop for members in parts)])

@@ -215,13 +215,6 @@ def splat(_: Any, scalar: Any) -> Any:
 
 
 @intrinsic
-def copy4(_: Any, target: Any, source: Any) -> Any:
-    """Copy four floats in one move."""
-    four = ir.VectorType(ir.FloatType(), 4)
-    return types.void(target, source), emitting(lambda e, t, s: e.store(t, e.load(s, four)))
-
-
-@intrinsic
 def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return a(a, a, a, a), emitting(Emitter.where_greater)
 

@@ -20,9 +20,9 @@ from .vector import FLOATS, LANES, Emitter, Pointer, Vector, emitting
 
 #: None is the point at infinity. Each prefix is a set that keeps rounding errors small.
 POINTS = (None, *map(Fraction, ("0", "1", "-1", "2", "-1/2", "1/2", "-2")))
-#: The largest tile for each filter length. One more would cost a digit of accuracy.
-LARGEST_TILE = {3: 5, 5: 4}
-MOST_POINTS = len(POINTS)
+MOST_POINTS = len(POINTS)  # one more would cost a digit of accuracy
+#: The largest tile for each filter length.
+LARGEST_TILE = {taps: MOST_POINTS + 1 - taps for taps in (3, 4, 5)}
 
 #: One output of a transform: a scale, and coefficients that are exact in float32.
 Row = tuple[Fraction, list[Fraction]]

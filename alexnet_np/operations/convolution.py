@@ -17,6 +17,7 @@ from ..kernels.direct import Direct
 from ..kernels.errors import InputError
 from ..kernels.memory import read_only, round_up, scratch
 from ..kernels.pixels import space_to_depth
+from ..kernels.tiling import best_tile
 from ..kernels.vector import LANES
 from ..kernels.winograd import LARGEST_TILE
 from .base import NO_FLOOR, Descent, LastPart, Maps, Operation, Sliding, Step
@@ -46,7 +47,7 @@ class Convolution(Sliding):
         folding: the side of the squares of the source that count as one cell.
         strided: whether a stride remains after that.
         taps: the side of the filters that the kernel is given.
-        method: that kernel's class.
+        tile: the side of the largest tiles, or 1 for a product.
     """
 
     layer: weights.Convolution
@@ -58,7 +59,7 @@ class Convolution(Sliding):
         self.strided = self.stride > self.folding
         self.taps = self.kernel if self.strided else _taps(self.kernel, self.folding)
         tiled = self.taps in LARGEST_TILE and not self.strided
-        self.method: type[Winograd | Direct] = Winograd if tiled else Direct
+        self.tile = best_tile(self.taps, self.side) if tiled else 1
         self.units, self._depth = len(layer.weights), layer.weights.shape[1] * self.folding**2
         panels, *_, width = self._packed_shape(self.units, self._depth)
         self.channels = panels * width
@@ -72,7 +73,7 @@ class Convolution(Sliding):
         return None
 
     def rows(self, window: Window) -> int:
-        return self.method.tiles(*window.size, self.taps)
+        return math.prod(math.ceil(length / self.tile) for length in window.size)
 
     def packed_bytes(self) -> int:
         groups = self.layer.groups
@@ -81,7 +82,16 @@ class Convolution(Sliding):
         return 4 * (math.prod(up) + math.prod(down))
 
     def _packed_shape(self, outputs: int, depth: int) -> tuple[int, ...]:
-        return self.method.packed_shape((outputs, depth, self.taps, self.taps), self.layer.groups)
+        shape, groups = (outputs, depth, self.taps, self.taps), self.layer.groups
+        if self.tile == 1:
+            return Direct.packed_shape(shape, groups)
+        return Winograd.packed_shape(shape, groups, self.tile)
+
+    def _kernel(self, filters: np.ndarray, bias: np.ndarray) -> Winograd | Direct:
+        """For these filters, at a stride of 1."""
+        if self.tile == 1:
+            return Direct(filters, bias, self.layer.groups)
+        return Winograd(filters, bias, self.layer.groups, self.tile)
 
     def _forward_kernel(self, grey: bool = False) -> Winograd | Direct:
         def pack() -> Winograd | Direct:
@@ -89,7 +99,7 @@ class Convolution(Sliding):
             if self.strided:
                 return Direct(layer.weights, layer.bias, layer.groups, self.stride)
             filters = layer.weights.sum(1, np.float64, keepdims=True) if grey else layer.weights
-            return self.method(fold(filters, self.folding), layer.bias, layer.groups)
+            return self._kernel(fold(filters, self.folding), layer.bias)
 
         return self.packed("grey" if grey else "forward", pack)
 
@@ -113,7 +123,7 @@ class Convolution(Sliding):
             filters, groups = fold(self.layer.weights, self.folding), self.layer.groups
             grouped = filters.reshape(groups, -1, *filters.shape[1:])
             turned = np.concatenate(grouped.swapaxes(1, 2)[..., ::-1, ::-1])
-            return self.method(turned, np.zeros(len(turned)), groups)
+            return self._kernel(turned, np.zeros(len(turned)))
 
         back, reach = self.packed("transposed", pack), self.taps - 1
         out = descent.room((len(signal.values), *size, back.channels))

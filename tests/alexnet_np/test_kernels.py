@@ -16,6 +16,7 @@ from tests.support import assert_close, noise
 from .graphs import networks
 
 any_network = st.one_of(networks(), networks(dense=True))
+AS_FOR_LARGE_MAPS = {"_PART_FLOATS": 0, "_PASSING_BYTES": 0, "BLOCK": 0, "_FEWEST_ROWS": 0}
 
 
 @given(any_network)
@@ -54,8 +55,7 @@ def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count,
         image[*rng.integers(image.shape)] += 50
     alexnet_np.set_threads(count)
     alone = [net.forward(image[None], net.layers) for image in batch]
-    as_for_large_maps = {"_PART_FLOATS": 0, "BLOCK": 0, "_FEWEST_ROWS": 0, "_SLAB_IMAGES": 3}
-    with mock.patch.multiple(engine, **as_for_large_maps):
+    with mock.patch.multiple(engine, **AS_FOR_LARGE_MAPS, _SLAB_IMAGES=3):
         for layer, maps in alexnet_np.Network(net.model).forward(batch, net.layers).items():
             assert maps.tobytes() == np.concatenate([one[layer] for one in alone]).tobytes()
 
@@ -87,8 +87,7 @@ def test_a_feed_gives_the_bits_of_its_batch_and_makes_each_image_once(case, coun
 
     expected = net.forward(batch, net.layers)
     alexnet_np.set_threads(count)
-    small_waves = {"_PART_FLOATS": 0, "BLOCK": 0, "_WAVE_PARTS": 1, "_SLAB_IMAGES": slab}
-    with mock.patch.multiple(engine, **small_waves):
+    with mock.patch.multiple(engine, **AS_FOR_LARGE_MAPS, _WAVE_IMAGES=1, _SLAB_IMAGES=slab):
         found = alexnet_np.Network(net.model).forward(Feed(11, batch.shape[1:], fill), net.layers)
     assert sorted(made) == list(range(11))
     for layer, maps in found.items():

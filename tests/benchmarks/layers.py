@@ -15,11 +15,10 @@ import numpy as np
 
 import alexnet_np
 import weights
-from alexnet_np.kernels.direct import Direct
 from alexnet_np.kernels.memory import aligned
 from alexnet_np.kernels.product import ROWS, WIDTH, multiply
+from alexnet_np.kernels.tiling import points_along
 from alexnet_np.kernels.vector import pointer
-from alexnet_np.kernels.winograd import LARGEST_TILE
 
 from . import architectures
 from .workloads import in_turns, jpegs
@@ -44,9 +43,9 @@ def multiply_adds(net, layer, below):
         live = inputs.reshape(-1, ROWS, inputs.shape[1]).any(axis=1).mean()
         return layer.weights.size, layer.weights.size * live
     side, own = net.map_size(layer.name)[0], net._graph[layer.name]
-    if own.method is Direct:
+    if own.tile == 1:
         return (layer.weights.size * side**2,) * 2
-    points = side + (own.taps - 1) * -(-side // LARGEST_TILE[own.taps])
+    points = points_along(side, own.taps, own.tile)
     return layer.weights.size * side**2, layer.weights[..., 0, 0].size * (own.folding * points) ** 2
 
 
