@@ -26,6 +26,7 @@ ROWS = (
     "vgg16",
     "resnet18",
     "resnet50",
+    "trained",
     "scan",
     "scan_resnet18",
     "blur",
@@ -75,7 +76,7 @@ def start(work):
     def cold():
         assert "Compiling" in call(*command, ALEXNET_NP_CACHE=str(work / "cold")).stderr
 
-    yield "`classify` with a cold cache", in_turns({0: cold}, 1)[0], 30
+    yield "`classify` with a cold cache", in_turns({0: cold}, 1)[0], 15
 
 
 def main(chosen):

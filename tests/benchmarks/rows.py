@@ -13,9 +13,11 @@ from PIL import Image
 
 import alexnet_np
 import hmax
+import weights
 from analysis.results.folder import Folder
 from analysis.running.centring import by_centre
 from tests.caffe import reference
+from weights import hub
 
 from . import architectures, peers
 from .checksums import checksums  # noqa: F401 (a row)
@@ -83,7 +85,7 @@ def forward_row(job, net, x, outputs, bar):
 
 def forward(work):
     net, x = setup(work)
-    forward_row("`forward` to fc8, batch 64", net, x, ["fc8"], 2)
+    forward_row("`forward` to fc8, batch 64", net, x, ["fc8"], 3)
 
 
 def one_core(work):
@@ -91,8 +93,8 @@ def one_core(work):
 
 
 def small(work):
-    for count in 1, 7:
-        forward_row(f"the same, batch {count}", *setup(work, count), ["fc8"], 1.2)
+    for count, bar in (1, 1.6), (7, 1.2):
+        forward_row(f"the same, batch {count}", *setup(work, count), ["fc8"], bar)
 
 
 def maps(work):
@@ -109,23 +111,30 @@ def avx2(work):
 def _deep(work, model, bar):
     net = alexnet_np.Network(model)
     files = sorted((work / "jpegs").iterdir())[:16]
-    x = np.array([alexnet_np.preprocess(f, size=net.input_size) for f in files])
-    graph = peers.onnx_graph(model.layers, net.layers[-1:], net.input_size)
+    x, last = np.array([net.preprocess(f) for f in files]), net.main_layers[-1]
+    graph = peers.onnx_graph(net.up_to(last), [last], net.input_size)
     others = {name: functools.partial(run, x) for name, run in openvinos(graph, len(x)).items()}
-    seconds = race(lambda: net.forward(x, net.layers[-1]).values(), others, 6, 1)
+    seconds = race(lambda: net.forward(x, last).values(), others, 6, 1)
     row(f"`forward` of {model.name}, batch 16", seconds, bar, len(x))
 
 
 def vgg16(work):
-    _deep(work, architectures.vgg16(), 2.7)
+    _deep(work, architectures.vgg16(), 3)
 
 
 def resnet18(work):
-    _deep(work, architectures.resnet18(), 1.8)
+    _deep(work, architectures.resnet18(), 2)
 
 
 def resnet50(work):
-    _deep(work, architectures.resnet50(), 1.2)
+    _deep(work, architectures.resnet50(), 1.3)
+
+
+def trained(work):
+    """Products skip zeros, so speed depends on the weights. For the networks already fetched."""
+    for name in "vgg16", "resnet18", "resnet50":
+        if hub.cached(hub.HUB_FILES[name]):
+            _deep(work, dataclasses.replace(weights.load(name), name=f"trained `{name}`"), None)
 
 
 def on_its_field(net, layer):
@@ -154,7 +163,7 @@ def gradient(work):
 
 def record(work):
     net, x = setup(work, 256)
-    for layer in "conv2", "conv3":
+    for layer, bar in ("conv2", 2), ("conv3", 1.5):
         side = net.receptive_field(layer).size
         field, unpadded = on_its_field(net, layer)
         short = alexnet_np.Network(type(net.model)(unpadded, "cropped"))
@@ -163,7 +172,7 @@ def record(work):
             for name, run in frameworks(short, [layer], len(x), side).items()
         }
         seconds = race(lambda layer=layer: net.record(x, layer).values(), others, 8, 4)
-        row(f"`record` of {layer}, batch 256", seconds, 1.5, len(x))
+        row(f"`record` of {layer}, batch 256", seconds, bar, len(x))
 
 
 def deconv(work):
