@@ -14,7 +14,12 @@ from .operations import Operation
 
 
 class Extremes(NamedTuple):
-    """Each (N, units). A cell is ``row * width + column``; among equal values, the first."""
+    """Each (N, units). A cell is ``row * width + column``; among equal values, the first.
+
+    Attributes:
+        maximum, minimum: the largest and the smallest value of each map.
+        maximum_cell, minimum_cell: where they lie.
+    """
 
     maximum: np.ndarray
     maximum_cell: np.ndarray

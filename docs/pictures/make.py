@@ -17,7 +17,7 @@ import jupytext
 import nbclient
 from nbformat import NotebookNode
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import analysis.cli
 
@@ -55,7 +55,8 @@ def photograph(results: Path, address: str, name: str, height: int) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": height}, offline=True)
         page.goto(f"{(results / 'index.html').as_uri()}#{address}", wait_until="networkidle")
-        page.get_by_text("Loading").wait_for(state="hidden")
+        expect(page.get_by_text("Loading")).to_have_count(0, timeout=60_000)
+        page.wait_for_timeout(1000)  # for the pictures
         keep(page.screenshot(), name)
 
 
@@ -63,20 +64,23 @@ def tutorial(folder: Path) -> None:
     notebook = jupytext.read(DOCS / "tutorial.py")
     nbclient.execute(notebook, cwd=str(folder))
     (DOCS / "tutorial.md").write_text("\n\n".join(paragraphs(notebook, folder)) + "\n")
-    photograph(folder / "tutorial-results", "res3a:37", "tutorial-atlas.png", 900)
+    photograph(folder / "tutorial-results", "res3a:37", "tutorial-atlas.png", 1500)
 
 
-def atlas(folder: Path) -> None:
+def caffenet(folder: Path) -> None:
     common = ["--weights", os.environ.get("WEIGHTS") or "caffenet", "--out", str(folder)]
     for command in "blur", "fields", "gratings", "synthesise":
         if analysis.cli.main([command, "--layers", "conv2", "--no-figures", *common]):
             raise SystemExit(1)
     if analysis.cli.main(["report", str(folder)]):
         raise SystemExit(1)
-    photograph(folder, "conv2:118", "atlas.png", 620)
+    photograph(folder, "atlas?view=gallery", "atlas.png", 520)
+    figure = analysis.blur.figures.example_units(analysis.load(folder / "blur.nc"), [118, 19, 164])
+    figure.savefig(png := io.BytesIO(), format="png", dpi=150)
+    keep(png.getvalue(), "overview.png")
 
 
 if __name__ == "__main__":
-    for make in tutorial, atlas:
+    for make in tutorial, caffenet:
         with tempfile.TemporaryDirectory() as temporary:
             make(Path(temporary).resolve())
