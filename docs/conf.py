@@ -9,7 +9,7 @@ sys.path.append(str(Path(__file__).parent / "reference"))
 
 project, release = "alexnet-np", alexnet_np.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "public_names"]
-exclude_patterns = ["**.ipynb_checkpoints"]
+exclude_patterns = ["**.ipynb_checkpoints", "tutorial-results"]
 myst_heading_anchors = 3  # as a forge makes them
 smartquotes = False  # or an --option would get a dash
 
