@@ -6,6 +6,7 @@ import collections
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +23,7 @@ from .tiles import GRID, Format, Tile
 GROUP = 8
 #: Of the pages that are drawn together. A photograph's pixel takes a quarter of a byte to keep.
 _MOST_PIXELS = 1_400_000_000
+_WRITERS = 16  # they mostly wait for the disk, which serves them together
 
 
 @dataclass
@@ -98,7 +100,8 @@ class _Round:
             yield from (together or _one_by_one)(own, self._keep)
 
     def write(self, results: Results) -> None:
-        threads.each(lambda page: page[0].write(*page[1:], self._tiles, results), self._todo)
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            list(pool.map(lambda page: page[0].write(*page[1:], self._tiles, results), self._todo))
 
     def _keep(self, pictures: np.ndarray, spots: Sequence[Sequence[Spot]]) -> None:
         # By side and format: the pictures that are wanted so, each with its spots.

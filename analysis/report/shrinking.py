@@ -12,10 +12,10 @@ from alexnet_np.kernels.memory import read_only
 
 
 def resized(pictures: np.ndarray, side: int) -> np.ndarray:
-    """uint8 RGB (N, H, W, 3) as (N, side, side, 3)."""
+    """uint8 RGB (N, H, W, 3) as (N, side, side, 4), with the spare byte that Pillow likes."""
     # Pictures of a network's input already lie in memory as planes of blue, green and red.
     planes = read_only(np.moveaxis(pictures[..., ::-1], -1, 1), np.uint8)
-    out = np.empty((len(planes), side, side, 3), np.uint8)
+    out = np.empty((len(planes), side, side, 4), np.uint8)
     _resize(planes, *_taps(planes.shape[2], side), *_taps(planes.shape[3], side), out)
     return out
 

@@ -8,6 +8,7 @@ to the same pixels as if it had been compressed whole.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 import struct
@@ -39,20 +40,20 @@ class Format(NamedTuple):
     fine: bool
 
     def tiles(self, pictures: np.ndarray) -> list[Tile]:
-        """uint8 RGB (N, H, W, 3), each in the top left corner of a grey tile."""
+        """uint8 RGBX (N, H, W, 4), each in the top left corner of a grey tile."""
         count, height, width, _ = pictures.shape
-        padded = np.full((count, round_up(height, GRID), self.width, 3), GREY, np.uint8)
+        padded = np.full((count, round_up(height, GRID), self.width, 4), GREY, np.uint8)
         padded[:, :height, :width] = pictures
-        _, rows = self._compress(padded.reshape(-1, self.width, 3))
+        _, rows = _compress(padded.reshape(-1, self.width, 4), self.fine)
         each = len(rows) // count
         return [rows[first : first + each] for first in range(0, len(rows), each)]
 
     def blank(self, height: int) -> Tile:
-        return self.tiles(np.empty((1, height, 0, 3), np.uint8))[0]
+        return self.tiles(np.empty((1, height, 0, 4), np.uint8))[0]
 
     def page(self, bands: Sequence[Sequence[Tile]]) -> bytes:
         """The file of these bands, one below another. Each has as many tiles, of one height."""
-        header, squares = self._compress(np.zeros((GRID, self.width, 3), np.uint8))
+        header, squares = _sample(self)
         rows = [row for band in bands for across in zip(*band, strict=True) for row in across]
         size = len(rows) // len(bands[0]) * GRID // len(squares), len(bands[0]) * self.width
         at = header.index(_FRAME) + 5  # past the marker, its length and the bits of a sample
@@ -61,15 +62,21 @@ class Format(NamedTuple):
             [header[:at], struct.pack(">HH", *size), header[at + 4 :], *body[:-1], _END]
         )
 
-    def _compress(self, pixels: np.ndarray) -> tuple[bytes, list[bytes]]:
-        """The header, and the code of each row of squares."""
-        quality, subsampling = (90, 0) if self.fine else (80, 2)
-        with tempfile.TemporaryFile() as file:  # Pillow lets go of the GIL only for a real file
-            Image.fromarray(pixels).save(
-                file, "JPEG", quality=quality, subsampling=subsampling, restart_marker_rows=1
-            )
-            file.seek(0)
-            content = file.read()
-        scan = content.index(_SCAN) + len(_SCAN)
-        start = scan + int.from_bytes(content[scan : scan + 2])
-        return content[:start], _RESTART.split(content[start : -len(_END)])
+
+@functools.cache
+def _sample(form: Format) -> tuple[bytes, list[bytes]]:
+    return _compress(np.zeros((GRID, form.width, 4), np.uint8), form.fine)
+
+
+def _compress(pixels: np.ndarray, fine: bool) -> tuple[bytes, list[bytes]]:
+    """The header, and the code of each row of squares."""
+    quality, subsampling = (90, 0) if fine else (80, 2)
+    with tempfile.TemporaryFile() as file:  # Pillow lets go of the GIL only for a real file
+        Image.frombuffer("RGBX", pixels.shape[1::-1], pixels).save(
+            file, "JPEG", quality=quality, subsampling=subsampling, restart_marker_rows=1
+        )
+        file.seek(0)
+        content = file.read()
+    scan = content.index(_SCAN) + len(_SCAN)
+    start = scan + int.from_bytes(content[scan : scan + 2])
+    return content[:start], _RESTART.split(content[start : -len(_END)])
