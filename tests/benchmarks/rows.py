@@ -275,11 +275,16 @@ def scan(work):
     _scan(work, "`scan` command", net, command, work / "jpegs", 64, 3)
 
 
-def scan_resnet18(work):
+def _on_resnet18(work, name):
+    """The seeded network, and ``_command`` for one of ours on its file."""
     model, file = architectures.resnet18(), work / "resnet18.onnx"
     file.write_bytes(peers.onnx_graph(model.layers, [model.layers[-1].name], model.input_size))
-    net = alexnet_np.load(file, preprocessing="caffe")
-    command = functools.partial(_command, work, "scan", "--preprocessing=caffe", weights=file)
+    command = functools.partial(_command, work, name, "--preprocessing=caffe", weights=file)
+    return alexnet_np.load(file, preprocessing="caffe"), command
+
+
+def scan_resnet18(work):
+    net, command = _on_resnet18(work, "scan")
     images = work / "fewer jpegs"
     images.mkdir()
     for image in sorted((work / "jpegs").iterdir())[:1920]:
@@ -306,17 +311,15 @@ def blur(work):
 
 def blur_resnet18(work):
     """The peer would take minutes, and the same for any shape, so it gets every fifth."""
-    model, file, answer = architectures.resnet18(), work / "resnet18.onnx", work / "answer.npy"
-    file.write_bytes(peers.onnx_graph(model.layers, ["fc1000"], model.input_size))
-    net, step, groups = alexnet_np.Network(model), 5, []
+    net, command = _on_resnet18(work, "blur")
+    answer, step, groups = work / "answer.npy", 5, []
     for centre, layers in by_centre(net, net.main_layers[1:]):
         graph = work / f"centre {centre}.onnx"
         graph.write_bytes(peers.centre_graph(net, layers))
         groups += [graph, centre]
-    options = "--weights", file, "--preprocessing", "caffe:size=224", "--out", work / "out"
-    script, printed = (*SCRIPT, "blur", answer, step, 16, 1, model.input_size, *groups), []
-    ours = functools.partial(call, *OURS, "blur", "--no-figures", *options, fresh=work / "out")
+    script, printed = (*SCRIPT, "blur", answer, step, 16, 1, net.input_size, *groups), []
     net.record(np.zeros((1, 224, 224)))  # so that nothing is left to compile
+    ours = command("--no-figures")
     peer = "SciPy, OpenVINO on grey fields"
     seconds = in_turns({"ours": ours, peer: lambda: printed.append(call(*script).stdout)}, 1)
     seconds[peer] += float(printed[0]) * (362 / len(range(0, 362, step)) - 1)
