@@ -15,7 +15,7 @@ from .images import Picture
 from .levels import Samples
 
 #: About the most that is held at once: as it is stored, and once it is decoded.
-_GROUP_BYTES, _GROUP_PIXELS = 2 << 20, 1_500_000
+_GROUP_BYTES, _GROUP_PIXELS = 1 << 20, 1_100_000
 
 
 class Stored(NamedTuple):

@@ -6,6 +6,9 @@ does not depend on how they were batched or sharded.
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterable
+
 import numpy as np
 
 from alexnet_np.kernels.jit import helper, kernel
@@ -40,29 +43,33 @@ def _place(best: Entries, column: int, response: float, image: int, cell: int) -
 
 @kernel
 def offer(
-    best: Entries, first: int, sign: int, responses: np.ndarray, images: np.ndarray,
-    cells: np.ndarray,
-) -> None:  # fmt: skip
-    """Rank ``sign`` times ``responses`` (images, units), in the lists from ``first`` on.
-
-    A row whose image is -1 is passed over.
-    """
-    least = best[0][-1, first:]
+    best: Entries, sign: int, responses: np.ndarray, images: np.ndarray, cells: np.ndarray
+) -> None:
+    """Rank ``sign`` times ``responses`` (images, lists). A row whose image is -1 is passed over."""
+    least = best[0][-1]
     for row in range(len(images)):
         if images[row] < 0:
             continue
         for unit in range(responses.shape[1]):
             response = np.float32(sign) * responses[row, unit]
             if response > least[unit]:
-                _place(best, first + unit, response, images[row], cells[row, unit])
+                _place(best, unit, response, images[row], cells[row, unit])
 
 
-def contenders(ranked: Entries, least: np.ndarray) -> Contenders:
-    """The entries that beat the ``least`` of their lists. After many images, few do."""
+def contenders(ranked: Entries, first: int, least: np.ndarray) -> Contenders:
+    """The entries that beat the ``least`` of their lists, which are numbered from ``first``."""
     responses, images, cells = ranked
     places = np.flatnonzero(responses > least)
-    lists = (places % len(least)).astype(np.int32)
+    lists = (places % len(least) + first).astype(np.int32)
     return lists, (responses.take(places), images.take(places), cells.take(places))
+
+
+def entrants(offered: Iterable[Contenders], images: range) -> list[int]:
+    """Those of ``images`` that have any entry."""
+    entered = np.zeros(len(images), bool)
+    for _, (_, numbers, _) in offered:
+        entered[numbers - images.start] = True
+    return list(itertools.compress(images, entered))
 
 
 @kernel

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -95,8 +94,8 @@ class Scan(ImageJob):
         return functools.partial(self.compute, least=shard.arrays["response"][-1])
 
     def compute(
-        self, items: range, least: np.ndarray | float = -np.inf
-    ) -> tuple[ranking.Contenders, dict[str, Any]]:
+        self, items: range, least: np.ndarray | None = None
+    ) -> tuple[list[ranking.Contenders], dict[str, Any]]:
         """``least`` has the last response of each list so far, and may rise meanwhile.
 
         What cannot beat it is dropped here, so that the thread that merges has little to do.
@@ -112,13 +111,13 @@ class Scan(ImageJob):
             faults[reading.index] = reading.fault
             return lambda out: out.fill(0)
 
-        batch = feed(self.images, items, side, mean[::-1], painter)
-        found = self.net.extremes(batch, self.layers, interior=self.options.interior)
+        found = self.net.extremes(
+            feed(self.images, items, side, mean[::-1], painter), self.layers,
+            interior=self.options.interior,
+        )  # fmt: skip
         images = np.array([-1 if index in faults else index for index in items], np.int32)
-        contenders = _contenders(found.values(), images, self.options.top, least)
-        _, (_, entered, _) = contenders
-        counts = np.bincount(entered - items.start, minlength=len(items)).tolist()
-        winners = itertools.compress(items, counts)
+        contenders = [*_contenders(found.values(), images, self.options.top, least)]
+        winners = ranking.entrants(contenders, items)
         return contenders, {
             "winners": {str(i): (self.image_name(i), digests[i]) for i in winners},
             "skipped": [(self.image_name(index), fault) for index, fault in faults.items()],
@@ -138,7 +137,7 @@ class Scan(ImageJob):
         whole = next(remaining)
         for part in remaining:
             least = whole.arrays["response"][-1]
-            _absorb(whole, ranking.contenders(_entries(part), least), part.notes)
+            _absorb(whole, [ranking.contenders(_entries(part), 0, least)], part.notes)
         _forget_losers(whole)
         if not whole.notes["winners"]:
             name, reason = whole.notes["skipped"][0]
@@ -152,23 +151,26 @@ def _entries(shard: Shard) -> ranking.Entries:
 
 
 def _contenders(
-    found: Collection[Extremes], images: np.ndarray, top: int, least: np.ndarray | float
-) -> ranking.Contenders:
-    """Of a batch's best few for each list, those that beat ``least``."""
-    units = sum(layer.maximum.shape[1] for layer in found)
-    best = ranking.empty(min(top, len(images)), len(KINDS) * units)
-    best[0][...] = least = np.full(len(KINDS) * units, least, np.float32)
+    found: Collection[Extremes], images: np.ndarray, top: int, least: np.ndarray | None
+) -> Iterator[ranking.Contenders]:
+    """Of a batch's best few for each list, those that beat ``least``: a layer's at a time."""
+    tops = ((1, layer.maximum, layer.maximum_cell) for layer in found)
+    bottoms = ((-1, layer.minimum, layer.minimum_cell) for layer in found)
     first = 0
-    for layer in found:
-        high, high_cell, low, low_cell = map(np.ascontiguousarray, layer)  # so it compiles once
-        ranking.offer(best, first, 1, high, images, high_cell)
-        ranking.offer(best, units + first, -1, low, images, low_cell)
-        first += layer.maximum.shape[1]
-    return ranking.contenders(best, least)
+    for sign, responses, cells in (*tops, *bottoms):
+        units = responses.shape[1]
+        bar = np.full(units, -np.inf if least is None else least[first : first + units], np.float32)
+        best = ranking.empty(min(top, len(images)), units)
+        best[0][...] = bar
+        responses, cells = map(np.ascontiguousarray, (responses, cells))  # so it compiles once
+        ranking.offer(best, sign, responses, images, cells)
+        yield ranking.contenders(best, first, bar)
+        first += units
 
 
-def _absorb(shard: Shard, contenders: ranking.Contenders, notes: dict[str, Any]) -> None:
-    ranking.admit(_entries(shard), *contenders)
+def _absorb(shard: Shard, contenders: list[ranking.Contenders], notes: dict[str, Any]) -> None:
+    for lists, entries in contenders:
+        ranking.admit(_entries(shard), lists, entries)
     add_checks(shard.notes, notes)
     shard.notes["skipped"] += notes["skipped"]
     shard.notes["winners"] |= notes["winners"]

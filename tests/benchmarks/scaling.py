@@ -138,6 +138,7 @@ def gil_row(work, name, seconds, lines):
 def memory_rows(work, counts):
     """Every thread gets two batches, so that all its buffers are in use."""
     peaks = {}
+    os.environ["MALLOC_ARENA_MAX"] = "1024"  # glibc allows 8 a core, so a node's threads share none
     for threads in counts:
         images = jpegs(work / f"{threads} threads", max(960, 96 * threads), distinct=100)
         scan = "scan", images, "--weights", "untrained", "--threads", threads, "--overwrite"

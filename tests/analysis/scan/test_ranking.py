@@ -19,8 +19,8 @@ def test_workers_may_drop_by_a_stale_ranking(count, top, batch, lag, random):
     for start in range(0, count, batch):
         part, least, own = slice(start, start + batch), history[-1 - lag], ranking.empty(top, 4)
         own[0][...] = least
-        ranking.offer(own, 0, -1, responses[part], images[part], cells[part])
-        ranking.admit(best, *ranking.contenders(own, least))
+        ranking.offer(own, -1, responses[part], images[part], cells[part])
+        ranking.admit(best, *ranking.contenders(own, 0, least))
         history.append(best[0][-1].copy())
     for unit in range(4):
         read = sorted((responses[n, unit], n, cells[n, unit]) for n in images if n >= 0)
@@ -35,5 +35,6 @@ def test_a_worker_hands_over_nothing_that_cannot_rank(small):
     compute = job.computer(shard)
     first = compute(range(2))
     job.absorb(shard, range(2), first)
-    (lists, _), notes = compute(range(2, 4))  # the same two images again
-    assert (len(first[0][0]), len(lists), notes["winners"]) == (2 * small.units["conv2"], 0, {})
+    again = compute(range(2, 4))  # the same two images
+    counts = [sum(len(lists) for lists, _ in contenders) for contenders, _ in (first, again)]
+    assert (counts, again[1]["winners"]) == ([2 * small.units["conv2"], 0], {})
