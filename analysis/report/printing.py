@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 import numpy as np
+from fontTools import subset
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
@@ -13,6 +15,21 @@ from PIL import Image, PngImagePlugin
 
 from ..results.provenance import Provenance
 from . import style
+
+#: What a font says of placing its glyphs. A PDF has each glyph's place, and never reads these.
+_LAYOUT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
+
+
+@contextlib.contextmanager
+def _lean_fonts() -> Iterator[None]:
+    """matplotlib has no option to drop those tables, and spends a quarter of a save on them."""
+    options = subset.Options
+    unread = [*options().drop_tables, *_LAYOUT_TABLES]
+    subset.Options = lambda **given: options(drop_tables=[*unread], **given)
+    try:
+        yield
+    finally:
+        subset.Options = options
 
 
 def lay_out(page: Figure) -> None:
@@ -37,7 +54,7 @@ def write(
     """Pages that are laid out, as a PDF, or one below another as a PNG."""
     metadata = style.metadata(provenance, suffix)
     if suffix == "pdf":
-        with PdfPages(file, metadata=metadata) as pdf:
+        with _lean_fonts(), PdfPages(file, metadata=metadata) as pdf:
             for page in pages:
                 pdf.savefig(page)
         return

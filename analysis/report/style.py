@@ -43,6 +43,8 @@ _STYLE: Any = {
     "xtick.major.size": 2.5, "ytick.major.size": 2.5, "xtick.major.pad": 2, "ytick.major.pad": 2,
     "xtick.major.width": 0.7, "ytick.major.width": 0.7, "axes.labelpad": 3, "axes.titlepad": 4,
     "axes.titley": 1.0,  # or every pass of the layout measures the axes to place it
+    # A factor or an offset above the axis would run into the title.
+    "axes.formatter.useoffset": False, "axes.formatter.limits": (-12, 12),
     "legend.fancybox": False, "legend.edgecolor": "#cccccc", "legend.framealpha": 1,
     "legend.handlelength": 1.6, "legend.handletextpad": 0.5,
     "legend.columnspacing": 1.5, "legend.borderaxespad": 0.3,

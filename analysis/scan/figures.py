@@ -49,10 +49,10 @@ def _winners(
     return layer, [illustrator.pictures(layer, unit, ranks) for unit in units]
 
 
-def _size(winners: Sequence[Winners]) -> tuple[float, float]:
+def _size(winners: Sequence[Winners], least_width: float = 0) -> tuple[float, float]:
     """In inches: the height of four rows of patches under a title, and the figure's width."""
     columns = sum(pictures.images.shape[1] for pictures in winners)
-    width = style.column_for(_LABELS + 0.6 * columns)
+    width = style.column_for(max(least_width, _LABELS + 0.6 * columns))
     return 0.25 + 4 * min(0.7, (width - _LABELS - 0.2 * (len(winners) - 1)) / columns), width
 
 
@@ -110,7 +110,7 @@ def tuning_and_patches(
     illustrator = scan if isinstance(scan, Illustrator) else Illustrator(scan)
     check_comparable(blur, illustrator.scan)
     layer, winners = _winners(illustrator, units, check_units(blur, layer, units), ranks)
-    height, width = _size(winners)
+    height, width = _size(winners, least_width=style.PAGE * len(units) / 3)
     figure = style.new(height + 2.25, width)
     curves, patches = figure.subplots(
         2,

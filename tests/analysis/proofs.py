@@ -1,6 +1,5 @@
 """What a journal's editor would send back, found by measuring a drawn figure."""
 
-import itertools
 import re
 
 import numpy as np
@@ -11,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Bbox
 
 #: Nature's three columns and its page, in mm.
 WIDTHS, TALLEST = (89, 136, 183), 247
@@ -136,7 +135,10 @@ def faults(figure):
     if round(width) not in WIDTHS or height > TALLEST:
         found.append(f"{width:.0f} x {height:.0f} mm is not a journal's size")
     texts = _drawn_texts(figure)
-    boxes = {text: outline.get_extents() for text, outline in texts.items()}
+    boxes = {
+        text: Bbox([outline.vertices.min(0), outline.vertices.max(0)])
+        for text, outline in texts.items()
+    }
     for text, box in boxes.items():
         if figure.bbox.count_contains(box.corners()) < 4:
             found.append(f"{text.get_text()!r} runs off the figure")
@@ -144,8 +146,10 @@ def faults(figure):
             found.append(f"{text.get_text()!r} is under 6 pt")
         if re.search(r"b_max|\brho\b|\bnan\b", text.get_text()):
             found.append(f"{text.get_text()!r} is code, not notation")
-    for first, second in itertools.combinations(texts, 2):
-        if boxes[first].overlaps(boxes[second]) and texts[first].intersects_path(texts[second]):
+    low, high = np.reshape([box.get_points() for box in boxes.values()], (-1, 2, 2)).swapaxes(0, 1)
+    reaches = (low[:, None] < high).all(axis=-1)
+    for first, second in np.array([*texts])[np.argwhere(np.triu(reaches & reaches.T, 1))]:
+        if texts[first].intersects_path(texts[second]):
             found.append(f"{first.get_text()!r} collides with {second.get_text()!r}")
     panels = [axes for whole in figure.axes for axes in (whole, *whole.child_axes)]
     for axes in panels:
