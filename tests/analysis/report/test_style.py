@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 import alexnet_np
@@ -164,7 +165,7 @@ def test_made_up_weights_always_keep_their_stamp(small):
 def written(monkeypatch):
     """The stamp of each figure that is saved. They are blank, as drawing takes long."""
     stamps, lay_out = [], printing.lay_out
-    blank = property(lambda _: lambda: style.new(0.2, 1), lambda *_: None)
+    blank = property(lambda _: lambda: Figure((3, 0.2)), lambda *_: None)
     monkeypatch.setattr(Plate, "draw", blank, raising=False)
     monkeypatch.setattr(
         printing, "lay_out", lambda p: (stamps.append(p.get_supxlabel()), lay_out(p))
@@ -201,9 +202,12 @@ def test_the_option_and_a_new_style_redraw_and_nothing_else_does(
     assert written() == [""] * 4
 
 
-def test_the_command_says_why_untrained_figures_keep_their_stamp(cli, written):
-    assert cli(*BLUR, "--weights", "untrained", "--no-stamp").count("keep their stamp") == 1
-    assert [stamp[:9] for stamp in written()] == ["", *["UNTRAINED"] * 5]
+def test_the_command_says_why_made_up_weights_keep_their_stamp(
+    cli, small_file, written, monkeypatch
+):
+    monkeypatch.setattr(Provenance, "is_made_up", True)
+    assert cli(*BLUR, "--weights", small_file, "--no-stamp").count("keep their stamp") == 1
+    assert [stamp[:5] for stamp in written()] == ["", "small", "small", "small"]
 
 
 @pytest.fixture
