@@ -19,10 +19,13 @@ def estimate(graph: Iterable[Operation], schedule: Schedule, threads: int) -> in
     plan = schedule.plan
     weights = sum(own.layer.weights.nbytes for own in graph if own.weighted)
     packed = sum(own.packed_bytes() for own in plan.chain)
-    height, width = plan.image.size
-    images = _BATCH * 3 * height * width * 4
-    down = max(GROUP_BYTES, RoundTrip(plan, Rule.GRADIENT).image_bytes)
-    # A batch goes in, and its pictures come back.
-    thread = _WORK + 2 * images + schedule.bytes_needed(_BATCH) + down
+    thread = _WORK + schedule.bytes_needed(_BATCH) + spared_by_feeding(*plan.image.size)
+    thread += max(0, RoundTrip(plan, Rule.GRADIENT).image_bytes - GROUP_BYTES)  # a group of one
     # While a file is read, its weights are there twice.
     return _LIBRARIES + weights + max(weights, packed + threads * thread)
+
+
+def spared_by_feeding(height: int, width: int) -> int:
+    """The bytes of ``estimate`` that a thread does without, if it only runs a ``Feed`` forward."""
+    # A batch goes in, a group of its images goes down again, and their pictures come back.
+    return 2 * _BATCH * 3 * height * width * 4 + GROUP_BYTES

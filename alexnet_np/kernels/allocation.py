@@ -100,20 +100,24 @@ def threads() -> int:
     return _chosen or (min(cores(), _affordable) if _affordable else cores())
 
 
-def fit(needed: Callable[[int], int]) -> None:
+def fit(needed: Callable[[int], int], quietly: bool = False) -> None:
     """From now on, keep the default to as many threads as the memory holds, and say if that binds.
 
     ``needed`` gives the bytes that the whole process takes on some number of threads.
     """
     global _affordable
-    limit, before = memory(), threads()
-    if cores() == 1 or needed(cores()) <= limit:
+    limit = memory()
+    if cores() == 1 or (wanted := needed(cores())) <= limit:
         _affordable = None
         return
     _affordable = max(1, bisect.bisect_right(range(1, cores()), limit, key=needed))
-    if threads() != before:
-        logging.getLogger("alexnet_np").warning(
-            f"Using {_affordable} of {cores()} cores: all would need about"
-            f" {needed(cores()) / 1e9:.1f} GB of memory, and this job has {limit / 1e9:.1f} GB."
-            " Ask for more memory, or set --threads."
+    if not (quietly or _chosen):
+        _say_once(
+            f"Using {_affordable} of {cores()} cores: all would need about {wanted / 1e9:.1f} GB of"
+            f" memory, and this job has {limit / 1e9:.1f} GB. Ask for more, or set --threads."
         )
+
+
+@functools.cache
+def _say_once(line: str) -> None:
+    logging.getLogger("alexnet_np").warning(line)

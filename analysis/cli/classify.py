@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 
 import numpy as np
 
-from alexnet_np.kernels import threads
+from alexnet_np.kernels import allocation, threads
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.preprocessing import to_input
@@ -23,6 +24,7 @@ def run(options: ClassifyOptions) -> None:
     layer = net.main_layers[-1]
     if net.has_map(layer):
         raise InputError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")
+    allocation.fit(functools.partial(net.memory_needed, layer))
     names = class_names(options.labels, net.model.intact.sha256, net.units[layer])
     mean, resize = net.model.mean, options.resize or net.model.resize
     for note in net.model.notes:

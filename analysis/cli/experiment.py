@@ -78,11 +78,16 @@ def draw(names: Sequence[str], results: Results) -> None:
         print(f"Figures are in {results.folder.path / 'figures'}")
 
 
+def _run(job: Job, rig: Rig, part: tuple[int, int] | None = None) -> bool:
+    rig.fit_threads(job)
+    return runner.run(job, rig.folder, part)
+
+
 def complete(jobs: Sequence[Job], rig: Rig) -> None:
     """Run whole jobs, one after another."""
     check(jobs, rig.folder)
     for job in jobs:
-        computed = runner.run(job, rig.folder)
+        computed = _run(job, rig)
         results = Results(rig.folder, rig.loaded_network, stamp=not rig.options.no_stamp)
         finish(job.name, results, computed, job.provenance)
     if not rig.options.no_figures:
@@ -95,7 +100,7 @@ def run(entry: Entry, own: Options, options: JobOptions) -> None:
         complete(jobs, rig)
         return
     check(jobs, rig.folder)
-    computed = [runner.run(job, rig.folder, options.part) for job in jobs]
+    computed = [_run(job, rig, options.part) for job in jobs]
     if any(computed):
         print(f"Shard {options.shard} is done. Once all are: alexnet-np merge {rig.folder.path}")
     else:

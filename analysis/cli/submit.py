@@ -31,7 +31,7 @@ def _memory(net: Network | None, jobs: Sequence[Job], threads: int) -> str:
     needed = 0
     for job in jobs:
         if net is not None:
-            needed = max(needed, net.memory_needed(job.layers, threads) + _BESIDE_THE_NETWORK)
+            needed = max(needed, job.memory_needed(net, threads) + _BESIDE_THE_NETWORK)
     return f"{max(_LEAST_GB, math.ceil(needed / 2**30))}G"
 
 

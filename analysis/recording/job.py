@@ -29,7 +29,7 @@ from ..results import checksums, files
 from ..results.errors import Damaged
 from ..running import protocol
 from ..running.centring import centre_field
-from ..running.feeding import feed
+from ..running.feeding import feed, memory_when_fed
 from ..running.images import ImageJob, add_checks
 from ..running.protocol import Model
 from ..running.rows import Chunk, Content
@@ -218,6 +218,11 @@ class Recording(ImageJob, Sweep):
         shard.notes["cropped"] = shard.notes.get("cropped", 0) + noted.cropped
         shard.notes["borders"] = shard.notes.get("borders", {}) | noted.borders
         shard.arrays |= noted.pictures
+
+    def memory_needed(self, net: Network, threads: int) -> int:
+        if self.maps:
+            return super().memory_needed(net, threads)
+        return memory_when_fed(net, self.layers, threads)
 
     def disk_bytes(self, items: int) -> int:
         return items * storage.row_bytes(self.shapes)

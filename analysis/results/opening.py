@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import alexnet_np
+from alexnet_np.kernels import allocation
 from stimuli import ImageError
 from weights import WeightsError
 
@@ -41,6 +42,7 @@ def network_of(result: xr.Dataset, given: Network | str | None = None) -> Networ
     net = alexnet_np.load(place) if isinstance(place, str) else place
     if net.model.sha256 != result.attrs["weights_sha256"]:
         raise WeightsError(f"{place} does not hold the weights that made these results")
+    allocation.fit(lambda threads: net.memory_needed(None, threads))
     return net
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from alexnet_np.feed import Feed
+from alexnet_np.footprint import spared_by_feeding
+from alexnet_np.network import Network
 from alexnet_np.preprocessing import Painter
 from stimuli import ImageSet
 from stimuli.levels import Rgb
@@ -42,3 +44,10 @@ def feed(
             (ready.pop(index, None) or when_ready(index))(out[row])
 
     return Feed(len(items), (3, side, side), fill)
+
+
+def memory_when_fed(net: Network, layers: Sequence[str], threads: int) -> int:
+    """``net.memory_needed``, for threads that run only such feeds, and keep no maps."""
+    spared = spared_by_feeding(net.input_size, net.input_size)
+    least = net.memory_needed(layers)  # which covers the reading of the weights
+    return max(least, net.memory_needed(layers, threads) - threads * spared)

@@ -19,6 +19,8 @@ from .shards import Shard
 if TYPE_CHECKING:
     import xarray as xr
 
+    from alexnet_np.network import Network
+
 
 class Job(abc.ABC):
     """The work of one experiment. Any job can be run in memory, resumed, sharded and submitted.
@@ -94,6 +96,10 @@ class Job(abc.ABC):
     def disk_bytes(self, items: int) -> int:
         """The room that so many items take, both in a shard and in the result, if it is much."""
         return 0
+
+    def memory_needed(self, net: Network, threads: int) -> int:
+        """The bytes of a process that runs this job, whose network is ``net``."""
+        return net.memory_needed(self.layers or None, threads)
 
     def save(self, shard: Shard) -> None:
         shard.save()

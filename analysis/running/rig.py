@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from alexnet_np.network import Network
     from hmax import HMAX
 
+    from .jobs import Job
+
 
 @dataclass
 class Rig:
@@ -52,6 +54,11 @@ class Rig:
     def loaded_network(self) -> Network | None:
         """None if the jobs did not ask for one."""
         return vars(self).get("network")
+
+    def fit_threads(self, job: Job) -> None:
+        """Keep the default threads to those that this job can run in the memory at hand."""
+        if self.loaded_network is not None:
+            allocation.fit(functools.partial(job.memory_needed, self.loaded_network))
 
     def refuse_network(self, reason: str = "to HMAX, which has no weights") -> None:
         """Stop if a network was chosen, where none is used."""
@@ -89,7 +96,8 @@ def load_network(options: NetworkOptions, asked: Sequence[str] = ()) -> Network:
         if not names or not set(names) <= set(error.usable):
             raise
         net = load(up_to=error.usable[-1])
-    allocation.fit(functools.partial(net.memory_needed, None))
+    # For any work before a job's own, which has a closer estimate and reports on that.
+    allocation.fit(functools.partial(net.memory_needed, None), quietly=True)
     if net.model.intact.source == "untrained":
         logging.getLogger("alexnet_np").warning(
             "These weights are UNTRAINED: seeded random numbers, for use as a control."

@@ -18,7 +18,7 @@ from weights import Convolution
 
 from ..results.provenance import Provenance
 from ..results.units import by_layer, neuroids
-from ..running.feeding import feed
+from ..running.feeding import feed, memory_when_fed
 from ..running.images import ImageJob, add_checks
 from ..running.shards import Shard
 from . import ranking
@@ -126,6 +126,9 @@ class Scan(ImageJob):
 
     def absorb(self, shard: Shard, items: range, piece: Any) -> None:
         _absorb(shard, *piece)
+
+    def memory_needed(self, net: Network, threads: int) -> int:
+        return memory_when_fed(net, self.layers, threads)
 
     def save(self, shard: Shard) -> None:
         _forget_losers(shard)

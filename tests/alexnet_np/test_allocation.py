@@ -80,6 +80,7 @@ def node(monkeypatch):
     monkeypatch.setattr(allocation, "cores", lambda: 64)
     monkeypatch.setattr(allocation, "cgroup_memory", lambda: math.inf)
     monkeypatch.setattr(allocation, "_affordable", None)
+    allocation._say_once.cache_clear()
     return lambda **slurm: [monkeypatch.setenv(f"SLURM_{n}", str(v)) for n, v in slurm.items()]
 
 
@@ -152,3 +153,12 @@ def test_one_allocated_core_means_one_thread_blas_included(limit, small_file, tm
         tmp_path / "out",
     )
     assert "threads 1 1" in run(sys.executable, "-c", COUNT, *command, **options)
+
+
+def test_a_scan_affords_more_threads_than_a_study_of_whole_batches(node, cli, small_file, tmp_path):
+    node(MEM_PER_NODE=1500)
+    counts = []
+    for command in ("scan", save_images(tmp_path / "in", 1)), ("classify", "in"):
+        cli(*command, "--weights", small_file)
+        counts.append(allocation.threads())
+    assert 64 > counts[0] > 2 * counts[1] > 2
