@@ -27,6 +27,5 @@ function showList(isArrival) {
     href: link("atlas", { view: name === "table" ? "" : name }) }, capitalised(name))));
   fill(byId("hints"), hints().map((hint) => warning(hint)));
   showPaged(byId("units"), listed.length > 0 ? VIEWS.get(view)(listed) : !isUnmeasured && el("p", {}, "No unit passes these filters."), isArrival);
-  if (cloud.isConnected) redrawCloud();
   return `Atlas, ${count.toLowerCase()}`;
 }

@@ -80,9 +80,15 @@ function drawCloud(cloud, some, pair, colours) {
   fill(cloud, el("svg", { viewBox }, elements), drawPoints(points, size), pickable(points, size.width, describe));
 }
 
-let redrawCloud = () => {};
-const cloud = el("div", { class: "cloud" });
-new ResizeObserver(() => cloud.clientWidth && redrawCloud()).observe(cloud);
+// It is drawn once it has a size, and again whenever that changes.
+function cloudOf(some, pair, colours) {
+  const cloud = el("div", { class: "cloud" }), observer = new ResizeObserver(() => {
+    if (!cloud.isConnected) observer.disconnect();
+    else if (cloud.clientWidth) drawCloud(cloud, some, pair, colours);
+  });
+  observer.observe(cloud);
+  return cloud;
+}
 
 function scatter(listed) {
   const available = measuredIn(chosenLayers()), usual = [...available.filter((measure) => !isDiscrete(measure)), ...available];
@@ -91,13 +97,12 @@ function scatter(listed) {
   const readers = pair.map((measure) => reader(measure)), some = listed.filter((unit) => readers.every((read) => read(unit) !== null));
   const colours = new Map(byDepth(distinct(some.map(({ layer }) => layer)))
     .map((layer, n, all) => [layer, layerColour(n, all.length)]));
-  redrawCloud = () => drawCloud(cloud, some, pair, colours);
   const axisMenu = (id, label, measure) => menu(id, [label, infoButton(measure)],
     measureOptions(distinct([...available, ...pair])), measure.id, (chosen) => amend({ [id]: chosen }));
   const omitted = some.length < listed.length ? ` ${counted(listed.length - some.length)} that lack a value are left out.` : "";
   return [
     el("div", { class: "tools" }, axisMenu("x", "Across", pair[0]), axisMenu("y", "Up", pair[1])),
-    some.length === 0 ? warning("No listed unit has both measures: one was not measured in these layers.") : [cloud,
+    some.length === 0 ? warning("No listed unit has both measures: one was not measured in these layers.") : [cloudOf(some, pair, colours),
       el("p", { class: "legend" }, [...colours].map(([{ name }, colour]) => el("span", {}, el("i", { class: "dot", style: `background:${colour}` }), name)),
         el("span", {}, `Each point is one of ${counted(some.length)} units, and opens it.${omitted}`))],
   ];

@@ -33,8 +33,8 @@ function cell(row, { layer, number }, place) {
   const value = pooled(row, number, place);
   if (row.kind === "icons") return el("img", { class: "swatch", src: value, alt: row.label });
   const target = row.links && unitNamed(value);
-  if (!target) return el("span", {}, value);
-  return el("a", { href: link(target.name, { at: placeInList() }) }, `${target.layer.name}:`, el("wbr"), target.number);
+  const text = value.split(/(?<=[:_/])/).map((piece) => [piece, el("wbr")]); // so that a line breaks between a name's parts
+  return target ? el("a", { href: link(target.name, { at: placeInList() }) }, text) : el("span", {}, text);
 }
 
 const isDrawn = (row, { layer, number }) => row.kind !== "pictures" || number in layer.details.albums[row.album].places;

@@ -43,7 +43,7 @@ function panelsOf(unit) {
 function showUnit(unit) {
   const { layer } = unit, listed = selectUnits(), place = listed.indexOf(unit);
   currentUnit = { name: unit.name, isListed: place >= 0 };
-  const title = [unit.name, unit.label].filter(Boolean).join(" ");
+  const title = [unit.name, unit.label && [" ", el("small", {}, unit.label)]];
   fill(byId("view-unit"),
     stepper({ title, member: unit, among: place < 0 ? units : listed, list: link("atlas", { at: placeInList() }),
       where: place < 0 ? "not in the list" : `${counted(place + 1)} of ${counted(listed.length)}`,
@@ -51,5 +51,5 @@ function showUnit(unit) {
     layer.owner && warning(`This is a unit of ${layer.owner}.`),
     measureList(entriesOf(unit, measures.filter(({ main }) => main)), "headline"),
     layer.details ? [panelsOf(unit), allMeasures(unit)] : awaiting(layer.script));
-  return title;
+  return byId("page-name").textContent;
 }

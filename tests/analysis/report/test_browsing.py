@@ -307,7 +307,7 @@ def test_a_point_lies_at_its_values_and_opens_its_unit(page, visit):
     page.select_option("#x", "blur-above_sharp")
     page.select_option("#y", "pictured-index")
     page.reload()
-    assert page.locator(".axis-label").all_text_contents() == ["Peak above sharp, size 31", "index"]
+    expect(page.locator(".axis-label")).to_have_text(["Peak above sharp, size 31", "index"])
 
     def middle(tick):
         box = page.locator(f".cloud text:text-is('{tick}')").bounding_box()
@@ -319,6 +319,7 @@ def test_a_point_lies_at_its_values_and_opens_its_unit(page, visit):
     (page.touchscreen.tap if is_phone(page) else page.mouse.click)(x, y)
     expect(page.locator("#page-name")).to_have_text("conv2:150")
     page.go_back()
+    expect(page.locator(".marker")).to_contain_text("conv2:150")
     page.focus("#points")
     page.keyboard.press("ArrowUp")
     page.keyboard.press("Enter")

@@ -7,6 +7,7 @@ import pytest
 from analysis import registry
 from analysis.blur.claims import blur_claims
 from analysis.cli import parser
+from analysis.report.atlas import _by_depth
 from analysis.report.claims import NOT_RUN
 from tests.analysis import made_up
 
@@ -39,3 +40,11 @@ def test_with_no_results_each_claim_has_a_reason_and_real_commands():
 def test_the_reason_names_what_is_lacking(options, claim, reason):
     found = blur_claims(made_up.blur({"conv2": 256}, **options))[claim]
     assert found.verdict == NOT_RUN and reason in found.reason
+
+
+def test_layers_are_offered_by_depth_whichever_result_holds_them():
+    every = ["conv1", "conv2", "conv3", "conv4", "fc6"]
+    held = made_up.Held(
+        blur=made_up.blur({"conv2": 1, "conv4": 1}), scan=made_up.scan(dict.fromkeys(every, 1))
+    )
+    assert _by_depth(held) == every
