@@ -38,7 +38,7 @@ def test_the_count_may_lie_from_the_primary_units_to_all(count, verdict):
     result = put(
         the_papers(), "conv2", **{"class": ["boundary"] * count + ["none"] * (256 - count)}
     )
-    assert boundary_claims(result)[0][3:] == (f"{count} by our rule", verdict)
+    assert boundary_claims(result)[0][3:5] == (f"{count} by our rule", verdict)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_the_count_may_lie_from_the_primary_units_to_all(count, verdict):
 )
 def test_each_other_claim_can_differ_alone(claim, units, values, measured):
     found = boundary_claims(put(the_papers(), "conv2", units, **values))
-    assert found.pop(claim)[3:] == (measured, "differs")
+    assert found.pop(claim)[3:5] == (measured, "differs")
     assert set(verdicts(found)) == {"reproduces"}
 
 
@@ -77,7 +77,7 @@ def test_other_settings_are_measured_and_not_judged(settings):
 
 def test_other_weights_and_other_layers_are_not_run():
     for result in None, the_papers(sha256=made_up.OTHER), made_up.boundary({"conv3": 384}):
-        assert [claim[3:] for claim in boundary_claims(result)] == [("", "not run")] * 4
+        assert [claim[3:5] for claim in boundary_claims(result)] == [("", "not run")] * 4
 
 
 def test_a_quick_assay_from_the_command_line_is_not_judged(cli, trained_file):

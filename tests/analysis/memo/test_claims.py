@@ -14,7 +14,7 @@ THE_MEMOS = [1, 0.73, 0.36]
 @both_ways
 def test_the_memos_own_figures_reproduce_every_claim(opened):
     result = made_up.memo([[1, 0.63, 0.16], [1, 0.838, 0.56]])
-    assert [claim[1:] for claim in EXPERIMENT.claims(Held(hmax=opened(result)))] == [
+    assert [claim[1:5] for claim in EXPERIMENT.claims(Held(hmax=opened(result)))] == [
         ("contrast reversal: mean rank correlation", "1", "1.00 +/- 0.00", "reproduces"),
         ("mirror reversal: mean rank correlation", "0.73", "0.73 +/- 0.10", "reproduces"),
         ("figure-ground reversal: mean rank correlation", "0.36", "0.36 +/- 0.20", "reproduces"),
@@ -29,7 +29,7 @@ def test_each_figure_can_differ_alone(claim, value):
     means = np.array([THE_MEMOS])
     means[0, claim] = value
     found = memo_claims(made_up.memo(means))
-    assert found.pop(claim)[3:] == (f"{value:.2f}", "differs")
+    assert found.pop(claim)[3:5] == (f"{value:.2f}", "differs")
     assert set(verdicts(found)) == {"reproduces"}
 
 
@@ -37,7 +37,7 @@ def test_each_figure_can_differ_alone(claim, value):
 @pytest.mark.parametrize(("ordered", "verdict"), [(51, "reproduces"), (50, "differs")])
 def test_the_order_must_hold_in_most_sets(other, ordered, verdict):
     result = made_up.memo([THE_MEMOS] * ordered + [other] * (100 - ordered))
-    assert memo_claims(result)[3][3:] == (f"in {ordered} of 100 sets", verdict)
+    assert memo_claims(result)[3][3:5] == (f"in {ordered} of 100 sets", verdict)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_other_settings_are_measured_and_not_judged(settings):
 
 def test_another_model_is_not_run():
     for result in None, made_up.memo([THE_MEMOS], models=["fc6"]):
-        assert [claim[3:] for claim in memo_claims(result)] == [("", "not run")] * 4
+        assert [claim[3:5] for claim in memo_claims(result)] == [("", "not run")] * 4
 
 
 def test_the_summary():
