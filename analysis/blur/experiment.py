@@ -124,8 +124,8 @@ class Blur(Experiment):
         yield Plate(
             "blur-figure-4",
             "Figure 4. Units that meet each criterion",
-            "A: the sizes of shape, and the receptive fields that are smaller than the image, with"
-            " their widths in pixels."
+            "A: the sizes of shape, and those receptive fields that fit the image and have room"
+            " for a name, with their widths in pixels."
             " Both criteria need an intermediate b_max. Lax: the mean there exceeds the means at"
             " b = 0 and b = 32. Strict: it exceeds every response at those two blurs.",
             ["blur"],

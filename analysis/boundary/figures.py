@@ -63,7 +63,7 @@ def _mark_papers_units(axes: Axes, ranked: xr.Dataset) -> None:
     for named, kind, colour in (PAPER_BOUNDARY, "boundary", RED), (PAPER_OTHERS, "other", BLUE):
         places, label = np.flatnonzero(np.isin(units, named)), f"the paper's {kind} units"
         axes.scatter(places + 1, index[places], 12, colour, linewidths=0, zorder=3, label=label)
-        labels += [(units[place], place + 1, index[place], colour) for place in places]
+        labels += [(units[place], place + 1, index[place], colour) for place in places.tolist()]
     label_points(axes, labels)
 
 

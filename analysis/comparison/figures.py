@@ -62,7 +62,7 @@ def side_by_side(result: xr.Dataset) -> Figure:
     keys = []
     for network, (colour, marker) in networks.items():
         own = rows[rows["network"] == network]
-        line = "-" if own["layer"].nunique() > 1 else ""
+        line: Any = "-" if own["layer"].nunique() > 1 else ""
         face = colour if (own["verdict"] == EXCEEDS).any() else "white"
         look: Any = {
             "color": colour,

@@ -114,6 +114,9 @@ def population(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     invariant.set(xlabel="Translation invariance (TI)", xlim=(least, 1.03))
     joint.plot(V4_BEST_TI, V4_BEST_R, "x", color=RED, clip_on=False, label="V4's best")
     joint.set(xlabel="Translation invariance (TI)", ylabel="APC r", xlim=(least, 1.03), ylim=(0, 1))
+    if result["ti"].isnull().all():
+        for axes in invariant, joint:
+            axes.text(0.5, 0.5, "No unit has a TI", ha="center", transform=axes.transAxes)
     sparse.axvspan(*V4_KURTOSIS, color=RED, alpha=0.1, linewidth=0, label="V4's range")
     sparse.set(xlabel="Kurtosis", xscale="log", xlim=(1, 400))
     sparse.set_xticks([1, 10, 100], ["1", "10", "100"])

@@ -55,7 +55,7 @@ class _Placer(Artist):
         return np.concatenate(dots), np.concatenate(lines)
 
     def draw(self, renderer: RendererBase) -> None:
-        scale = 1 / renderer.points_to_pixels(1.0)
+        scale = 72 / self.panel.figure.dpi
         low, high = scale * self.panel.bbox.get_points()
         dots, lines = self._data(scale)
         boxes: list[tuple[np.ndarray, np.ndarray]] = []

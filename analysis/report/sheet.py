@@ -101,7 +101,7 @@ class _CurveBlock:
         if self.labels:
             corner, anchor = ("upper left", (1, 1)) if self.has_side else ("lower left", (0, 1))
             look: Any = {"fontsize": style.SMALLEST, "frameon": False, "borderpad": 0.1}
-            axes.legend(loc=corner, bbox_to_anchor=anchor, **look)
+            axes.legend(**look | {"loc": corner, "bbox_to_anchor": anchor})
 
 
 def _tiles(row: Maps | Icons | Pictures, unit: int, drawn: Drawn) -> Sequence[np.ndarray]:

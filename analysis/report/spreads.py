@@ -56,7 +56,7 @@ def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         )
         panel.set_ylabel("Units (%)" if is_count else row[0].name.replace("_", " ").capitalize())
         if is_count:
-            panel.set_ylim(bottom=0)
+            panel.set_ylim(0, max(1, panel.get_ylim()[1]))
     keys = [
         Line2D([], [], color=colour, label=f"{kind} controls", **_POINT | {"markersize": 4})
         for kind, (colour, _) in _KINDS.items()
