@@ -86,7 +86,7 @@ class BlurStudy(BlockSweep):
         first = self.block(number).shown.start % SHAPES
         low, high = responses.min(axis=0), responses.max(axis=0)
         # Quicker than argmin and argmax down the columns: the first of equals counts highest.
-        countdown, stop = np.arange(len(responses), 0, -1, np.uint8), first + len(responses)
+        countdown, stop = np.arange(len(responses), 0, -1, dtype=np.uint8), first + len(responses)
         worst, best = (
             stop - ((responses == end) * countdown[:, None]).max(axis=0).astype(np.int16)
             for end in (low, high)
