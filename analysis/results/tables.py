@@ -40,7 +40,7 @@ def write_table(file: IO[bytes], result: xr.Dataset, table: Table) -> None:
         file.write("".join(line % row for row in zip(*columns.values(), strict=True)).encode())
 
 
-def _quoted(cell: str) -> str:
+def _quoted(cell: Any) -> str:
     return csv_line([cell, ""]).removesuffix(",")  # alone in its row, an empty cell would be quoted
 
 
