@@ -74,8 +74,8 @@ class Batches:
         at = self._illustrator.layer(layer).isel(neuroid=list(units), rank=slice(album.places))
         found = (at[name].values.ravel().tolist() for name in ("image", "row", "col"))
         places = ((u, kind, rank) for u in units for kind in KINDS for rank in range(album.places))
-        for place, file, row, column in zip(places, *found, strict=True):
-            yield _Winner(layer, album, *place, file, (row, column))
+        for (unit, kind, rank), file, row, column in zip(places, *found, strict=True):
+            yield _Winner(layer, album, unit, kind, rank, file, (row, column))
 
     def _draw_held(self, winners: Mapping[int, list[_Winner]], room: np.ndarray, keep: Keep) -> int:
         """Read some files into ``room``, and draw all that they win. Returns the spots filled."""
