@@ -36,7 +36,7 @@ class Baseline:
 
     Attributes:
         maps: for each layer that is compared, the intact (N, rows, columns, units).
-        sites: the same for each layer in which lesions will lie.
+        sites: the same for each layer in which lesions will lie, if those depend on it.
     """
 
     def __init__(
@@ -54,6 +54,7 @@ class Baseline:
         read = {source.name for name in self._above for source in graph[name].sources}
         #: What the layers above read of the others: the lowest lesions, and any way round them.
         self._cut = [name for name in graph if name in read and name not in self._above]
+        sites = [site for site in sites if site in graph]
         self._kept = {
             name: aligned((len(images), *self._plan.shape(graph[name])))
             for name in {*self._cut, *sites, *layers}

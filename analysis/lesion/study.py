@@ -131,7 +131,8 @@ class LesionStudy(ImageJob, Sweep):
         scored = [self.classifier] if self.classifier and self.classes is not None else []
 
         # A small set is its own sample. Its first images need not pass the lower layers again.
-        keepable = _KEPT_BYTES // self._image_bytes if len(sample) == self.length else 0
+        reach = all(set(self.layers).intersection(self.net.above(site)) for site in self.units)
+        keepable = _KEPT_BYTES // self._image_bytes if reach and len(sample) == self.length else 0
 
         def look(part: range) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
             batch, digests = self._inputs(sample[part.start : part.stop])
