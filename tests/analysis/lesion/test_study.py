@@ -207,3 +207,10 @@ def test_a_small_set_is_read_once_with_the_same_result(small, photos, result, mo
 
     assert measured(1 << 30) == [*range(8)]
     assert measured(0) == sorted(2 * [*range(8)])
+
+
+def test_a_site_may_lie_above_all_that_is_compared(small, photos):
+    net = alexnet_np.Network(Graph(small.model.layers[:9], "to conv3"))
+    units = {"conv1": [1], "conv3": [2]}
+    found = LesionStudy(net, stimuli.open_images(photos), units, layers=["conv2"], random=1)
+    assert set(found.measure()["layer"].values) == {"conv2"}

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pytest
@@ -37,3 +38,6 @@ def test_a_page_of_tiles_decodes_as_if_it_were_compressed_whole(fine, quality, s
         file := io.BytesIO(), "JPEG", quality=quality, subsampling=subsampling
     )
     np.testing.assert_array_equal(Image.open(io.BytesIO(page)), Image.open(file))
+    # Pillow forgives restart markers that are out of turn; other decoders need not.
+    markers = b"".join(re.findall(rb"\xff([\xd0-\xd7])", page))
+    assert len(markers) > 8 and markers == bytes(0xD0 + n % 8 for n in range(len(markers)))
