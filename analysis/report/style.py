@@ -52,6 +52,7 @@ _STYLE: Any = {
     "text.parse_math": False,  # a $ in a file's name is a $
     "mathtext.default": "regular",
     "image.interpolation": "nearest",  # smoothing would add blur
+    "image.composite_image": False,  # each picture stays an object of its own in a PDF
 }  # fmt: skip
 #: The least height of a row of panels, and the most panels in one.
 _LOWEST_ROW, _MOST_COLUMNS = 1.35, 5
