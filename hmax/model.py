@@ -67,13 +67,21 @@ class HMAX:
             float32 (N, units, rows, columns), and (N, 256) for C2. S1's 48 units go by size, then
             orientation. C1 and S2 come by band, as ``c1_band0`` and so on.
         """
+        names, images = self.select(layers), stages.check(batch, self.s1, self.border)
+        options = {"s1": self.s1, "border": self.border}
+        bands = stages.c1(images, **options) if {"c1", "s2"} & set(names) else []
         found: dict[str, np.ndarray] = {}
-        for name in self.select(layers):
-            maps = getattr(stages, name)(batch, s1=self.s1, border=self.border)
-            if isinstance(maps, list):
+        for name in names:
+            if name == "s1":
+                found[name] = stages.s1(images, **options).reshape(-1, 48, *images.shape[1:])
+            elif name != "c2":
+                maps = bands if name == "c1" else map(stages.s2_of_band, bands)
                 found |= {f"{name}_band{number}": band for number, band in enumerate(maps)}
+            elif bands:
+                each = [stages.c2_of_bands(list(image)) for image in zip(*bands, strict=True)]
+                found[name] = np.array(each, np.float32).reshape(-1, 256)
             else:
-                found[name] = maps.reshape(len(maps), 48, *maps.shape[3:]) if name == "s1" else maps
+                found[name] = stages.c2(images, **options)
         return found
 
     def record(

@@ -79,9 +79,11 @@ def s2(images: ArrayLike, *, s1: str = "contrast", border: str = "zero") -> list
 def s2_of_band(band: np.ndarray) -> np.ndarray:
     """S2 from one band of C1, (N, 4, rows, columns)."""
     match = np.exp(-((band - 1) ** 2) / 2)
-    corners = match[..., 2:, 2:], match[..., 2:, :-2], match[..., :-2, 2:], match[..., :-2, :-2]
-    maps = np.einsum("naij,nbij,ncij,ndij->nabcdij", *corners)
-    return maps.reshape(len(band), 256, *maps.shape[-2:])
+    maps = match[..., 2:, 2:]
+    count, _, rows, columns = maps.shape
+    for corner in match[..., 2:, :-2], match[..., :-2, 2:], match[..., :-2, :-2]:
+        maps = (maps[:, :, None] * corner[:, None]).reshape(count, 4 * maps.shape[1], rows, columns)
+    return maps
 
 
 def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.ndarray:
@@ -104,14 +106,19 @@ def c2(images: ArrayLike, s1: str = "contrast", *, border: str = "zero") -> np.n
     out = np.empty((len(batch), 256), np.float32)
 
     def keep(n: int, bands: list[np.ndarray]) -> None:
-        distances = np.full(256, np.inf)
-        work = scratch("hmax s2", (pooling.nearest_work(*bands[0].shape[1:]),))
-        for band in bands:
-            pooling.nearest(band, work, distances)
-        out[n] = np.exp(-distances / 2)
+        out[n] = c2_of_bands(bands)
 
     _each_c1(batch, s1, border, keep)
     return out
+
+
+def c2_of_bands(bands: list[np.ndarray]) -> np.ndarray:
+    """One image's C2 from its bands of C1, each (4, rows, columns)."""
+    distances = np.full(256, np.inf)
+    work = scratch("hmax s2", (pooling.nearest_work(*bands[0].shape[1:]),))
+    for band in bands:
+        pooling.nearest(band, work, distances)
+    return np.exp(-distances / 2).astype(np.float32)
 
 
 def check_options(form: str, border: str) -> None:

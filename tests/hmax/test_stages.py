@@ -146,6 +146,12 @@ def test_record_has_the_bits_of_the_centre_of_forward(height, width, form, borde
         np.testing.assert_array_equal(found, np.hstack(centres), strict=True)
 
 
+def test_c2_has_the_same_bits_beside_the_stages_below_it():
+    images = pixels(2, 31, 40)
+    found = hmax.HMAX().forward(images, ["c2", "c1"])
+    np.testing.assert_array_equal(found["c2"], hmax.c2(images), strict=True)
+
+
 def test_the_centre_of_a_large_photograph_needs_no_maps():
     photograph, model = pixels(1, 3000, 4000), hmax.HMAX()
     # Its centre is this crop's in every band: the margins are multiples of all four strides.
