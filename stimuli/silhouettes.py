@@ -37,13 +37,18 @@ def _outline(index: int, size: int) -> np.ndarray:
     scale = size / SIZE
     points = (contour(index, 50 * math.ceil(scale)) - centroid(index)) * _SCALE
     x, y = np.floor(((points.round(6) + 0.5) * scale + 0.5).round(6)).astype(int).T
-    return np.array([-y, x])  # at the paper's size, this is its own rounding
+    return np.array([-y, x], np.int16)  # at the paper's size, this is its own rounding
+
+
+@functools.lru_cache(maxsize=2)
+def _outlines(size: int) -> list[np.ndarray]:
+    return [_outline(index, size) for index in range(len(rotated_shapes()))]
 
 
 @functools.lru_cache(maxsize=4)
 def _box(size: int) -> tuple[range, range]:
     """The rows and columns that hold all the shapes."""
-    every = np.hstack([_outline(index, size) for index in range(len(rotated_shapes()))])
+    every = np.hstack(_outlines(size))
     margin = round(size / SIZE) // 2
     rows, columns = (range(axis.min() - margin, axis.max() + margin + 1) for axis in every)
     return rows, columns
@@ -53,10 +58,13 @@ def _filled(index: int, size: int) -> np.ndarray:
     """A shape in that box. Its outline is a pixel thick at the paper's size, and in proportion."""
     from scipy import ndimage
 
-    (rows, columns), (row, column) = _box(size), _outline(index, size)
-    edge = np.zeros((len(rows), len(columns)), bool)
-    edge[row - rows.start, column - columns.start] = True
-    inside = ndimage.maximum_filter(ndimage.binary_fill_holes(edge), max(1, round(size / SIZE)))
+    (rows, columns), (row, column) = _box(size), _outlines(size)[index]
+    is_clear = np.ones((len(rows) + 2, len(columns) + 2), bool)  # with a way around the outline
+    is_clear[row - rows.start + 1, column - columns.start + 1] = False
+    regions, _ = ndimage.label(is_clear)
+    inside = ndimage.maximum_filter(
+        regions[1:-1, 1:-1] != regions[0, 0], max(1, round(size / SIZE))
+    )
     return inside * np.float32(LEVEL)
 
 
@@ -109,6 +117,7 @@ def silhouette_set(
 def _drawing(grid: dict[str, np.ndarray], size: int, frame: int, centre: int) -> Draw:
     rows, columns = _box(size)
 
+    @functools.lru_cache(maxsize=8)  # a shape's shifts come one after another
     def pixels(index: int) -> np.ndarray:
         return patches().pixels[index] if size == SIZE else _filled(index, size)
 
