@@ -97,13 +97,19 @@ def files(stimuli: StimulusSet, mapping: Mapping, bits: int = 8) -> Iterator[tup
     lines = [csv_line(["file", *to_headings(stimuli.labels), *mapping.columns])]
     images = itertools.chain.from_iterable(stimuli.batches())
     for index, (name, image) in enumerate(zip(file_names(len(stimuli)), images, strict=True)):
-        rgb = image if image.ndim == 2 else np.moveaxis(image[::-1], 0, -1)
-        levels = np.rint(mapping.to_pixels(rgb) * (2**bits // 255)).astype(f"uint{bits}")
-        Image.fromarray(levels).save(file := io.BytesIO(), "PNG", compress_level=1, pnginfo=header)
+        levels = np.rint(mapping.to_pixels(image) * (2**bits // 255)).astype(f"uint{bits}")
+        _picture(levels).save(file := io.BytesIO(), "PNG", compress_level=1, pnginfo=header)
         yield name, file.getvalue()
         labels = (values[index] for values in stimuli.labels.values())
         lines.append(csv_line(map(to_cell, [name, *labels, *mapping.columns.values()])))
     yield TABLE, "".join(f"{line}\n" for line in lines).encode()
+
+
+def _picture(levels: np.ndarray) -> Image.Image:
+    """From grey or BGR planes, which Pillow interleaves far more quickly than NumPy."""
+    if levels.ndim == 2:
+        return Image.fromarray(levels)
+    return Image.merge("RGB", [Image.fromarray(plane) for plane in levels[::-1]])
 
 
 class Exported(NamedTuple):
