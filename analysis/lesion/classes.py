@@ -44,12 +44,14 @@ def read_classes(file: str | os.PathLike[str], images: ImageSet) -> np.ndarray:
     if (heading := _heading(list(table.columns))) is None:
         raise InputError(f"expected {path} to have a column 'class' beside its column of files")
     cells = table.columns[heading]
-    listed = collections.defaultdict(set)
-    for name, cell in zip(table.files, cells, strict=True):
-        for root in path.parent, images.root:
+    listed, own_root = collections.defaultdict(set), str(images.root)
+    for root in {str(path.parent), own_root}:
+        for name, cell in zip(table.files, cells, strict=True):
             listed[_key(root, name)].add(cell)
-    by_name = _by_name_alone(table.files, cells, images.names)
-    found = [listed.get(_key(images.root, x)) or by_name.get(x, set()) for x in images.names]
+    found = [listed.get(_key(own_root, name), set()) for name in images.names]
+    if not all(found):
+        by_name = _by_name_alone(table.files, cells, images.names)
+        found = [own or by_name.get(x, set()) for x, own in zip(images.names, found, strict=True)]
     if missing := [name for name, own in zip(images.names, found, strict=True) if not own]:
         raise InputError(
             f"{path} does not match the images: it has no row for {len(missing):,} of"
@@ -71,7 +73,7 @@ def _heading(headings: Sequence[str]) -> str | None:
     return next((own for usual in _HEADINGS for own in headings if plain(own) == usual), None)
 
 
-def _key(root: str | Path, name: str) -> str:
+def _key(root: str, name: str) -> str:
     return unicodedata.normalize("NFC", os.path.normpath(os.path.join(root, name)))
 
 
