@@ -5,7 +5,7 @@ PY := $(VENV)/bin/python
 export WEIGHTS CAFFE_PYTHON IMAGES LIVE
 
 .PHONY: tutorial docs pictures
-.PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile bench-scaling
+.PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile bench-scaling bench-survey
 
 run: $(VENV)/.has-run
 	$(PY) -m alexnet_np.run $(if $(WEIGHTS),--weights "$$WEIGHTS") $(if $(IMAGES),--images "$$IMAGES") $(ARGS)
@@ -45,6 +45,9 @@ bench-profile: $(VENV)/.has-run
 
 bench-scaling: $(VENV)/.has-bench
 	$(PY) -m tests.benchmarks.scaling $(ROWS) $(ARGS)
+
+bench-survey: $(VENV)/.has-run
+	set -f; $(PY) -m tests.benchmarks.survey $(ROWS)
 
 $(PY):
 	$(PYTHON) -m venv $(VENV)
