@@ -38,7 +38,6 @@ def _memory(net: Network | None, jobs: Sequence[Job], threads: int) -> str:
 def run(
     submit: SubmitOptions, sbatch: Sequence[str], entry: Entry, own: Options, options: JobOptions
 ) -> None:
-    options.refuse(["no_stamp"], "to `submit`: give it to `merge` or `report` afterwards")
     folder, name = Folder(options.out), entry.result
     sources = [os.path.abspath(source) for source in getattr(own, "sources", ())]
     frozen = submissions.frozen_path(folder, name)
@@ -77,7 +76,8 @@ def run(
     command = [entry.command, *own.words(), *options.words()]
     asked = {name: value for name, value in vars(submit).items() if name != "shards"}
     memory = _memory(rig.loaded_network, pending, options.threads or submit.cpus)
-    settings = Settings(**asked, options=sbatch, no_figures=options.no_figures, usual_mem=memory)
+    drawing = {"no_figures": options.no_figures, "no_stamp": options.no_stamp}
+    settings = Settings(**asked | drawing, options=sbatch, usual_mem=memory)
     for line in submitting.submit(
         rig.folder, pending, command, submit.shards, settings, freeze, sources
     ):

@@ -44,11 +44,12 @@ class Sharpness(Experiment):
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         for row in _agreement(result, results):
+            others = f", and {row['not_measured']} more were not measured"
             yield (
                 f"{row['layer']}: photographs and textures agree on sharpness with rho"
                 f" {row['sharpness_rho']:.2f} and on boundaries with rho {row['boundary_rho']:.2f}."
                 f" The sharp sides agree within 45 degrees for {row['sides_agree']} of"
-                f" {row['boundary_units']} boundary units."
+                f" {row['boundary_units']} boundary units{others if row['not_measured'] else ''}."
             )
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:

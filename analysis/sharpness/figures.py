@@ -49,13 +49,12 @@ def photo_agreement(photos: xr.Dataset, assay: xr.Dataset, *, stamp: bool = True
         sides.scatter(*angles, 7, RED, linewidths=0)
         sides.set(xlabel="Textures: sharp side (degrees)", ylabel="Photos: sharp side\n(degrees)")
         sides.set(xticks=range(0, 361, 90), yticks=range(0, 361, 90))
-        # Where half of a patch lies beyond its image, the unit has no side, and so no point.
-        missing = int(np.isnan(angles[1]).sum())
+        missing = row["not_measured"]
         agree = f"{row['sides_agree']} of {row['boundary_units']} within 45°"
         headings = (
             f"{layer_title(row['layer'])}: {style.correlation(row['sharpness_rho'])}",
             style.correlation(row["boundary_rho"]),
-            f"{agree}\n({missing} not measured)" if missing else agree,
+            f"{agree}\n({missing} more not measured)" if missing else agree,
         )
         for panel, letter, heading in zip(axes[own], letters[own], headings, strict=True):
             style.title(panel, letter, heading)

@@ -131,7 +131,9 @@ def agreement(photos: xr.Dataset, boundary: xr.Dataset) -> list[dict[str, Any]]:
                 "boundary_rho": _rho(
                     natural["photo_half_contrast"].values, synthetic["index"].values
                 ),
-                "boundary_units": len(errors),
+                # Where half of a patch lies beyond its image, the unit has no side.
+                "boundary_units": int(np.isfinite(errors).sum()),
+                "not_measured": int(np.isnan(errors).sum()),
                 "sides_agree": int((errors <= 45).sum()),
             }
         )

@@ -43,6 +43,7 @@ class Settings:
     options: Sequence[str] = ()
     usual_mem: str = "2G"  # if the user asks for none
     no_figures: bool = False  # for the merge
+    no_stamp: bool = False  # likewise
 
     def given(self, name: str) -> str | None:
         """The last value of one of ``options``: empty for a flag, and None if it is absent."""
@@ -97,6 +98,8 @@ class Batches:
         command = ["merge", str(self.folder.path)]
         if self.settings.no_figures:
             command.append("--no-figures")
+        if self.settings.no_stamp:
+            command.append("--no-stamp")
         return self._batch(own, left_out, clusters, shlex.join(command))
 
     def _batch(

@@ -120,6 +120,12 @@ def test_dry_run_prints_the_scripts_and_changes_nothing(cluster):
     assert not Path("results").exists() and not cluster.tasks()
 
 
+@pytest.mark.parametrize("option", ["--no-figures", "--no-stamp"])
+def test_the_merge_draws_as_the_command_asks(cluster, option):
+    assert option not in cluster.submit("--dry-run")
+    assert option in cluster.submit("--dry-run", after=[option]).split("#!/bin/sh")[2]
+
+
 def test_test_only_asks_sbatch_and_changes_nothing(cluster):
     said = cluster.submit("--test-only")
     assert said.count("to start at") == 2 and "Nothing was submitted" in said
