@@ -20,6 +20,13 @@ def _sum(response: float, leading: float, bias: float) -> str:
     return f"{response:.4g} = {leading:.3g} from these + {rest:.3g} from the rest + bias {bias:.3g}"
 
 
+def _to_like_places(sums: np.ndarray) -> np.ndarray:
+    """As text, with four digits of each unit's largest: a tiny sum would not fit its column."""
+    largest = abs(sums).max(axis=(1, 2), keepdims=True)
+    step = 10.0 ** (np.floor(np.log10(np.where(largest > 0, largest, 1))) - 3)
+    return np.char.mod("%.4g", np.rint(sums / step) * step + 0.0)  # adding 0 turns -0 into 0
+
+
 def panel(layer: xr.Dataset) -> Panel:
     for padded in "order", "row", "col":  # to the size of the largest layer's
         layer = layer.dropna(padded, how="all", subset=["where"])
@@ -32,7 +39,7 @@ def panel(layer: xr.Dataset) -> Panel:
         rows.append(Texts("cycles a pixel", np.char.mod("%.2f", frequencies[leading])))
     for number, stimulus in enumerate(_STIMULI):
         rows.append(Maps(stimulus, where[:, number], limits))
-        rows.append(Texts("map's sum", np.char.mod("%.4g", sums[:, number])))
+        rows.append(Texts("map's sum", _to_like_places(sums)[:, number]))
     units = zip(layer["response"].values, sums.sum(axis=2), layer["bias"].values, strict=True)
     notes = [
         "Each column is an input channel. Its maps show where in the receptive field it adds to the"

@@ -61,7 +61,7 @@ def test_the_deep_claims_are_judged_for_the_whole_model_and_for_no_other(untrain
     found = {claim.claim: claim for claim in claims.blur_claims(result)}
     assert "not run" not in {claim.verdict for claim in found.values()}
     assert found["fc8, size 155: strict units"].verdict == "reproduces"
-    assert found["fc8, size 155: named units that are strict"][3:] == ("29", "differs")
+    assert found["fc8, size 155: named units that are strict"][3:5] == ("29", "differs")
 
 
 class Photometer:

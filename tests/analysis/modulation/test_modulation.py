@@ -10,6 +10,7 @@ from analysis.modulation import claims, modulation
 from analysis.modulation.joint import joint_fit, shape_terms
 from analysis.modulation.measures import BETAS
 from analysis.results.netcdf import load
+from analysis.results.provenance import Provenance
 from analysis.results.units import neuroids
 from stimuli import shape_set
 from tests.support import table
@@ -80,7 +81,7 @@ def test_claims_are_judged_on_caffenet_alone_against_v4s_interval():
     result = xr.Dataset(
         {name: (("size", "neuroid"), [own]) for name, own in values.items()},
         {"size": [31], **neuroids({"conv2": 100, "conv3": 100})},
-        {"weights_sha256": FILES["caffenet"][1]},
+        Provenance({"weights_sha256": FILES["caffenet"][1]}, {"weights": "made up"}).attributes(),
     )
     judged = [(claim.measured, claim.verdict) for claim in claims.v4_claims(result)]
     assert judged[:3] == [("20%", "reproduces"), ("30%", "differs"), ("", "not run")]
