@@ -2,7 +2,8 @@
 
 Each is timed once on a small input and once on a large one, on one core. ``ROWS="fields hmax.*"``
 runs some rows. The tables are in ``surveyed/``, and ``needs.py`` there has the rules.
-Three rows read resnet18 and vgg16, which must have been fetched.
+Three rows read resnet18 and vgg16, which must have been fetched. The run with no command is
+other rows in turn, and takes minutes, so it is timed only if it is named: ``ROWS="no*"``.
 
 The distance is CPU time over need, on the worse input. Both get 0.1 s more, so that a few
 milliseconds lost do not rank above seconds. An experiment needs whatever time it spends inside the
@@ -131,6 +132,7 @@ def main(patterns):
     if unknown := [pattern for pattern in patterns if not fnmatch.filter(rows, pattern)]:
         sys.exit(f"no row {unknown[0]!r}; there are {', '.join(rows)}")
     chosen = [row for row in rows if any(fnmatch.fnmatch(row, pattern) for pattern in patterns)]
+    chosen = chosen or [row for row in rows if row != "no command"]
     os.environ["ALEXNET_NP_OFFLINE"] = "1"
     alexnet_np.set_threads(1)
     with tempfile.TemporaryDirectory() as work, one_core(), threadpool_limits(1):
@@ -145,4 +147,4 @@ def main(patterns):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["*"])
+    main(sys.argv[1:])

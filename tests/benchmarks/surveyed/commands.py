@@ -154,7 +154,6 @@ COMMANDS = {
     "export silhouettes": export("silhouettes", "", "--size 90 --shifts -8 0 8 --aperture soft"),
     "export paperclips": export("paperclips", "--field 60", "--field 200"),
     "export shortlist": export("shortlist", "--from {results}", "--from {results}", ("shortlist",)),
-    # It is the rows above in turn, and takes half a minute at the least.
     "no command": Command("--weights {file} --out {work}/new --controls 0", large=None),
 }
 
