@@ -40,7 +40,10 @@ def find_extremes(
         # A single cell is both extremes, and its number is 0.
         kinds = 2 if own.has_map else 1
         values[own.name] = np.empty((len(images), kinds, own.channels), np.float32)
-        cells[own.name] = np.zeros((len(images), 2, own.channels), np.int32)
+        shape = len(images), 2, own.channels
+        cells[own.name] = (
+            np.zeros(shape, np.int32) if own.has_map else np.broadcast_to(np.int32(0), shape)
+        )
 
     def reduce(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
         found = values[name]

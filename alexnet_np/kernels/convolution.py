@@ -14,7 +14,7 @@ import numpy as np
 
 from . import product, threads, tiling
 from .jit import helper, kernel
-from .memory import aligned, round_up, scratch
+from .memory import WORK, aligned, round_up, scratch
 from .product import multiply
 from .tiling import COLUMN, HEIGHT, ROW, WIDTH
 from .vector import LANES, Pointer, any_unequal, pointer, prefetch_cells, splat
@@ -88,7 +88,7 @@ class Convolution:
         def run(share: _Share) -> bool:
             return _convolve(
                 *common, self.groups, self.filters, self.bias, tiles, *share,
-                scratch("winograd", size), out,
+                scratch(WORK, size), out,
             )  # fmt: skip
 
         return threads.every(run, shares)

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import threads
 from .jit import helper, kernel
-from .memory import STREAMS, aligned, read_only, round_up, scratch
+from .memory import STREAMS, WORK, aligned, read_only, round_up, scratch
 from .product import PACE, ROWS, WIDTH, sparse_tile
 from .vector import LANES, Pointer, any_unequal, load, pointer, splat, store
 
@@ -60,7 +60,7 @@ class Dense:
         """Fill ``out`` from ``x``, raised to ``floor``. False if a response has overflowed."""
         images, (depth, stride) = len(x), self.matrix.shape
         tiles = -(-images // ROWS)
-        values = scratch("dense values", (tiles * depth + 1, ROWS))
+        values = scratch(WORK, (tiles * depth + 1, ROWS))
         live = scratch("dense live", (tiles * depth + 1,), np.int32)
         wanted = scratch("dense wanted", (depth + 1,), np.int32)
         starts = scratch("dense starts", (-(-depth // _DEPTH), tiles + 3), np.int64)

@@ -14,7 +14,7 @@ import numpy as np
 from . import threads
 from .convolution import ungroup
 from .jit import helper, kernel
-from .memory import aligned, round_up, scratch
+from .memory import WORK, aligned, round_up, scratch
 from .product import ROWS, WIDTH, running_tile
 from .vector import LANES, Pointer, absolute, any_unequal, load, maximum, pointer, splat, store
 
@@ -56,7 +56,7 @@ class Direct:
         common = x, float(floor), top, left, self.taps, self.stride, self.inputs
 
         def run(share: tuple[int, int, int, int]) -> bool:
-            rows = scratch("gathered", self._rows)
+            rows = scratch(WORK, self._rows)
             return _convolve(*common, self.filters, self.bias, *share, rows, out)
 
         return threads.every(run, _shares(cells, self._rows[0], len(self.filters), count))

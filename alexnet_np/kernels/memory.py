@@ -12,6 +12,8 @@ CACHE_LINE = 64
 #: A core reads main memory fastest from about this many places in turn, left to its own prefetcher.
 STREAMS = 8
 _KEPT_BYTES = 64 << 20  # one huge image should not pin its buffers for good
+#: The purpose of the running kernel's main room. A thread runs one at a time, so all share it.
+WORK = "work"
 _thread = threading.local()
 _NOTHING = (np.empty(0, np.uint8),) * 2
 

@@ -178,7 +178,7 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
 
     try:
         left = iter(items)
-        for item in itertools.islice(left, count + 1):
+        for item in itertools.islice(left, count * 3 // 2 + 1):
             submit(item)
         while pending:
             result, error = pending.popleft().get()

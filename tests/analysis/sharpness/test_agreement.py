@@ -68,9 +68,9 @@ def test_the_findings_and_columns(photos, assay):
 def test_a_unit_that_could_not_be_measured_spoils_no_other(photos, assay):
     (row,) = agreement(put(photos, "conv2", 1, **dict.fromkeys(photos, np.nan)), assay)
     assert (row["sharpness_rho"], row["boundary_rho"]) == (1, 1)
-    assert (row["boundary_units"], row["not_measured"]) == (2, 1)
     (row,) = agreement(put(photos, "conv2", **dict.fromkeys(photos, np.nan)), assay)
     assert np.isnan(row["boundary_rho"]) and row["sides_agree"] == 0
+    assert (row["boundary_units"], row["not_measured"]) == (0, 3)
 
 
 def test_the_figure_needs_the_same_units(photos):
