@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ import numpy as np
 from weights.lesions import Units
 
 from . import architecture
-from .engine import Schedule
+from .engine import Schedule, copying
+from .kernels.calls import Calls
 from .kernels.errors import InputError
 from .kernels.memory import aligned, scratch
 from .operations import MaxPool, Operation, ReLU
@@ -60,12 +62,7 @@ class Baseline:
             for name in {*self._cut, *sites, *layers}
         }
         self._lesioned = {name: aligned(self._kept[name].shape) for name in starts & {*self._cut}}
-
-        def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-            if name in self._kept:
-                np.maximum(maps, np.float32(floor), out=self._kept[name][part])
-
-        schedule.run(images, keep)
+        schedule.run(images, {name: copying(maps) for name, maps in self._kept.items()})
         self.maps, self.sites = (
             {name: self._kept[name][..., : graph[name].units] for name in names}
             for names in (layers, sites)
@@ -83,19 +80,20 @@ class Baseline:
             for name, maps in self.maps.items()
         }
 
-        def compare(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-            if name in found:
-                _, rows, columns, count = self.maps[name].shape
-                change = scratch("change", maps.shape)
-                if floor == 0:
-                    maps = np.maximum(maps, np.float32(0), out=change)
-                found[name].response[part] = maps[:, rows // 2, columns // 2, :count]
-                np.subtract(maps, self._kept[name][part], out=change)
-                squares = np.einsum("nijk,nijk->nk", change, change)
-                found[name].squared_change[part] = squares[:, :count] / (rows * columns)
+        def compare(name: str, calls: Calls, part: slice, maps: np.ndarray, floor: float) -> None:
+            calls.run()
+            _, rows, columns, count = self.maps[name].shape
+            change = scratch("change", maps.shape)
+            if floor == 0:
+                maps = np.maximum(maps, np.float32(0), out=change)
+            found[name].response[part] = maps[:, rows // 2, columns // 2, :count]
+            np.subtract(maps, self._kept[name][part], out=change)
+            squares = np.einsum("nijk,nijk->nk", change, change)
+            found[name].squared_change[part] = squares[:, :count] / (rows * columns)
 
         upper = self._plan.of([graph[name] for name in self._above])
-        Schedule(upper).run(self._images, compare, self._given(graph))
+        readers = {name: functools.partial(compare, name) for name in found}
+        Schedule(upper).run(self._images, readers, self._given(graph))
         return found
 
     def _carried(self, units: Units) -> Graph:

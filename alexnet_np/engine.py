@@ -15,7 +15,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,16 +24,19 @@ from weights.layers import DATA
 from .feed import Feed
 from .geometry import Window
 from .kernels import threads
+from .kernels.calls import Calls
 from .kernels.errors import InputError
 from .kernels.memory import scratch
+from .kernels.pointwise import copy
 from .kernels.tiling import BLOCK
 from .operations import Operation
-from .operations.base import LastPart, Maps, Step, overflow_error
+from .operations.base import LastPart, Maps, Step
 from .plan import Plan
 
-#: Called with a layer's name, some images of the batch, their maps (N, H, W, padded channels) and
-#: the floor still to be applied. It runs on any thread, and the maps last only until it returns.
-Visit = Callable[[str, slice, np.ndarray, float], None]
+#: Reads a layer's maps (N, H, W, padded channels) for some images of the batch, on any thread. They
+#: may still be waiting in its Calls: it must queue its own work there, or else run those first.
+#: It is given the Calls, the images, the maps and the floor that is still to be applied.
+Reader = Callable[[Calls, slice, np.ndarray, float], None]
 
 #: The most that the maps of one image may take.
 MOST_BYTES = 4 * 10**9
@@ -56,8 +59,8 @@ class _Pass(NamedTuple):
     window: Window  # of the frame that they show
     held: dict[str, np.ndarray]  # their maps that outlive a stage
     start: int  # the number of the first in the batch
-    visit: Visit | None
-    shown: Collection[str] | None
+    readers: Mapping[str, Reader]
+    calls: Calls  # of the thread that shares out the work
 
     def cut(self, part: slice) -> _Pass:
         held = {name: maps[part] for name, maps in self.held.items()}
@@ -122,24 +125,21 @@ class Schedule:
         return slab * self._slab.bytes + wave * self._wave.bytes + passing
 
     def run(
-        self, batch: np.ndarray | Feed, visit: Visit,
-        given: Mapping[str, np.ndarray] | None = None, shown: Collection[str] | None = None,
+        self, batch: np.ndarray | Feed, readers: Mapping[str, Reader],
+        given: Mapping[str, np.ndarray] | None = None,
     ) -> None:  # fmt: skip
-        """Show ``visit`` the maps for a batch of whole images (N, 3 or 1, H, W).
+        """Show ``readers`` their layers' maps for a batch of whole images (N, 3 or 1, H, W).
 
-        Args:
-            batch, visit: the images, and what is to see their maps.
-            given: the batch's maps of the layers that the chain reads and does not include.
-            shown: the layers to show; by default all.
+        ``given`` has the batch's maps of the layers that the chain reads and does not include.
         """
         whole = Window(*map(range, batch.shape[2:]))
-        every = _Pass(batch, whole, dict(given or {}), 0, visit, shown)
+        every = _Pass(batch, whole, dict(given or {}), 0, readers, Calls())
         for slab in _even(len(batch), self.slab_size(threads.available())):
             self._run_slab(every.cut(slab))
 
     def run_slab(self, images: Maps) -> dict[str, np.ndarray]:
         """Returns the slab's buffers by layer. Only those of ``kept`` still hold its values."""
-        slab = _Pass(images.values, images.window, {}, 0, None, ())
+        slab = _Pass(images.values, images.window, {}, 0, {}, Calls())
         self._run_slab(slab)
         return slab.held
 
@@ -150,11 +150,18 @@ class Schedule:
             wave = slab.cut(part)
             wave.held.update(self._wave.arrays("wave", len(wave.images), count))
             if isinstance(wave.images, Feed) and self._image_readers > 1:
+                slab.calls.run()
                 wave = wave._replace(images=wave.images.made())  # each image is made only once
             for stage in self._wave_stages:
                 stage.run(wave)
         for stage in self._slab_stages:
             stage.run(slab)
+        slab.calls.run()
+
+
+def copying(out: np.ndarray, top: int = 0, left: int = 0) -> Reader:
+    """A reader that fills the batch's ``out`` (N, rows, columns, units) from a corner of maps."""
+    return lambda calls, part, maps, floor: calls.add(None, copy, maps, floor, top, left, out[part])
 
 
 def _even(images: int, most: int) -> list[slice]:
@@ -264,19 +271,18 @@ class _Stage:
         return self._tasks[frame, grey]
 
     def run(self, given: _Pass) -> None:
-        images, frame, held, start, visit, shown = given
+        images, frame, held, start, readers, calls = given
         tasks = [
-            (*task, visit if shown is None or task.name in shown else None)
-            for task in self._tasks_for(frame, images.shape[1] == 1)
+            (*task, readers.get(task.name)) for task in self._tasks_for(frame, images.shape[1] == 1)
         ]
         shared = [(name, held[name]) for name in self.touched.intersection(held)]
         is_fed = self.reads_images and isinstance(images, Feed)
         # For each thread: what it last convolved, and the size and buffers of that part.
         lasts: dict[int, LastPart] = collections.defaultdict(LastPart)
-        buffers: dict[int, tuple[int, dict[str, np.ndarray]]] = {}
+        buffers: dict[int, tuple[int, dict[str, Any]]] = {}
 
         # This holds the GIL, for every few images: keep it short.
-        def run_part(part: slice) -> None:
+        def queue(calls: Calls, part: slice) -> None:
             thread, count = threading.get_ident(), part.stop - part.start
             if thread not in buffers or buffers[thread][0] != count:
                 buffers[thread] = count, self.passing.arrays("part", count)
@@ -284,17 +290,29 @@ class _Stage:
             buffer = arrays.__getitem__
             for name, maps in shared:
                 arrays[name] = maps[part]
-            if self.reads_images:
-                arrays[DATA] = images.made(part) if isinstance(images, Feed) else images[part]
-            for name, step, sources, holder, floor, remembers, see in tasks:
+            if self.reads_images and isinstance(images, Feed):
+                calls.run()  # they may read the buffer that the next images take
+                arrays[DATA] = images.made(part)
+            elif self.reads_images:
+                arrays[DATA] = images[part]
+            for _, step, sources, holder, floor, remembers, read in tasks:
                 values = arrays[holder]
-                if step and not step(values, last if remembers else None, *map(buffer, sources)):
-                    raise overflow_error(name)
-                if see:
-                    see(name, slice(start + part.start, start + part.stop), values, floor)
+                if step:
+                    step(calls, values, last if remembers else None, *map(buffer, sources))
+                if read:
+                    read(calls, slice(start + part.start, start + part.stop), values, floor)
 
-        most = min(self.most, _FED_IMAGES) if is_fed else self.most
-        threads.each(run_part, self._parts(len(images), most))
+        def run_part(part: slice) -> None:
+            queue(own := Calls(), part)
+            own.run()
+
+        parts = self._parts(len(images), min(self.most, _FED_IMAGES) if is_fed else self.most)
+        if len(parts) > 1 and threads.available() > 1:
+            calls.run()
+            threads.each(run_part, parts)
+        else:
+            for part in parts:
+                queue(calls, part)
 
     def _parts(self, images: int, most: int) -> list[slice]:
         count = threads.available()

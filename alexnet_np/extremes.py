@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .engine import Schedule
+from .engine import Reader, Schedule, copying
 from .feed import Feed
+from .kernels.calls import Calls
 from .kernels.pooling import extremes
 from .operations import Operation
 
@@ -32,30 +33,30 @@ def find_extremes(
     inner: Mapping[str, Sequence[slice]],
 ) -> dict[str, Extremes]:  # fmt: skip
     """For ``layers``, within the rows and columns that ``inner`` gives for any of them."""
-    values, cells, boxes = {}, {}, {}
+    values, cells, readers = {}, {}, {}
     for own in layers:
-        whole = [slice(0, length) for length in schedule.plan.sizes[own.name]]
-        rows, columns = inner.get(own.name, whole)
-        boxes[own.name] = rows.start, rows.stop, columns.start, columns.stop
-        # A single cell is both extremes, and its number is 0.
-        kinds = 2 if own.has_map else 1
-        values[own.name] = np.empty((len(images), kinds, own.channels), np.float32)
-        shape = len(images), 2, own.channels
-        cells[own.name] = (
-            np.zeros(shape, np.int32) if own.has_map else np.broadcast_to(np.int32(0), shape)
-        )
-
-    def reduce(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-        found = values[name]
-        if found.shape[1] == 1:
-            np.maximum(maps[:, 0], np.float32(floor), out=found[part])
-        else:
-            extremes(maps, floor, *boxes[name], part.start, found, cells[name])
-
-    schedule.run(images, reduce, shown=values)
+        name, shape = own.name, (len(images), 2, own.channels)
+        if own.has_map:
+            rows, columns = inner.get(name) or (slice(0, n) for n in schedule.plan.sizes[name])
+            values[name], cells[name] = np.empty(shape, np.float32), np.empty(shape, np.int32)
+            readers[name] = _searching(rows, columns, values[name], cells[name])
+        else:  # its one cell, number 0, is both extremes
+            values[name] = np.empty((len(images), 1, own.channels), np.float32)
+            cells[name] = np.broadcast_to(np.int32(0), shape)
+            readers[name] = copying(values[name][:, None])
+    schedule.run(images, readers)
     found = {}
     for own in layers:
         value, cell = (x[own.name][..., : own.units] for x in (values, cells))
         low = value[:, 1] if own.has_map else value[:, 0].copy()
         found[own.name] = Extremes(value[:, 0], cell[:, 0], low, cell[:, 1])
     return found
+
+
+def _searching(rows: slice, columns: slice, values: np.ndarray, cells: np.ndarray) -> Reader:
+    box = rows.start, rows.stop, columns.start, columns.stop
+
+    def search(calls: Calls, part: slice, maps: np.ndarray, floor: float) -> None:
+        calls.add(None, extremes, maps, floor, *box, part.start, values, cells)
+
+    return search

@@ -16,7 +16,7 @@ import weights
 
 from . import architecture, backward, footprint, geometry
 from .baseline import Baseline
-from .engine import Schedule
+from .engine import Schedule, copying
 from .extremes import Extremes, find_extremes
 from .feed import Feed
 from .kernels.arguments import as_array, layer_names
@@ -229,11 +229,7 @@ class Network:
         schedule = self._schedule(images.shape[2:], names, centre=False)
         sizes = {name: schedule.plan.windows[name].size for name in names}
         found = {n: np.empty((len(images), *sizes[n], self.units[n]), np.float32) for n in names}
-
-        def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-            _copy(maps[..., : self.units[name]], floor, found[name][part])
-
-        schedule.run(images, keep, shown=found)
+        schedule.run(images, {name: copying(maps) for name, maps in found.items()})
         return {
             name: maps.transpose(0, 3, 1, 2) if self.has_map(name) else maps[:, 0, 0]
             for name, maps in found.items()
@@ -268,17 +264,12 @@ class Network:
         place = None if position is None else _pair(position, "position (row, column)")
         schedule = self._schedule(size, names, centre=True, position=place)
         found = {name: np.empty((len(images), self.units[name]), np.float32) for name in names}
-        cells = {}
+        readers = {}
         for name in names:
             row, column = place or (length // 2 for length in schedule.plan.sizes[name])
             top, left = schedule.plan.windows[name].corner
-            cells[name] = row - top, column - left
-
-        def keep(name: str, part: slice, maps: np.ndarray, floor: float) -> None:
-            row, column = cells[name]
-            _copy(maps[:, row, column, : self.units[name]], floor, found[name][part])
-
-        schedule.run(images, keep, shown=found)
+            readers[name] = copying(found[name][:, None, None], row - top, column - left)
+        schedule.run(images, readers)
         return found
 
     def extremes(
@@ -668,10 +659,3 @@ def _pair(given: Sequence[int], what: str) -> tuple[int, int]:
         return operator.index(first), operator.index(second)
     except (TypeError, ValueError):
         raise InputError(f"expected a {what} of two whole numbers, got {given!r}") from None
-
-
-def _copy(maps: np.ndarray, floor: float, out: np.ndarray) -> None:
-    if floor == 0:
-        np.maximum(maps, np.float32(0), out=out)
-    else:
-        out[...] = maps

@@ -9,6 +9,7 @@ Cells whose fields pass the frame's edge are computed for each shift, in the fra
 from __future__ import annotations
 
 import collections
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,10 +18,11 @@ import numpy as np
 from weights.layers import DATA
 
 from .geometry import Window
+from .kernels.calls import Calls
 from .kernels.memory import scratch
 from .network import Network
 from .operations import Operation
-from .operations.base import Maps, Sliding, Step, overflow_error
+from .operations.base import Maps, Sliding, Step
 
 _LAYER_BYTES = 24 << 20  # of one layer's maps, for all the patches that go through together
 
@@ -91,10 +93,11 @@ class ShiftedRecording:
         #: Each layer's map for a blank, wherever the centre units read it.
         self._blanks = {DATA: Maps(blank[0, ..., None], Window(*[range(self._frame)] * 2))}
 
-        def keep(name: str, _: slice, maps: np.ndarray, floor: float) -> None:
+        def keep(name: str, calls: Calls, _: slice, maps: np.ndarray, floor: float) -> None:
+            calls.run()
             self._blanks[name] = Maps(maps.copy(), windows[name])
 
-        schedule.run(blank, keep)
+        schedule.run(blank, {own.name: functools.partial(keep, own.name) for own in chain})
         #: For each layer that holds values, the cells that each of its views must have.
         self._wanted: dict[Operation, dict[_View, Window]] = collections.defaultdict(dict)
         recorded: dict[Operation, list[_Part | None]] = {}
@@ -195,7 +198,7 @@ class ShiftedRecording:
         return _Group([task.view for task in tasks], cells.size, below.size, copies, step)
 
     def _run(self, patches: np.ndarray, found: dict[str, np.ndarray]) -> None:
-        maps = {self._image: {_View(0, True): patches[..., None]}}
+        maps, calls = {self._image: {_View(0, True): patches[..., None]}}, Calls()
 
         def gather(own: Operation, number: int, group: _Group) -> np.ndarray:
             """What the tasks read of one source, as one batch."""
@@ -216,8 +219,8 @@ class ShiftedRecording:
                 inputs = [gather(own, number, group) for number in range(len(own.sources))]
                 shape = len(group.views), len(patches), *group.size, own.channels
                 out = np.empty(shape, np.float32)
-                if not group.step(out.reshape(-1, *shape[2:]), None, *inputs):
-                    raise overflow_error(own.name)
+                group.step(calls, out.reshape(-1, *shape[2:]), None, *inputs)
+                calls.run()
                 maps[own].update(zip(group.views, out, strict=True))
             for recorded in (x for x in self._reads if x.holder is own):
                 responses = found[recorded.name]

@@ -13,6 +13,7 @@ import math
 import numpy as np
 
 from . import product, threads, tiling
+from .calls import Work
 from .jit import helper, kernel
 from .memory import WORK, aligned, round_up, scratch
 from .product import multiply
@@ -67,11 +68,11 @@ class Convolution:
         width, points = widths[0] if widths else product.WIDTH, tile + taps - 1
         return -(-outputs // width), points, points, depth, width
 
-    def __call__(
+    def work(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
         before: np.ndarray | None = None,
-    ) -> bool:  # fmt: skip
-        """Convolve a batch of maps. Returns False if a response has overflowed.
+    ) -> Work:  # fmt: skip
+        """The convolution of a batch of maps. It fails if a response has overflowed.
 
         Args:
             x: the maps below. Beyond them lie zeros.
@@ -85,13 +86,11 @@ class Convolution:
         tiles, shares, size = _share_out(out.shape, self.filters.shape, self.tile, count)
         common = x, x[:0] if before is None else before, float(floor), top, left, self.taps
 
-        def run(share: _Share) -> bool:
-            return _convolve(
-                *common, self.groups, self.filters, self.bias, tiles, *share,
-                scratch(WORK, size), out,
-            )  # fmt: skip
+        def arguments(share: _Share) -> tuple[object, ...]:
+            room = scratch(WORK, size)
+            return *common, self.groups, self.filters, self.bias, tiles, *share, room, out
 
-        return threads.every(run, shares)
+        return Work(_convolve, arguments, shares)
 
 
 @functools.lru_cache(maxsize=8192)  # deconv near the edges meets thousands of small shapes
@@ -169,7 +168,7 @@ def _convolve(
     """One thread's share of a convolution. Returns False if a response has overflowed.
 
     Args:
-        x, floor, top, left, out: as in ``Convolution.__call__``.
+        x, floor, top, left, out: as in ``Convolution.work``.
         before: likewise, but empty if there is none.
         taps: the side of a filter.
         groups: the panels, and the channels of ``x``, are split into this many.

@@ -12,6 +12,7 @@ import functools
 import numpy as np
 
 from . import threads
+from .calls import Work
 from .convolution import ungroup
 from .jit import helper, kernel
 from .memory import WORK, aligned, round_up, scratch
@@ -47,19 +48,18 @@ class Direct:
         outputs, depth, taps, _ = shape
         return -(-outputs // WIDTH), taps * taps * depth * groups, WIDTH
 
-    def __call__(
+    def work(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
         before: np.ndarray | None = None,
-    ) -> bool:  # fmt: skip
-        """As ``Convolution.__call__``, but every cell is computed, whatever came ``before``."""
+    ) -> Work:  # fmt: skip
+        """As ``Convolution.work``, but every cell is computed, whatever came ``before``."""
         cells, count = out.size // self.channels, threads.available()
         common = x, float(floor), top, left, self.taps, self.stride, self.inputs
 
-        def run(share: tuple[int, int, int, int]) -> bool:
-            rows = scratch(WORK, self._rows)
-            return _convolve(*common, self.filters, self.bias, *share, rows, out)
+        def arguments(share: tuple[int, int, int, int]) -> tuple[object, ...]:
+            return *common, self.filters, self.bias, *share, scratch(WORK, self._rows), out
 
-        return threads.every(run, _shares(cells, self._rows[0], len(self.filters), count))
+        return Work(_convolve, arguments, _shares(cells, self._rows[0], len(self.filters), count))
 
 
 @functools.lru_cache(maxsize=256)

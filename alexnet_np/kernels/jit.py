@@ -30,7 +30,15 @@ TRIPLE, CPU_FEATURES = binding.get_process_triple(), _cpu_features()
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a serial function that Python calls, without the GIL and through the cache."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _cached(numba.njit(**_OPTIONS)(function))
+
+
+def brief_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that keeps the GIL, as handing it over would take longer than the work."""
+    return _cached(numba.njit(**_OPTIONS | {"nogil": False})(function))
+
+
+def _cached(dispatcher: Any) -> Any:
     try:
         from . import cache
 

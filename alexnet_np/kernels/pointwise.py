@@ -1,4 +1,4 @@
-"""Kernels that take two maps cell by cell. Each map may have its own number of padded channels."""
+"""Kernels that take maps cell by cell. Each map may have its own number of padded channels."""
 
 from __future__ import annotations
 
@@ -6,6 +6,23 @@ import numpy as np
 
 from .jit import kernel
 from .vector import LANES, any_unequal, load, maximum, pointer, splat, store, where_greater
+
+
+@kernel
+def copy(x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray) -> None:
+    """Fill ``out`` from (top, left) of ``x``, raised to ``floor``. It need have no padding."""
+    images, rows, columns, units = out.shape
+    _, height, width, pixel = x.shape
+    target, least, whole = pointer(out), np.float32(floor), units // LANES * LANES
+    for image in range(images):
+        for row in range(top, top + rows):
+            for column in range(left, left + columns):
+                source = pointer(x) + ((image * height + row) * width + column) * pixel
+                for c in range(0, whole, LANES):
+                    store(target + c, maximum(load(source + c), splat(least)))
+                for c in range(whole, units):
+                    target[c] = source[c] if source[c] > least else least
+                target = target + units
 
 
 @kernel

@@ -12,6 +12,7 @@ import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -56,7 +57,7 @@ class Padding(NamedTuple):
 class FromMaps(NamedTuple):
     """For a pass that reads a layer's maps."""
 
-    floor: float  # to which the inputs are raised
+    floor: np.float32  # to which the inputs are raised
     ahead: int  # floats from this tile to the next, whose inputs are fetched meanwhile
 
 

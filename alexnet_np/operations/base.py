@@ -16,8 +16,10 @@ import numpy as np
 from weights.layers import DATA
 
 from ..geometry import ReceptiveField, Window
+from ..kernels.calls import Calls
 from ..kernels.errors import InputError
 from ..kernels.memory import round_up, scratch
+from ..kernels.pointwise import copy
 from ..kernels.vector import LANES
 
 Packed = TypeVar("Packed")
@@ -79,16 +81,25 @@ class LastPart:
         return before
 
 
-#: Called with the maps to fill, a LastPart if it may build on that or else None, and each source's
-#: maps. It returns False if it has overflowed.
-Step = Callable[..., bool]
+#: Queues what fills a layer's maps. It is given the thread's Calls, those maps, a LastPart if it
+#: may build on that or else None, and each source's maps.
+Step = Callable[..., None]
 
 
-def cropping(below: Window, window: Window, purpose: str = "cropped") -> Callable[..., np.ndarray]:
-    """What gives ``window`` of maps that hold ``below``, for a Step."""
+def cropping(
+    below: Window, window: Window, purpose: str = "cropped"
+) -> Callable[[Calls, np.ndarray], np.ndarray]:
+    """For a Step: what gives a part, ``window``, of maps that hold ``below``."""
     if below == window:
-        return np.asarray
-    return lambda values: Maps(values, below).cropped(window, purpose).values
+        return lambda _, maps: maps
+    rows, columns = window.within(below)
+
+    def cropped(calls: Calls, maps: np.ndarray) -> np.ndarray:
+        out = scratch(purpose, (len(maps), *window.size, maps.shape[-1]))
+        calls.add(None, copy, maps, NO_FLOOR, rows.start, columns.start, out)
+        return out
+
+    return cropped
 
 
 class Rule(enum.Enum):
@@ -187,9 +198,12 @@ class Operation:
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         """What computes this window of its map from those of its sources, for images of a kind.
 
-        All that can be is worked out here, once, since a step holds the GIL until its kernel runs.
+        All that can be is worked out here, once, since a step holds the GIL.
         """
         raise NotImplementedError
+
+    def overflow(self) -> Exception:
+        return overflow_error(self.name)
 
     def looks_back(self, rule: Rule) -> bool:
         """Whether ``backward`` needs the source's map from the way up."""

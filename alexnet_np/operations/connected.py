@@ -9,6 +9,7 @@ import numpy as np
 import weights
 
 from ..geometry import Window
+from ..kernels.calls import Calls
 from ..kernels.dense import Dense
 from ..kernels.memory import round_up
 from ..kernels.product import WIDTH
@@ -45,7 +46,13 @@ class FullyConnected(Global):
             return Dense.pack(matrix, self.layer.bias, self.source.channels)
 
         dense, floor = self.packed("forward", pack), self.source.floor
-        return lambda out, _, x: dense(x, floor, out)
+
+        def step(calls: Calls, out: np.ndarray, _: object, x: np.ndarray) -> None:
+            calls.run()
+            if not dense(x, floor, out):
+                raise self.overflow()
+
+        return step
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         back = self.packed("transposed", lambda: Dense.transposed(self.layer.weights))
@@ -71,9 +78,9 @@ class Softmax(Operation):
         return odds / odds.sum(axis=-1, keepdims=True)
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
-        def step(out: np.ndarray, _: object, x: np.ndarray) -> bool:
+        def step(calls: Calls, out: np.ndarray, _: object, x: np.ndarray) -> None:
+            calls.run()
             out[..., : self.units], out[..., self.units :] = self._probabilities(x), 0
-            return True
 
         return step
 

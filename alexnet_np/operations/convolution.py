@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ import weights
 
 from ..geometry import Window
 from ..kernels.averaging import spread
+from ..kernels.calls import Calls
 from ..kernels.convolution import Convolution as Winograd
 from ..kernels.convolution import ungroup
 from ..kernels.direct import Direct
@@ -104,8 +106,14 @@ class Convolution(Sliding):
         return self.packed("grey" if grey else "forward", pack)
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
-        top, left = self.offsets(window, below[0])
-        return _convolving(self._forward_kernel(), self.source.floor, top, left)
+        (top, left), floor = self.offsets(window, below[0]), self.source.floor
+        kernel = self._forward_kernel()
+
+        def step(calls: Calls, out: np.ndarray, last: LastPart | None, x: np.ndarray) -> None:
+            before = last.replace(x, out) if last else None
+            calls.add_work(self.overflow, kernel.work(x, floor, top, left, out, before))
+
+        return step
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         top, left = self.offsets(signal.window, descent.window)
@@ -127,7 +135,8 @@ class Convolution(Sliding):
 
         back, reach = self.packed("transposed", pack), self.taps - 1
         out = descent.room((len(signal.values), *size, back.channels))
-        return out if back(signal.values, signal.floor, -reach - top, -reach - left, out) else None
+        work = back.work(signal.values, signal.floor, -reach - top, -reach - left, out)
+        return out if work.run() else None
 
     def _scatter(self, signal: Maps, top: int, left: int, descent: Descent) -> Maps | None:
         """A product gives what each cell sends to each place in its window, and those are added."""
@@ -142,7 +151,7 @@ class Convolution(Sliding):
 
         back = self.packed("transposed", pack)
         sent = descent.room((*signal.values.shape[:3], back.channels))
-        if not back(signal.values, signal.floor, 0, 0, sent):
+        if not back.work(signal.values, signal.floor, 0, 0, sent).run():
             return None
         out, ones = descent.room(shape), np.ones(signal.window.size, np.float32)
         out[...] = 0
@@ -167,24 +176,30 @@ class FirstConvolution(Convolution):
         shape = height + reach, width + reach, round_up((1 if grey else 3) * stride**2, LANES)
         top, left = self.offsets(window, below[0])
         bottom = top + (height - 1) * stride + self.kernel
-        right = left + (width - 1) * stride + self.kernel
-        convolve = _convolving(self._forward_kernel(grey), NO_FLOOR, 0, 0)
+        box = top, left, bottom, left + (width - 1) * stride + self.kernel
+        kernel = self._forward_kernel(grey)
 
-        def step(out: np.ndarray, last: LastPart | None, images: np.ndarray) -> bool:
+        def step(calls: Calls, out: np.ndarray, last: LastPart | None, images: np.ndarray) -> None:
+            if images.dtype != np.float32 or not images.flags.c_contiguous:
+                calls.run()  # or the copies of many parts would wait together
+                with np.errstate(over="ignore"):  # it shows in the responses
+                    images = np.ascontiguousarray(images, np.float32)
             # Only the layer that remembers may touch the two buffers that take turns.
             folded = scratch(_INPUTS[last.free_buffer] if last else "input", (len(out), *shape))
-            space_to_depth(_as_float32(images), top, left, bottom, right, stride, folded)
-            if convolve(out, last, folded):
-                return True
-            # A value that is not finite spoils every sum that it is in, so none gets past here.
-            if not np.isfinite(folded).all():
-                raise InputError(
-                    "expected finite values, but the batch holds NaN or infinity, or overflows"
-                    " float32"
-                )
-            return False
+            calls.add(None, space_to_depth, read_only(images), *box, stride, folded)
+            before = last.replace(folded, out) if last else None
+            work = kernel.work(folded, NO_FLOOR, 0, 0, out, before)
+            calls.add_work(functools.partial(self._refusal, folded), work)
 
         return step
+
+    def _refusal(self, folded: np.ndarray) -> Exception:
+        """A value that is not finite spoils every sum that it is in, so it needs no other check."""
+        if np.isfinite(folded).all():
+            return self.overflow()
+        return InputError(
+            "expected finite values, but the batch holds NaN or infinity, or overflows float32"
+        )
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         """The signal for the image is (N, 3, rows, columns), in the window that this layer read."""
@@ -202,19 +217,3 @@ class FirstConvolution(Convolution):
         read = Window(*map(self.needs, signal.window, ends))
         (top, left), (height, width) = self.offsets(signal.window, read), read.size
         return Maps(image[:, :, -top : height - top, -left : width - left], read)
-
-
-def _as_float32(images: np.ndarray) -> np.ndarray:
-    if images.dtype == np.float32:
-        return read_only(images)
-    with np.errstate(over="ignore"):  # it shows in the responses
-        return read_only(images, np.float32)
-
-
-def _convolving(kernel: Winograd | Direct, floor: float, top: int, left: int) -> Step:
-    def step(out: np.ndarray, last: LastPart | None, x: np.ndarray) -> bool:
-        if last is None:
-            return kernel(x, floor, top, left, out)
-        return kernel(x, floor, top, left, out, last.replace(x, out))
-
-    return step

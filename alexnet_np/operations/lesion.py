@@ -10,6 +10,7 @@ import numpy as np
 import weights
 
 from ..geometry import Window
+from ..kernels.calls import Calls
 from .base import Descent, Maps, Operation, Step
 
 
@@ -33,10 +34,10 @@ class Lesioned(Operation):
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         intact = super().forward(below, window, grey)
 
-        def step(out: np.ndarray, *arguments: object) -> bool:
-            finite = intact(out, *arguments)
+        def step(calls: Calls, out: np.ndarray, *arguments: object) -> None:
+            intact(calls, out, *arguments)
+            calls.run()
             self.hold(out)
-            return finite
 
         return step
 

@@ -9,8 +9,9 @@ import numpy as np
 import weights
 
 from ..geometry import ReceptiveField, Window
+from ..kernels.calls import Calls
 from ..kernels.normalisation import lrn, lrn_gradient
-from ..kernels.pointwise import add, gate
+from ..kernels.pointwise import add, copy, gate
 from .base import NO_FLOOR, Descent, Maps, Operation, Rule, Step, cropping
 
 
@@ -49,13 +50,8 @@ class StoredReLU(ReLU):
         self.holder = self
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
-        cropped = cropping(below[0], window)
-
-        def step(out: np.ndarray, _: object, x: np.ndarray) -> bool:
-            np.maximum(cropped(x), np.float32(0), out=out)
-            return True
-
-        return step
+        top, left = self.offsets(window, below[0])
+        return lambda calls, out, _, x: calls.add(None, copy, x, 0.0, top, left, out)
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is not None:
@@ -99,13 +95,13 @@ class Sum(Operation):
             for own, source in zip(below[1:], self.sources[1:], strict=True)
         ]
 
-        def step(out: np.ndarray, _: object, x: np.ndarray, *terms: np.ndarray) -> bool:
-            total, total_floor = first(x), first_floor
+        def step(
+            calls: Calls, out: np.ndarray, _: object, x: np.ndarray, *terms: np.ndarray
+        ) -> None:
+            total, total_floor = first(calls, x), first_floor
             for term, (cropped, floor) in zip(terms, others, strict=True):
-                if not add(total, total_floor, cropped(term), floor, out):
-                    return False
+                calls.add(self.overflow, add, total, total_floor, cropped(calls, term), floor, out)
                 total, total_floor = out, no_floor
-            return True
 
         return step
 
@@ -132,8 +128,12 @@ class LRN(Operation):
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         cropped, floor = cropping(below[0], window), np.float32(self.source.floor)
-        size, alpha, beta, k = self._constants
-        return lambda out, _, x: lrn(cropped(x), floor, size, alpha, beta, k, out)
+        constants = self._constants
+
+        def step(calls: Calls, out: np.ndarray, _: object, x: np.ndarray) -> None:
+            calls.add(self.overflow, lrn, cropped(calls, x), floor, *constants, out)
+
+        return step
 
     def looks_back(self, rule: Rule) -> bool:
         return rule is Rule.GRADIENT

@@ -10,6 +10,7 @@ import weights
 
 from ..geometry import Window
 from ..kernels.averaging import average_pool, spread
+from ..kernels.calls import Calls
 from ..kernels.pooling import max_pool, unpool
 from .base import Descent, Global, Maps, Operation, Rule, Sliding, Step
 
@@ -35,13 +36,8 @@ class MaxPool(_Pool):
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         (top, left), floor = self.offsets(window, below[0]), np.float32(self.source.floor)
-        size, stride = self.kernel, self.stride
-
-        def step(out: np.ndarray, _: object, x: np.ndarray) -> bool:
-            max_pool(x, floor, top, left, size, stride, out)
-            return True
-
-        return step
+        windows = top, left, self.kernel, self.stride
+        return lambda calls, out, _, x: calls.add(None, max_pool, x, floor, *windows, out)
 
     def looks_back(self, rule: Rule) -> bool:
         return True
@@ -65,8 +61,12 @@ class _Mean(Operation):
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         (top, left), floor = self.offsets(window, below[0]), np.float32(self.source.floor)
-        windows = self.windows(window, below[0])
-        return lambda out, _, x: average_pool(x, floor, top, left, *windows, out)
+        windows = top, left, *self.windows(window, below[0])
+
+        def step(calls: Calls, out: np.ndarray, _: object, x: np.ndarray) -> None:
+            calls.add(self.overflow, average_pool, x, floor, *windows, out)
+
+        return step
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         out = descent.room(self.signal_shape(len(signal.values), descent.window))

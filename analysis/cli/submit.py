@@ -76,8 +76,8 @@ def run(
     command = [entry.command, *own.words(), *options.words()]
     asked = {name: value for name, value in vars(submit).items() if name != "shards"}
     memory = _memory(rig.loaded_network, pending, options.threads or submit.cpus)
-    drawing = {"no_figures": options.no_figures, "no_stamp": options.no_stamp}
-    settings = Settings(**asked | drawing, options=sbatch, usual_mem=memory)
+    asked |= {"no_figures": options.no_figures, "no_stamp": options.no_stamp}
+    settings = Settings(**asked, options=sbatch, usual_mem=memory)
     for line in submitting.submit(
         rig.folder, pending, command, submit.shards, settings, freeze, sources
     ):

@@ -51,7 +51,7 @@ def test_shifts_with_one_phase_share_a_map(small, monkeypatch):
 
     def counting(below, window, grey):
         step = forward(below, window, grey)
-        return lambda out, *others: batches.append(len(out)) or step(out, *others)
+        return lambda calls, out, *rest: batches.append(len(out)) or step(calls, out, *rest)
 
     monkeypatch.setattr(conv2, "forward", counting)
     recording = ShiftedRecording(

@@ -58,11 +58,12 @@ def main(name="untrained"):
         batch = np.array([alexnet_np.preprocess(f, size=net.input_size) for f in files])
     maps, runs = net.forward(batch, net.layers) | {"data": batch}, []
 
-    def timed(name, step, *arguments):
+    def timed(name, step, calls, *arguments):
+        calls.run()
         start = time.thread_time()
-        finite = step(*arguments)
+        step(calls, *arguments)
+        calls.run()
         runs[-1][name] += (time.thread_time() - start) / len(batch)
-        return finite
 
     def timed_step(name, forward, *arguments):
         return functools.partial(timed, name, forward(*arguments))
