@@ -18,7 +18,7 @@ from .jit import helper, kernel
 from .memory import WORK, aligned, round_up, scratch
 from .product import multiply
 from .tiling import COLUMN, HEIGHT, ROW, WIDTH
-from .vector import LANES, Pointer, any_unequal, pointer, prefetch_cells, splat
+from .vector import LANES, LINE, Pointer, any_unequal, pointer, prefetch_cells, splat
 from .winograd import (
     MOST_POINTS,
     FromMaps,
@@ -84,19 +84,16 @@ class Convolution:
         """
         count = threads.available()
         tiles, shares, size = _share_out(out.shape, self.filters.shape, self.tile, count)
-        common = x, x[:0] if before is None else before, float(floor), top, left, self.taps
-
-        def arguments(share: _Share) -> tuple[object, ...]:
-            room = scratch(WORK, size)
-            return *common, self.groups, self.filters, self.bias, tiles, *share, room, out
-
-        return Work(_convolve, arguments, shares)
+        maps = x, x[:0] if before is None else before, float(floor), top, left
+        common = *maps, self.taps, self.groups, self.filters, self.bias, tiles
+        rooms = scratch(WORK, (len(shares), size), sharers=len(shares))
+        return Work(_convolve, [(*common, *share, rooms[i], out) for i, share in enumerate(shares)])
 
 
 @functools.lru_cache(maxsize=8192)  # deconv near the edges meets thousands of small shapes
 def _share_out(
     shape: tuple[int, ...], packed: tuple[int, ...], tile: int, count: int
-) -> tuple[np.ndarray, list[_Share], tuple[int]]:
+) -> tuple[np.ndarray, list[_Share], int]:
     """For maps and filters of these shapes: the tiles, each thread's share, and its work's room."""
     panels, points, _, depth, width = packed
     # Each thread takes its own tiles where it can afford to read all the filters.
@@ -110,7 +107,7 @@ def _share_out(
         (bounds[blocks.start : blocks.stop + 1], chosen.start, chosen.stop)
         for blocks, chosen in itertools.product(by_blocks, by_panels)
     ]
-    return tiles, shares, (size,)
+    return tiles, shares, round_up(size, LINE)
 
 
 def ungroup(weights: np.ndarray, groups: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import threads
+from .calls import Work
 from .jit import helper, kernel
 from .memory import STREAMS, WORK, aligned, read_only, round_up, scratch
 from .product import PACE, ROWS, WIDTH, sparse_tile
@@ -56,22 +57,25 @@ class Dense:
         matrix = np.pad(weights, [(0, 0), (0, missing)]) if missing else weights
         return cls(matrix, aligned(matrix.shape[1:]))
 
-    def __call__(self, x: np.ndarray, floor: float, out: np.ndarray) -> bool:
-        """Fill ``out`` from ``x``, raised to ``floor``. False if a response has overflowed."""
+    def work(self, x: np.ndarray, floor: float, out: np.ndarray) -> tuple[Work, Work]:
+        """Two jobs that fill ``out`` from ``x``, raised to ``floor``. The second can overflow."""
         images, (depth, stride) = len(x), self.matrix.shape
-        tiles = -(-images // ROWS)
-        values = scratch(WORK, (tiles * depth + 1, ROWS))
-        live = scratch("dense live", (tiles * depth + 1,), np.int32)
-        wanted = scratch("dense wanted", (depth + 1,), np.int32)
-        starts = scratch("dense starts", (-(-depth // _DEPTH), tiles + 3), np.int64)
-        _compact(x.reshape(images, depth), np.float32(floor), stride, values, live, wanted, starts)
-        lists = Lists(values, live, wanted, starts)
-
-        def run(part: slice) -> bool:
-            sums = scratch("dense sums", (part.stop - part.start, images, WIDTH))
-            return _multiply(lists, self.matrix, self.bias, part.start, sums, out)
-
-        return threads.every(run, threads.chunks(self.channels // WIDTH, _STRIP // WIDTH))
+        tiles, blocks, count = -(-images // ROWS), -(-depth // _DEPTH), threads.available()
+        lists = Lists(
+            scratch(WORK, (tiles * depth, ROWS), sharers=count),
+            scratch("dense live", (tiles * depth,), np.int32),
+            scratch("dense wanted", (depth + 1,), np.int32),
+            scratch("dense starts", (blocks, tiles + 3), np.int64),
+        )
+        inputs = x.reshape(images, depth), np.float32(floor), stride
+        by_blocks = threads.split(blocks, 1 if images <= _FEW_IMAGES else count)
+        sums = scratch("dense sums", (self.channels // WIDTH, images, WIDTH))
+        strips = threads.chunks(len(sums), _STRIP // WIDTH)
+        common = *lists, self.matrix, self.bias
+        return (
+            Work(_compact, [(*inputs, part.start, part.stop, *lists) for part in by_blocks]),
+            Work(_multiply, [(*common, part.start, sums[part], out) for part in strips]),
+        )
 
 
 @kernel
@@ -97,43 +101,47 @@ def _pack(weights: np.ndarray, start: int, stop: int, matrix: np.ndarray) -> Non
 
 @kernel
 def _compact(
-    x: np.ndarray, floor: float, stride: int, values: np.ndarray, live: np.ndarray,
-    wanted: np.ndarray, starts: np.ndarray,
+    x: np.ndarray, floor: float, stride: int, first_block: int, stop_block: int,
+    values: np.ndarray, live: np.ndarray, wanted: np.ndarray, starts: np.ndarray,
 ) -> None:  # fmt: skip
-    """List, for each block and tile of images, the inputs that are not 0 in all of them.
+    """List, for some blocks and each tile of images, the inputs that are not 0 in all of them.
 
-    The last four arguments are filled, as the fields of Lists. Rows of weights lie ``stride``
-    floats apart.
+    The last four arguments are filled, as the fields of Lists, leaving room for the blocks before.
+    Rows of weights lie ``stride`` floats apart.
     """
     images, depth = x.shape
     tiles = starts.shape[1] - 3
-    needed = np.empty(_DEPTH, np.bool_)
-    kept = listed = 0
-    for block in range(len(starts)):
+    # A tile's inputs; the sum of their sizes; and that sum over all the tiles.
+    room = np.zeros((ROWS + 2, _DEPTH), np.float32)
+    kept, listed = first_block * _DEPTH * tiles, first_block * _DEPTH
+    for block in range(first_block, stop_block):
         first, count = block * _DEPTH, min(_DEPTH, depth - block * _DEPTH)
-        for k in range(count):
-            needed[k] = False
+        sizes, needed = pointer(room) + ROWS * _DEPTH, pointer(room) + (ROWS + 1) * _DEPTH
+        for k in range(_DEPTH):
+            needed[k] = 0
         for tile in range(tiles):
             starts[block, tile] = kept
             top = images * tile // tiles
-            rows = images * (tile + 1) // tiles - top
-            source = pointer(x) + top * depth + first
+            for k in range(_DEPTH):
+                sizes[k] = 0
+            for row in range(images * (tile + 1) // tiles - top):
+                source, own = pointer(x) + (top + row) * depth + first, pointer(room) + row * _DEPTH
+                for k in range(count):
+                    value = source[k] if source[k] > floor else floor
+                    own[k] = value
+                    sizes[k] += abs(value)
             for k in range(count):
-                target, alive = pointer(values) + kept * ROWS, False
-                for row in range(rows):
-                    value = source[row * depth + k]
-                    value = value if value > floor else floor
-                    target[row] = value
-                    alive |= value != 0
-                live[kept] = (first + k) * stride
-                kept += alive
-                needed[k] |= alive
+                target, column = pointer(values) + kept * ROWS, pointer(room) + k
+                for row in range(ROWS):
+                    target[row] = column[row * _DEPTH]
+                pointer(live)[kept] = (first + k) * stride
+                kept += sizes[k] != 0
+                needed[k] += sizes[k]
         starts[block, tiles], starts[block, tiles + 1] = kept, listed
         for k in range(count):
             wanted[listed] = (first + k) * stride
-            listed += needed[k]
+            listed += needed[k] != 0
         starts[block, tiles + 2] = listed
-    wanted[listed] = 0
 
 
 @helper
@@ -174,13 +182,14 @@ def _add_blocks(lists: Lists, matrix: Pointer, sums: np.ndarray) -> None:
 
 @kernel
 def _multiply(
-    lists: Lists, matrix: np.ndarray, bias: np.ndarray, first_panel: int, sums: np.ndarray,
-    out: np.ndarray,
+    values: np.ndarray, live: np.ndarray, wanted: np.ndarray, starts: np.ndarray,
+    matrix: np.ndarray, bias: np.ndarray, first_panel: int, sums: np.ndarray, out: np.ndarray,
 ) -> bool:  # fmt: skip
     """The outputs from ``first_panel`` on, by way of ``sums`` (panels, images, WIDTH).
 
     Returns False if one has overflowed.
     """
+    lists = Lists(values, live, wanted, starts)
     (panels, images, _), left = sums.shape, first_panel * WIDTH
     for row in range(panels * images):
         source = pointer(bias) + left + row // images * WIDTH

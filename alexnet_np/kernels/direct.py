@@ -54,12 +54,11 @@ class Direct:
     ) -> Work:  # fmt: skip
         """As ``Convolution.work``, but every cell is computed, whatever came ``before``."""
         cells, count = out.size // self.channels, threads.available()
-        common = x, float(floor), top, left, self.taps, self.stride, self.inputs
-
-        def arguments(share: tuple[int, int, int, int]) -> tuple[object, ...]:
-            return *common, self.filters, self.bias, *share, scratch(WORK, self._rows), out
-
-        return Work(_convolve, arguments, _shares(cells, self._rows[0], len(self.filters), count))
+        maps = x, float(floor), top, left
+        common = *maps, self.taps, self.stride, self.inputs, self.filters, self.bias
+        shares = _shares(cells, self._rows[0], len(self.filters), count)
+        rooms = scratch(WORK, (len(shares), *self._rows), sharers=len(shares))
+        return Work(_convolve, [(*common, *share, rooms[i], out) for i, share in enumerate(shares)])
 
 
 @functools.lru_cache(maxsize=256)

@@ -48,9 +48,9 @@ class FullyConnected(Global):
         dense, floor = self.packed("forward", pack), self.source.floor
 
         def step(calls: Calls, out: np.ndarray, _: object, x: np.ndarray) -> None:
-            calls.run()
-            if not dense(x, floor, out):
-                raise self.overflow()
+            listing, product = dense.work(x, floor, out)
+            calls.add_work(None, listing)
+            calls.add_work(self.overflow, product)
 
         return step
 
@@ -58,7 +58,8 @@ class FullyConnected(Global):
         back = self.packed("transposed", lambda: Dense.transposed(self.layer.weights))
         count, channels = len(signal.values), self.source.units
         flat = descent.room((count, 1, 1, back.channels))
-        if not back(np.ascontiguousarray(signal.values[..., : self.units]), signal.floor, flat):
+        sent = np.ascontiguousarray(signal.values[..., : self.units])
+        if not all(work.run() for work in back.work(sent, signal.floor, flat)):
             return None
         maps = flat[..., : self._inputs].reshape(count, channels, *descent.window.size)
         out = descent.room(self.signal_shape(count, descent.window))
