@@ -11,12 +11,13 @@ import numpy as np
 from weights.lesions import Units
 
 from . import architecture
-from .engine import Schedule, copying
+from .engine import Schedule
 from .kernels.calls import Calls
 from .kernels.errors import InputError
 from .kernels.memory import aligned, scratch
 from .operations import MaxPool, Operation, ReLU
 from .operations.lesion import Lesioned
+from .stages import copying
 
 Graph = Mapping[str, Operation]
 

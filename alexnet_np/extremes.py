@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .engine import Reader, Schedule, copying
+from .engine import Schedule
 from .feed import Feed
 from .kernels.calls import Calls
 from .kernels.pooling import extremes
 from .operations import Operation
+from .stages import Reader, copying
 
 
 class Extremes(NamedTuple):

@@ -16,7 +16,7 @@ import weights
 
 from . import architecture, backward, footprint, geometry
 from .baseline import Baseline
-from .engine import Schedule, copying
+from .engine import Schedule
 from .extremes import Extremes, find_extremes
 from .feed import Feed
 from .kernels.arguments import as_array, layer_names
@@ -24,6 +24,7 @@ from .kernels.errors import InputError
 from .operations import Operation
 from .operations.base import Rule
 from .plan import Plan, spans
+from .stages import copying
 
 if TYPE_CHECKING:
     from stimuli.images import ImageLike

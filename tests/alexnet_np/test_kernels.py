@@ -1,5 +1,6 @@
 """Random graphs of layers, through the kernels and through tests/naive.py."""
 
+import contextlib
 from unittest import mock
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import alexnet_np
-from alexnet_np import engine
+from alexnet_np import engine, stages
 from alexnet_np.feed import Feed
 from tests import naive
 from tests.support import assert_close, noise
@@ -16,7 +17,13 @@ from tests.support import assert_close, noise
 from .graphs import networks
 
 any_network = st.one_of(networks(), networks(dense=True))
-AS_FOR_LARGE_MAPS = {"_PART_FLOATS": 0, "_PASSING_BYTES": 0, "BLOCK": 0, "_FEWEST_ROWS": 0}
+
+
+@contextlib.contextmanager
+def as_for_large_maps(**limits):
+    one_by_one = dict.fromkeys(["_PART_FLOATS", "_PASSING_BYTES", "BLOCK", "_FEWEST_ROWS"], 0)
+    with mock.patch.multiple(stages, **one_by_one), mock.patch.multiple(engine, **limits):
+        yield
 
 
 @given(any_network)
@@ -55,7 +62,7 @@ def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count,
         image[*rng.integers(image.shape)] += 50
     alexnet_np.set_threads(count)
     alone = [net.forward(image[None], net.layers) for image in batch]
-    with mock.patch.multiple(engine, **AS_FOR_LARGE_MAPS, _SLAB_IMAGES=3):
+    with as_for_large_maps(_SLAB_IMAGES=3):
         for layer, maps in alexnet_np.Network(net.model).forward(batch, net.layers).items():
             assert maps.tobytes() == np.concatenate([one[layer] for one in alone]).tobytes()
 
@@ -87,7 +94,7 @@ def test_a_feed_gives_the_bits_of_its_batch_and_makes_each_image_once(case, coun
 
     expected = net.forward(batch, net.layers)
     alexnet_np.set_threads(count)
-    with mock.patch.multiple(engine, **AS_FOR_LARGE_MAPS, _WAVE_IMAGES=1, _SLAB_IMAGES=slab):
+    with as_for_large_maps(_WAVE_IMAGES=1, _SLAB_IMAGES=slab):
         found = alexnet_np.Network(net.model).forward(Feed(11, batch.shape[1:], fill), net.layers)
     assert sorted(made) == list(range(11))
     for layer, maps in found.items():
