@@ -33,7 +33,7 @@ from .plan import Plan
 Reader = Callable[[Calls, slice, np.ndarray, float], None]
 
 _PART_FLOATS = 300_000  # of a stage's first map
-_PASSING_BYTES = 4_400_000  # a part may grow to this, as each kernel's call holds the GIL a while
+_PASSING_BYTES = 3_000_000  # a part may grow to this, as each kernel's call holds the GIL a while
 _FED_IMAGES = 4  # in a part; whole images may be far larger than the windows that are computed
 _FEW_IMAGES = 2  # layers that take no more at a time can share a stage
 _DENSE_ROWS = 256
