@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 PY := $(VENV)/bin/python
 export WEIGHTS CAFFE_PYTHON IMAGES LIVE
+# Or each of the many processes of a test or a benchmark would compile its Python anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: tutorial docs pictures
 .PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile bench-scaling bench-survey
@@ -11,7 +13,7 @@ run: $(VENV)/.has-run
 	$(PY) -m alexnet_np.run $(if $(WEIGHTS),--weights "$$WEIGHTS") $(if $(IMAGES),--images "$$IMAGES") $(ARGS)
 
 test: $(VENV)/.has-test
-	$(PY) -m pytest $(ARGS)
+	$(PY) -m pytest -n auto --maxprocesses 4 --dist loadfile $(if $(ALL),,-m "not slow") $(ARGS)
 
 tutorial: $(VENV)/.has-run
 	$(PY) docs/tutorial.py

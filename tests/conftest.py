@@ -14,7 +14,8 @@ os.environ["ALEXNET_NP_OFFLINE"] = "1"
 os.environ.pop("ALEXNET_NP_MIRROR", None)
 # Apart from the user's cache, so that no test finds, or harms, downloaded weights.
 os.environ["ALEXNET_NP_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "alexnet-np")
-_USERS_ENVIRONMENT = dict(os.environ)
+# Workers inherit the change below, so the user's own setting is handed on under another name.
+_USERS_HUB_CACHE = os.environ.setdefault("USERS_HF_HUB_CACHE", os.environ.get("HF_HUB_CACHE", ""))
 os.environ["HF_HUB_CACHE"] = os.path.join(os.environ["ALEXNET_NP_CACHE"], "hub")
 
 settings.register_profile(
@@ -39,8 +40,8 @@ def fetched(monkeypatch):
     """Lets a child process find the hub's networks, which CI has fetched."""
     support.need(os.environ.get("CI"), "CI=true, after `alexnet-np fetch resnet18`")
     monkeypatch.delenv("HF_HUB_CACHE")
-    if "HF_HUB_CACHE" in _USERS_ENVIRONMENT:
-        monkeypatch.setenv("HF_HUB_CACHE", _USERS_ENVIRONMENT["HF_HUB_CACHE"])
+    if _USERS_HUB_CACHE:
+        monkeypatch.setenv("HF_HUB_CACHE", _USERS_HUB_CACHE)
 
 
 @pytest.fixture(scope="session")

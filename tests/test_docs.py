@@ -60,6 +60,7 @@ def test_the_citation_has_this_version():
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+@pytest.mark.slow
 def test_examples_run(page, cli, tmp_path, monkeypatch, untrained):
     text = page.read_text()
     file = caffemodels.write(Graph(untrained.up_to("conv2"), "short"), tmp_path / "w.caffemodel")

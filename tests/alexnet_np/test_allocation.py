@@ -138,6 +138,7 @@ print("threads", 1 + len(pools), max(p["num_threads"] for p in threadpoolctl.thr
 
 
 @pytest.mark.parametrize("limit", ["affinity", "SLURM_CPUS_PER_TASK", "QUOTA"])
+@pytest.mark.slow
 def test_one_allocated_core_means_one_thread_blas_included(limit, small_file, tmp_path):
     need(hasattr(os, "sched_setaffinity"), "Linux")
     core = {min(os.sched_getaffinity(0))}

@@ -30,6 +30,7 @@ def pool(cache, first="", **options):
 
 
 @pytest.mark.parametrize(("cpu", "lanes"), [(AVX2, 8), (GENERIC, 4)], ids=["avx2", "generic"])
+@pytest.mark.slow
 def test_the_kernels_are_right_on_other_cpus(cpu, lanes):
     if lanes == 8 and not (platform.machine() == "x86_64" and "+avx2" in CPU_FEATURES):
         pytest.skip("this CPU cannot run AVX2")
@@ -43,6 +44,7 @@ def test_the_kernels_are_right_on_other_cpus(cpu, lanes):
     run(sys.executable, "-m", "pytest", "-q", *(f"tests/{name}" for name in tests), cwd=ROOT, **cpu)
 
 
+@pytest.mark.slow
 def test_shards_from_different_cpus_have_the_same_bits():
     if not (platform.machine() == "x86_64" and "+avx2" in CPU_FEATURES):
         pytest.skip("this CPU cannot run AVX2")
@@ -56,6 +58,7 @@ def test_shards_from_different_cpus_have_the_same_bits():
     assert len({run(sys.executable, "-c", script, **cpu).split()[-1] for cpu in ({}, AVX2)}) == 1
 
 
+@pytest.mark.slow
 def test_cold_starts_at_once_on_two_cpu_types(tmp_path):
     for process in [pool(tmp_path, **cpu) for cpu in ({}, GENERIC) * 3]:
         assert SUM in finish(process)
@@ -81,6 +84,7 @@ def test_a_damaged_entry_is_compiled_again(tmp_path):
         "del codegen.CPUCodegen.magic_tuple",
     ],
 )
+@pytest.mark.slow
 def test_it_compiles_without_a_cache_if_numbas_private_api_changes(tmp_path, change):
     first = f"from numba.core import caching, codegen, compiler\n{change}"
     for _ in range(2):  # the second run may find what the first has left
@@ -99,6 +103,7 @@ def test_compiled_code_lies_beside_the_downloads(monkeypatch, setting):
     assert compiled.folder().parents[1] == weights.cache_folder()
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_file_that_a_kernel_calls_takes_effect(tmp_path):
     shutil.copytree(ROOT / "alexnet_np", tmp_path / "alexnet_np")
     assert SUM in finish(pool(tmp_path / "cache", cwd=tmp_path))
@@ -107,6 +112,7 @@ def test_an_edit_to_a_file_that_a_kernel_calls_takes_effect(tmp_path):
     assert "sum 0.0" in finish(pool(tmp_path / "cache", cwd=tmp_path))
 
 
+@pytest.mark.slow
 def test_nothing_needs_to_be_writable(tmp_path, small_file):
     nowhere = os.devnull + "/home"  # not even root can make this
     command = "blur", "--size", 31, "--weights", small_file, "--out", tmp_path

@@ -123,6 +123,7 @@ def test_the_boundary_passes_through_the_fields_centre(net):
     assert (within.mean(), within.std()) == pytest.approx((0, 50), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_residual_units_parts_sum_to_its_response(run, cli, net):
     first, projected, identity, _ = net.main_layers
     run("boundary", "--textures", 8, "--directions", 4, "--no-figures")
@@ -161,6 +162,7 @@ def test_images_get_the_networks_own_size_and_mean(run, cli, net, tmp_path):
     assert float(best[0]) == pytest.approx(odds.max() / odds.sum(), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_report_and_a_sheet_after_the_file_has_moved(cli, file, net, tmp_path, page):
     mine = "--weights", shutil.copy(file, "first.onnx"), "--preprocessing", FORM
     cli("scan", save_images(tmp_path / "in", 3), *mine)

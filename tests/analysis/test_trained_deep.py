@@ -38,6 +38,7 @@ def test_the_blur_study_on_two_alexnets(cli, shared, file, trial):
     assert "paper" not in said  # no claim is judged on other weights
 
 
+@pytest.mark.slow
 def test_the_run_with_no_command_gives_resnet_18_its_own_folder(fetched, trained_file, tmp_path):
     said = run(*PROGRAM, "--weights", trained_file, cwd=tmp_path)
     assert "trained ResNet-18" in said and "NOT RUN" not in said
@@ -48,6 +49,7 @@ def test_the_run_with_no_command_gives_resnet_18_its_own_folder(fetched, trained
     assert 'href="resnet18/index.html"' in (tmp_path / "results" / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_boundary_class_on_the_sibling_and_untrained(shared, untrained):
     """In the layers that admit the most; by the index alone, these are 84% and 17%."""
     sibling = alexnet_np.load(shared / "networks" / "alexnet-conv1-conv5-rounded.caffemodel")

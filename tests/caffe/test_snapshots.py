@@ -65,6 +65,7 @@ NORMALISES_ITS_INPUT = (
 
 
 @pytest.mark.parametrize("layers", [VGG, RESNET, NORMALISES_ITS_INPUT], ids=range(3))
+@pytest.mark.slow
 def test_a_snapshot_is_run_as_its_data_layer_declares(tmp_path, layers):
     need(os.environ.get("CAFFE_PYTHON"), "real Caffe: set CAFFE_PYTHON (see .ci/install-caffe)")
     image = pixels(54, 54, 3)

@@ -53,12 +53,14 @@ def test_it_fails_for_a_wrong_lrn_constant(seeded, wrong):
     assert failed and names[0] == "norm2"
 
 
+@pytest.mark.slow
 def test_the_stored_outputs_are_what_caffe_gives(caffe):
     with np.load(reference.OUTPUTS) as stored:
         for key, values in reference.remake().items():
             np.testing.assert_allclose(values, stored[key], atol=1e-5 * np.abs(values).max())
 
 
+@pytest.mark.slow
 def test_caffes_own_definition_and_its_own_file(caffe, shared, seeded, tmp_path):
     """Caffe loads our full-size legacy file into BVLC's prototxt, and we read what it saves."""
     legacy = caffemodels.write(seeded, tmp_path / "legacy.caffemodel", legacy=True)

@@ -25,6 +25,7 @@ HELD = {0: 0.0, 3: 1.5, 4: -0.5}
         ("mixed", "conv1", "conv1", 0, "output"),  # below an LRN
     ],
 )
+@pytest.mark.slow
 def test_scores_and_gradients_match(tmp_path, name, site, module, call, side):
     need(importlib.util.find_spec("torchvision"), "PyTorch: pip install '.[torch]'")
     import torch

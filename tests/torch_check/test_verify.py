@@ -47,6 +47,7 @@ def test_it_fails_for_the_wrong_channel_order(tmp_path):
     assert failures(net, "vgg16")[0] == "conv1_1"
 
 
+@pytest.mark.slow
 def test_the_stored_outputs_are_what_pytorch_gives():
     need(importlib.util.find_spec("torchvision"), "PyTorch: pip install '.[torch]'")
     from . import torch_side

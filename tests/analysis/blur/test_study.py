@@ -51,6 +51,7 @@ def test_the_claims_say_what_differs_and_what_was_not_run(trained_results):
     assert all((row["verdict"] == "not run") != row["claim"].startswith("conv2") for row in rows)
 
 
+@pytest.mark.slow
 def test_the_deep_claims_are_judged_for_the_whole_model_and_for_no_other(untrained):
     layers = untrained.main_layers[1:]
     result = blur.BlurStudy(untrained, layers).measure()

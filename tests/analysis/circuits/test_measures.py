@@ -40,6 +40,7 @@ def test_the_parts_sum_to_the_response(cli, small, small_file, tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_a_circuit_goes_with_the_result_that_it_came_from(cli, small_file, tmp_path):
     scan = "scan", save_images(tmp_path / "in", 3), "--weights", small_file
     cli(*scan)

@@ -32,6 +32,7 @@ def values_of(field):
 
 @pytest.mark.parametrize("entry", JOBS, ids=lambda entry: entry.command)
 @given(data=st.data())
+@pytest.mark.slow
 def test_options_survive_the_trip_to_a_clusters_command_line(entry, data):
     kind = entry.module("options").CommandOptions
     options = kind(**{field.name: data.draw(values_of(field)) for field in kind.fields()})

@@ -25,6 +25,7 @@ def result(small):
     return GratingStudy(small, ["conv1", "conv2"]).measure()
 
 
+@pytest.mark.slow
 def test_shards_merge_to_the_whole_and_reach_the_table_the_sheet_and_the_atlas(
     cli, small_file, result, page, tmp_path
 ):

@@ -117,6 +117,7 @@ def test_conv1s_tuning_agrees_with_its_filters_spectra(trained):
     assert np.median(ratio) == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.slow
 def test_hmaxs_s1_has_its_four_orientations_and_a_frequency_for_each_size():
     found = GratingStudy(hmax.HMAX(), "s1").measure()
     assert apart(found["orientation_deg"], np.tile([0, 45, 90, 135], 12)).max() < 1

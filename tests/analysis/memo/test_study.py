@@ -11,6 +11,7 @@ from tests.analysis import made_up
 from tests.support import table
 
 
+@pytest.mark.slow
 def test_a_hundred_sets_agree_with_the_independent_trial():
     result = memo.MemoExperiment().measure()
     means, control = set_means(result), set_means(result, 1)
@@ -33,6 +34,7 @@ def test_sigma_leaves_the_correlations_alone():
     np.testing.assert_array_equal(narrow["rho"], wide["rho"])
 
 
+@pytest.mark.slow
 def test_the_same_experiment_on_a_layer_of_the_network(cli, small_file):
     options = "hmax", "--model", "alexnet", "--weights", small_file, "--sets", 2
     assert "needs --layer" in cli(*options, status=1)
@@ -43,6 +45,7 @@ def test_the_same_experiment_on_a_layer_of_the_network(cli, small_file):
     assert xr.load_dataset("results/hmax.nc")["response"].min() > 1e-10
 
 
+@pytest.mark.slow
 def test_the_users_silhouettes(cli, tmp_path):
     for number, tile in enumerate(stimuli.random_tiles(0)):
         Image.fromarray(tile.repeat(2, 0).repeat(2, 1)).save(tmp_path / f"${number}.png")

@@ -171,6 +171,7 @@ def test_the_word_shapes_stays_a_word_for_a_cluster(tmp_path, monkeypatch):
         assert parse(["neurons", "r", "--stimuli", typed]).arguments[1].words()[-1] == sent
 
 
+@pytest.mark.slow
 def test_each_neuron_has_a_page_and_its_name_stays_text(cli, small, small_file, page):
     odd = ["=1+1", "</script><img src=x onerror=console.error(1)>", "a/b#c %20 'é'", "007", "mute"]
     names, shapes = [*odd, *(f"n{n}" for n in range(25))], some_shapes(12, size=31, frame=227)

@@ -83,6 +83,7 @@ def test_the_1999_model_agrees_with_the_trial(both_forms):
     assert_within_a_quarter_of_the_trial(both_forms, "standard")
 
 
+@pytest.mark.slow
 def test_it_does_over_ten_seeds():
     need(os.environ.get("CI"), "CI=true, as it takes a while")
     study = PaperclipStudy(hmax.HMAX("standard", input_size=160), seeds=range(10))

@@ -2,6 +2,8 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+import pytest
+
 from tests.support import save_images
 
 LOADED = "[...document.querySelectorAll('#view-unit .tile img')].filter(i => i.naturalWidth).length"
@@ -11,6 +13,7 @@ def listed(page):
     return page.locator("#units tbody a").all_inner_texts()
 
 
+@pytest.mark.slow
 def test_browsing_the_real_networks_units(cli, trained_results, page):
     cli("report", trained_results, "--pictures", "conv2:118", "conv2:119")
     page.goto((trained_results / "index.html").as_uri())
@@ -58,6 +61,7 @@ def test_markup_in_names_stays_text(cli, small_file, tmp_path, page):
     assert "<i>w.caffemodel" in page.inner_text("header")
 
 
+@pytest.mark.slow
 def test_only_what_has_changed_is_drawn(cli, small_file, tmp_path):
     def pictures():
         return {

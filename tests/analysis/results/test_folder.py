@@ -68,6 +68,7 @@ def test_the_users_own_files_are_not_replaced(scan, cli):
         assert Path("results", name).read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_our_own_figures_are_not_scanned(scan, cli):
     scan("--out", "in/results")
     cli("show", "in/results", "conv2:0")
@@ -83,6 +84,7 @@ def test_a_later_format_is_refused(scan, cli):
     assert "format version 3" in cli("report", "results", status=1)
 
 
+@pytest.mark.slow
 def test_the_run_with_no_command_goes_on_without_its_download(tmp_path):
     """From a folder whose own modules have our packages' names."""
     for name in "analysis.py", "hmax.py", "stimuli/__init__.py", "weights/__init__.py":

@@ -178,6 +178,7 @@ def replace(name, commands, cli, *more):
 
 @pytest.mark.parametrize("name", SHOWING)
 @pytest.mark.parametrize("how", ["overwritten", "deleted", "with the record lost"])
+@pytest.mark.slow
 def test_all_that_shows_a_replaced_result_goes(reported, original, commands, cli, name, how):
     if how == "deleted":
         os.remove(f"results/{name}.nc")
@@ -198,6 +199,7 @@ def test_all_that_shows_a_replaced_result_goes(reported, original, commands, cli
 
 
 @pytest.mark.parametrize("name", ["blur", "untrained/boundary"])
+@pytest.mark.slow
 def test_a_report_being_built_does_not_show_what_is_replaced(reported, commands, cli, name):
     report = Paused(["report", "results"], touching("page.html", "open", 1))  # the control's is 0
     replace(name, commands, cli, "--overwrite")
@@ -205,6 +207,7 @@ def test_a_report_being_built_does_not_show_what_is_replaced(reported, commands,
     assert not Path("results/index.html").exists()
 
 
+@pytest.mark.slow
 def test_a_page_waits_for_a_control_that_is_about_to_take_its_name(reported, commands, cli):
     """By then the control has removed the old page, and the old result is still there."""
     blur = *commands["blur"], "--out", "results/untrained"  # from which no result is derived

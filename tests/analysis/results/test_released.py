@@ -47,6 +47,7 @@ def test_results_of_format_1_still_open(cli):
     assert all(analysis.load(path).data_vars for path in Path("format-1").glob("*.nc"))
 
 
+@pytest.mark.slow
 def test_boundary_units_of_format_1_keep_their_class_and_say_which_rule_gave_it(
     cli, small, small_file, monkeypatch
 ):

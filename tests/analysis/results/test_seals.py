@@ -32,6 +32,7 @@ def refused(path):
 
 
 @pytest.mark.parametrize("where", ["head", "heap", "middle", "tail", "cut", "heap, with no seal"])
+@pytest.mark.slow
 def test_every_reader_names_a_damaged_result(scan, small_file, where):
     scan()
     path, size = "results/scan.nc", os.path.getsize("results/scan.nc")

@@ -73,6 +73,7 @@ def test_the_verdicts(value, untrained, shuffled, verdict):
     assert Contrast("lax", "lax units", {"layer": "conv2"}, value, controls, p).verdict == verdict
 
 
+@pytest.mark.slow
 def test_each_row_is_that_controls_own_study(blur, small, cli, page):
     said = blur("--controls", 2)
     rows = table("results/blur-controls.csv")
@@ -106,6 +107,7 @@ def test_each_row_is_that_controls_own_study(blur, small, cli, page):
     assert page.locator("table.controls tbody tr").last.inner_text().endswith(test["verdict"])
 
 
+@pytest.mark.slow
 def test_shards_and_a_stopped_run_give_the_same(blur, cli, monkeypatch):
     blur("--controls", 1)
     for index in 3, 0, 2, 1:  # one has no work

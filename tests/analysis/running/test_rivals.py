@@ -32,6 +32,7 @@ def partials():
 
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
 @pytest.mark.parametrize("skipped", [0, 8])
+@pytest.mark.slow
 def test_twins_without_locks_give_the_right_values(record, cli, code, skipped):
     cli(*record, "--out", "alone")
     first = Paused(record, touching(".rows", "open", skipped), saving_often, no_locks(code))
@@ -82,6 +83,7 @@ def test_a_command_does_not_report_a_rivals_result_as_its_own(record, cli):
     ids=" ".join,
 )
 @pytest.mark.parametrize("order", ["in turn", "at once"])
+@pytest.mark.slow
 def test_of_two_sets_of_weights_that_start_together_one_is_refused(
     record, small_file, other_file, first, second, order
 ):
@@ -144,6 +146,7 @@ def test_a_rerun_clears_what_a_kill_left_half_written(record, cli, name):
 
 
 @pytest.mark.parametrize("changes", [[], [no_locks()]], ids=["locks", "no locks"])
+@pytest.mark.slow
 def test_a_live_runs_partial_file_is_left_alone(record, small_file, changes):
     writing = careless.after(touching(".responses.nc."), touching(".rows", "open"))
     first = Paused(record, writing, *changes)

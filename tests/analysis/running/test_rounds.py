@@ -178,6 +178,7 @@ class Round:
         )
 
 
+@pytest.mark.slow
 def test_kill_damage_and_rerun_give_the_unbroken_values(unbroken, tmp_path):
     counts = collections.Counter()
     for seed in range(ROUNDS):

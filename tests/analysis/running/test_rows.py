@@ -43,6 +43,7 @@ def check(small):
 
 
 @DAMAGE
+@pytest.mark.slow
 def test_rows_damaged_before_a_resume_are_computed_again(record, check, cli, damage):
     stop = at(touching(".rows", skipped=8), send(signal.SIGTERM))
     Fork(record, saving_often, stop).finish(128 + signal.SIGTERM)

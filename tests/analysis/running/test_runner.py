@@ -37,6 +37,7 @@ def slowed():
     Scan.absorb = lambda *arguments: (absorb(*arguments), time.sleep(0.01))
 
 
+@pytest.mark.slow
 def test_twenty_kills_at_random_moments(job, tmp_path, cli):
     moments, progress = random.Random(0), []
     command = *job[0], "--out", tmp_path
@@ -65,6 +66,7 @@ def test_a_signal_saves_progress(job, tmp_path, number, cli):
 
 
 @pytest.mark.parametrize("writes", [0, 1, 5, 20, 30, 40, 60])
+@pytest.mark.slow
 def test_ctrl_c_while_hdf5_writes(job, tmp_path, writes):
     def interrupting():
         write, left = files.Forbearing.write, iter(range(writes, -10_000, -1))
@@ -92,6 +94,7 @@ def test_ctrl_c_while_hdf5_writes(job, tmp_path, writes):
         (["record", "--csv", "--model", "hmax"], 560_000, ["responses.nc"]),
     ],
 )
+@pytest.mark.slow
 def test_a_full_disk_leaves_no_half_result(job, tmp_path, cli, command, limit, spared):
     """A limit on the size of files fails a write just as a full disk does."""
     inputs = job[0][1:2] if "hmax" in command else job[0][1:]

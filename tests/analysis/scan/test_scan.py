@@ -155,6 +155,7 @@ def test_scan_patch_and_deconv_agree_on_a_turned_photograph(cli, small, small_fi
     np.testing.assert_array_equal(pictures.deconvs[0, 0], whole[field])
 
 
+@pytest.mark.slow
 def test_show_notices_moved_and_changed_files(cli, small_file, tmp_path):
     shutil.copy(small_file, "w.caffemodel")
     cli("scan", save_images(tmp_path / "in", 3), "--weights", "w.caffemodel")

@@ -123,6 +123,7 @@ def test_the_atlas_has_pictures_for_the_synthesised_units_alone(synthesise, cli,
     assert page.get_by_text("All measures").is_visible() and not page.locator(".strip").count()
 
 
+@pytest.mark.slow
 def test_trained_conv2_beats_its_best_photographs(trained, shared):
     photos, best, worst = sorted(shared.glob("photos/*.jpg")), [], []
     for start in range(0, len(photos), 50):

@@ -151,6 +151,7 @@ def test_without_slurm(cluster, monkeypatch):
         ("-p hidden -Q -J a|b --mem-per-cpu 1G", {}),
     ],
 )
+@pytest.mark.slow
 def test_a_second_submit_adds_only_what_is_missing(cluster, monkeypatch, options, variables):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
@@ -458,6 +459,7 @@ def test_the_real_squeue_shows_every_task(real, indices):
     assert sorted(task.index for task in tasks if task.job == job) == list(indices)
 
 
+@pytest.mark.slow
 def test_a_real_slurm(real, job, cli, monkeypatch):
     out = job[0][1].parent / "o'ut"
     monkeypatch.setenv("SQUEUE_STATES", "RUNNING")
