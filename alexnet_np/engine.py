@@ -27,7 +27,7 @@ from .stages import Buffers, Pass, Reader, Stage, stage_starts
 MOST_BYTES = 4 * 10**9
 _HELD_BYTES = 52 << 20  # of the largest map that is held, for each thread
 _SLAB_IMAGES = 512  # for each thread
-_WAVE_IMAGES = 32  # or two parts, for each thread; they find a stage's filters still in the cache
+_WAVE_IMAGES = 16  # or two parts, for a thread; they find a stage's filters still in the cache
 _THREAD_BYTES = 256 << 20  # an image that needs more goes alone, and the kernels share it out
 
 
@@ -78,7 +78,9 @@ class Schedule:
 
     def _wave_size(self, count: int) -> int:
         part = max((stage.most for stage in self._wave_stages), default=_SLAB_IMAGES)
-        return self._most_images(self._wave, max(_WAVE_IMAGES, 2 * part), count)
+        # Threads that share a wave wait for each other at every stage, so they take larger ones.
+        images = _WAVE_IMAGES if count == 1 else 2 * _WAVE_IMAGES
+        return self._most_images(self._wave, max(images, 2 * part), count)
 
     def bytes_needed(self, images: int) -> int:
         """The buffers with which one thread runs a batch of this size."""
