@@ -20,7 +20,7 @@ class Extremes(NamedTuple):
 
     Attributes:
         maximum, minimum: the largest and the smallest value of each map.
-        maximum_cell, minimum_cell: where they lie.
+        maximum_cell, minimum_cell: where they lie. Without a map they are all 0, and read-only.
     """
 
     maximum: np.ndarray
