@@ -42,6 +42,7 @@ def project(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 def test_one_folder_and_one_line_give_everything(project, small, small_file, tmp_path, page):
     def program(*words, start=("-m", "alexnet_np.run"), status=0):
         return run(sys.executable, *start, *words, cwd=tmp_path, status=status, PYTHONPATH=project)

@@ -104,6 +104,7 @@ def test_a_model_of_another_size_gets_the_textures_in_its_own_frame():
     assert image.shape == (128, 128) and image[0, 62:65].tolist() == [-50, 0, 50]
 
 
+@pytest.mark.slow
 def test_the_papers_units(trained_results):
     rows = table(trained_results / "boundary-units.csv")
     top_fifth = set(sorted(range(256), key=lambda unit: -float(rows[unit]["index"]))[:51])
@@ -113,6 +114,7 @@ def test_the_papers_units(trained_results):
         assert abs(float(rows[unit]["sharp_side_deg"]) - described) <= 45
 
 
+@pytest.mark.slow
 def test_conv2s_boundary_units_are_those_that_photographs_would_give(
     trained, trained_results, shared
 ):
@@ -127,6 +129,7 @@ def test_conv2s_boundary_units_are_those_that_photographs_would_give(
     assert (by_photos == found["class"]).mean() > 0.95
 
 
+@pytest.mark.slow
 def test_another_seed_gives_the_same_index(trained, trained_results):
     other = boundary.BoundaryAssay(trained, {"conv2": 51}, seed=1).measure()
     assert (

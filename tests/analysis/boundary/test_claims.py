@@ -80,6 +80,7 @@ def test_other_weights_and_other_layers_are_not_run():
         assert [claim[3:5] for claim in boundary_claims(result)] == [("", "not run")] * 4
 
 
+@pytest.mark.slow
 def test_a_quick_assay_from_the_command_line_is_not_judged(cli, trained_file):
     quick = "--textures", 8, "--directions", 8, "--no-figures"
     said = cli("boundary", "--weights", trained_file, *quick)

@@ -6,6 +6,7 @@ from analysis.results.folder import Folder
 from tests.support import assert_close, save_images, table
 
 
+@pytest.mark.slow
 def test_the_parts_sum_to_the_response(cli, small, small_file, tmp_path):
     for command in (
         ["boundary", "--textures", 8, "--no-figures"],

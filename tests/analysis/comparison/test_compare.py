@@ -12,6 +12,8 @@ from tests import caffemodels
 from tests.support import small_model, table
 from tests.weights.test_control import deep
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def studied(small_file, tmp_path_factory):

@@ -161,6 +161,7 @@ def test_the_population_and_its_figure(with_labs, outside):
     assert [text.get_text() for text in legend.texts] == ["V4's median", "V4's best", "V4's range"]
 
 
+@pytest.mark.slow
 def test_the_command_in_shards_with_its_report_sheet_and_export(cli, small_file, small, tmp_path):
     command = "curvature", "--weights", small_file, "--layers", "conv1", "conv2", "--no-figures"
     for shard in "1/2", "0/2":

@@ -89,6 +89,7 @@ def test_claims_are_judged_on_caffenet_alone_against_v4s_interval():
     assert {claim.verdict for claim in others} == {"not run"}
 
 
+@pytest.mark.slow
 def test_the_command_in_shards(cli, small, small_file):
     command = "modulation", "--weights", small_file, "--size", 20, "--layers", "conv1", "pool5"
     for index in range(2):

@@ -134,6 +134,7 @@ def test_a_networks_displays_fill_each_layers_field(small):
         PaperclipStudy(small, "conv1")
 
 
+@pytest.mark.slow
 def test_the_command_on_a_network_in_shards(cli, small_file, small, tmp_path):
     assert "--layers" in cli("paperclips", "--weights", small_file, status=1)
     command = "paperclips", "--weights", small_file, "--layers", "Conv2", "--afferents", 5, 40

@@ -20,6 +20,8 @@ from tests.support import table
 DESIGN = {"textures": 8, "directions": 4}
 QUICK = "shortlist", "--textures", 8, "--directions", 4, "--count", 12, "--no-figures"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, trained_file):
