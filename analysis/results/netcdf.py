@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from . import checksums
 from .errors import Damaged, Refusal
@@ -17,6 +19,14 @@ if TYPE_CHECKING:
 
 #: Above this, a file's values stay on the disk until they are used.
 LARGE_BYTES = 256 << 20
+_left_open: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+
+@atexit.register
+def _close_files() -> None:
+    """HDF5 would close them after Python has ended, and crash, as it reads them through Python."""
+    for file in list(_left_open.values()):
+        file.close()
 
 
 def _unreadable(path: Path) -> Damaged:
@@ -64,12 +74,14 @@ def read(path: Path, verify: bool = True, most_in_memory: int = LARGE_BYTES) -> 
         _checked(file, path, verify)
         file.seek(0)
         with _reading(path):
-            result = xr.open_dataset(file, engine="h5netcdf")
+            store = xr.backends.H5NetCDFStore.open(file)
+            stack.callback(store.close)
+            result = xr.open_dataset(store, engine="store")
             is_small = os.fstat(file.fileno()).st_size <= most_in_memory
             # A compressed file may hold far more than its size.
             if (is_small or "neuroid" in result.dims) and result.nbytes <= LARGE_BYTES:
-                with result:
-                    return result.load()
+                return result.load()
+        _left_open[id(store.ds)] = store.ds
         result.set_close(stack.pop_all().close)
         return result
 
