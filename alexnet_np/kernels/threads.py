@@ -146,7 +146,7 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
         yield from map(task, items)
         return
     # Plain queues and locks: a Ctrl-C inside an executor can leave its own locks held.
-    calls: queue.SimpleQueue[tuple[Item, queue.SimpleQueue[Any]] | None] = queue.SimpleQueue()
+    calls: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
     pending: collections.deque[queue.SimpleQueue[Any]] = collections.deque()
     turns: list[threading.RLock] = []
     stopped = False
@@ -154,16 +154,19 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
     def serve(turn: threading.RLock) -> None:
         _thread.in_task = True
         while (call := calls.get()) and not stopped and turn.acquire(blocking=False):
-            item, answer = call
-            try:
-                answer.put((task(item), None))
-            except BaseException as error:
-                answer.put((None, error))
+            call()
+            del call  # this thread outlives the stream, and must not keep the task's network alive
             turn.release()
+
+    def attempt(item: Item, answer: queue.SimpleQueue[Any]) -> None:
+        try:
+            answer.put((task(item), None))
+        except BaseException as error:
+            answer.put((None, error))
 
     def submit(item: Item) -> None:
         pending.append(queue.SimpleQueue())
-        calls.put((item, pending[-1]))
+        calls.put(functools.partial(attempt, item, pending[-1]))
         if len(turns) < count:
             turns.append(threading.RLock())
             threading.Thread(target=serve, args=[turns[-1]], name="alexnet-np", daemon=True).start()
