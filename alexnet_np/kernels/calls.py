@@ -28,7 +28,9 @@ class Work(NamedTuple):
 
     def run(self) -> bool:
         """Do it now. Returns False if the kernel did, for any share."""
-        return threads.every(lambda arguments: self.kernel(*arguments) is not False, self.shares)
+        answers: list[bool | None] = []
+        threads.each(lambda arguments: answers.append(self.kernel(*arguments)), self.shares)
+        return False not in answers
 
 
 class Calls:

@@ -127,15 +127,6 @@ def each(task: Callable[[Item], object], items: Sequence[Item]) -> None:
         raise errors[0]
 
 
-def every(task: Callable[[Item], bool], items: Sequence[Item]) -> bool:
-    """``each``, and whether ``task`` returned True for all the items."""
-    if len(items) == 1:
-        return task(items[0])
-    answers: list[bool] = []
-    each(lambda item: answers.append(task(item)), items)
-    return all(answers)
-
-
 def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield ``task(item)`` in order, computed on all threads and only a little ahead.
 

@@ -57,9 +57,9 @@ class Maps(NamedTuple):
         values[:, *shared.within(window)] = self.values[:, *shared.within(self.window)]
         return Maps(values, window, self.floor)
 
-    def cropped(self, window: Window, purpose: str = "cropped") -> Maps:
+    def cropped(self, window: Window) -> Maps:
         """``fitted``, in this thread's scratch space."""
-        return self.fitted(window, functools.partial(scratch, purpose))
+        return self.fitted(window, functools.partial(scratch, "cropped"))
 
 
 @dataclass
