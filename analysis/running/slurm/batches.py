@@ -134,7 +134,7 @@ class Batches:
         lines = [
             "#!/bin/sh",
             *(f"#SBATCH {shlex.quote(option)}" for option in options),
-            f"export ALEXNET_NP_CACHE={shlex.quote(os.path.abspath(cache_folder()))}",
+            *(f"export {name}={shlex.quote(path)}" for name, path in _caches().items()),
             "export ALEXNET_NP_OFFLINE=1",
             # exec, so that the SIGTERM at the time limit reaches Python and it saves.
             f"exec {shlex.join(_PROGRAM)} {command}",
@@ -151,6 +151,14 @@ class Batches:
 
     def _log(self, pattern: str) -> str:
         return f"{_literal(submissions.home(self.folder))}/{pattern}"
+
+
+def _caches() -> dict[str, str]:
+    """Where this process finds weights. Under --export=NONE, a job inherits no variable."""
+    from huggingface_hub import constants
+
+    folders = {"ALEXNET_NP_CACHE": cache_folder(), "HF_HUB_CACHE": constants.HF_HUB_CACHE}
+    return {name: os.path.abspath(folder) for name, folder in folders.items()}
 
 
 def _literal(folder: Path) -> str:

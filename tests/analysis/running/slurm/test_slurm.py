@@ -488,3 +488,13 @@ def test_a_real_slurm(real, job, cli, monkeypatch):
     assert (out / "scan-top.csv").read_bytes() == job[1]
     assert cli("status", out).strip() == "scan: done, in scan.nc"
     assert len(list(out.glob("slurm/*.log"))) == 4
+
+
+def test_a_shard_that_inherits_no_variable_looks_in_the_same_hub_cache(job, tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_HUB_CACHE")
+    words = "submit", "--shards", 2, "--dry-run", "--export=NONE", *job[0]
+    script = run(*PROGRAM, *words, cwd=tmp_path, HF_HOME="my hub")
+    exports = "\n".join(re.findall(r"(?m)^export .*", script))
+    ask = "from huggingface_hub import constants; print(constants.HF_HUB_CACHE)"
+    shard = f"{exports}\n{shlex.join([sys.executable, '-c', ask])}"
+    assert run("env", "-i", "sh", "-c", shard).strip() == str(tmp_path / "my hub" / "hub")
