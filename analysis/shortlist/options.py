@@ -60,4 +60,9 @@ class ExportOptions(Options):
         folder = Folder(self.results)
         if (result := folder.open("shortlist")) is None:
             raise Refusal(f"{folder.path} holds no shortlist: run `shortlist`, or give --from DIR")
+        if "rank" not in result.dims:
+            raise Refusal(
+                f"the shortlist in {folder.path} is empty, as it had no two classes to tell apart:"
+                " run `shortlist` with other --layers"
+            )
         return listed(result, pixels)

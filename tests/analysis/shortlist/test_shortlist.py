@@ -112,6 +112,7 @@ def test_the_same_units_are_no_other_network(small):
 
 def test_too_few_units_give_no_list_and_say_so(cli, small_file, tmp_path):
     assert "NO SHORTLIST" in cli(*QUICK, "--weights", small_file, "--layers", "conv3")
+    assert "is empty" in cli("export", "shortlist", "files", status=1)
     cli("report", "results")
     assert not (tmp_path / "results/shortlist").exists()
 
