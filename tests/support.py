@@ -76,6 +76,17 @@ def assert_close(ours, expected, tolerance=1e-4):
     assert abs(ours - expected).max() <= tolerance * abs(expected).max()
 
 
+def amended(command, *more):
+    """A command with more words. An option among them takes the place of the command's own."""
+    words, is_replaced = [], False
+    for word in command:
+        if str(word).startswith("--"):
+            is_replaced = word in more
+        if not is_replaced:
+            words.append(word)
+    return *words, *more
+
+
 def table(path):
     with open(path, encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))

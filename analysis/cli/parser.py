@@ -6,6 +6,7 @@ Only the chosen command's options are imported, so ``--help`` answers at once.
 from __future__ import annotations
 
 import argparse
+import collections
 import contextlib
 import dataclasses
 import functools
@@ -65,22 +66,26 @@ class _Parser(argparse.ArgumentParser):
 
 def _add(parser: argparse.ArgumentParser, field: Field) -> None:
     option = field.option
-    # With no default, a value that came before the command's name is kept.
+    # Every use is kept, under a name of this parser's: a command's would hide those before it.
+    name = f"{field.name} {parser.prog}"
     details: dict[str, Any] = {"default": argparse.SUPPRESS, "help": _help(field)}
     if field.kind is bool:
-        parser.add_argument(field.flag, dest=field.name, action="store_true", **details)
+        parser.add_argument(field.flag, dest=name, action="append_const", const=True, **details)
         return
     listed = "{" + ",".join(map(str, option.choices)) + "}" if option.choices else None
     metavar = option.metavar or listed or field.flag[2:].upper()
     details |= {"type": functools.partial(_convert, field), "nargs": field.count}
-    details["metavar"] = tuple(metavar.split()) if " " in metavar else metavar
+    details |= {
+        "action": "append",
+        "metavar": tuple(metavar.split()) if " " in metavar else metavar,
+    }
     is_required = field.default is dataclasses.MISSING
     if option.positional:
         if not is_required:
-            details |= {"nargs": "*", "default": field.default}
-        parser.add_argument(field.name, **details)
+            details |= {"nargs": "*", "default": []}
+        parser.add_argument(name, **details)
     else:
-        parser.add_argument(*field.flags, dest=field.name, required=is_required, **details)
+        parser.add_argument(*field.flags, dest=name, required=is_required, **details)
 
 
 def _help(field: Field) -> str:
@@ -155,15 +160,29 @@ def _grammar() -> tuple[_Parser, dict[str, _Parser]]:
     return top, commands.choices
 
 
-def _call(parser: _Parser, values: dict[str, Any]) -> Call:
-    module, entry, kinds = values.pop("_call")
-    taken = {field.name for kind in kinds() for field in kind.fields()}
-    if unknown := [f"--{name}" for name in values if name not in taken]:
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+def _uses(*namespaces: argparse.Namespace) -> dict[str, list[Any]]:
+    """For each option's name, its value each time that it was given."""
+    uses = collections.defaultdict(list)
+    for namespace in namespaces:
+        for key, values in vars(namespace).items():
+            if key != "_call":
+                uses[key.split()[0]] += values
+    return uses
+
+
+def _options(parser: _Parser, kind: type[Options], uses: dict[str, list[Any]]) -> Options:
     try:
-        arguments = [kind.among(values) for kind in kinds()]
+        return kind(**{f.name: f.joined(uses[f.name]) for f in kind.fields() if f.name in uses})
     except InputError as error:
         parser.error(str(error))
+
+
+def _call(parser: _Parser, command: argparse.Namespace, uses: dict[str, list[Any]]) -> Call:
+    module, entry, kinds = command._call
+    taken = {field.name for kind in kinds() for field in kind.fields()}
+    if unknown := [f"--{name}" for name in uses if name not in taken]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    arguments = [_options(parser, kind, uses) for kind in kinds()]
     return Call(module, [entry, *arguments] if entry else arguments)
 
 
@@ -175,16 +194,17 @@ def _submission(top: _Parser, submit: _Parser, before: list[str], after: list[st
         words = sbatch_options.split(after, _jobs(), own | {"help": False})
     except InputError as error:
         submit.error(str(error))
-    values = vars(top.parse_args([*before, "submit", *words.own]))
+    outer = top.parse_args([*before, "submit", *words.own])
     if not words.job:
         submit.error(f"expected the job to submit: one of {', '.join(_jobs())}")
-    settings = options.SubmitOptions.among(values)
+    job = top.parse_args(words.job)
+    uses = _uses(outer, job)
+    settings = _options(submit, options.SubmitOptions, uses)
     for field in settings.fields():
-        values.pop(field.name, None)
-    values |= vars(top.parse_args(words.job))
-    if "shard" in values:
+        uses.pop(field.name, None)
+    if "shard" in uses:
         submit.error("submit gives each task its --shard: say how many with --shards")
-    return Call("submit", [settings, words.sbatch, *_call(top, values).arguments])
+    return Call("submit", [settings, words.sbatch, *_call(top, job, uses).arguments])
 
 
 def parse(argv: Sequence[str]) -> Call:
@@ -196,4 +216,5 @@ def parse(argv: Sequence[str]) -> Call:
         start += 1 if "=" in words[start] or words[start] in flags else 2
     if words[start : start + 1] == ["submit"]:
         return _submission(top, commands["submit"], words[:start], words[start + 1 :])
-    return _call(top, vars(top.parse_args(words)))
+    command = top.parse_args(words)
+    return _call(top, command, _uses(command))

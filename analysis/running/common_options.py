@@ -53,7 +53,11 @@ class NetworkOptions(WeightsOptions):
     ] = None
     lesion: Annotated[
         str | None,
-        Option("units to silence or hold, such as conv2:6,58 or conv2:6=1.5", metavar="UNITS"),
+        Option(
+            "units to silence or hold, such as conv2:6,58 or conv2:6=1.5",
+            metavar="UNITS",
+            is_list=True,
+        ),
     ] = None
 
 
@@ -135,7 +139,9 @@ class UnitOptions(ViewerOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassOptions(Options):
-    labels: Annotated[str | None, Option("class names, one on each line", metavar="FILE")] = None
+    labels: Annotated[
+        str | None, Option("class names, one on each line", metavar="FILE", is_path=True)
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

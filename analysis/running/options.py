@@ -33,6 +33,7 @@ class Option:
         metavar: what stands for its value in the help.
         positional: whether it is given without a flag.
         is_path: whether it may name a file, which a cluster job must find from another folder.
+        is_list: whether its one word is a list between commas, so that it may be given twice.
     """
 
     help: str
@@ -44,6 +45,7 @@ class Option:
     metavar: str | None = None
     positional: bool = False
     is_path: bool = False
+    is_list: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,18 @@ class Field:
             limits += f" to {most}" if most < math.inf else ""
             raise InputError(f"expected {what}{limits}, got {value!r}")
         return self.kind(value)
+
+    def joined(self, values: Sequence[Any]) -> Any:
+        """The value of an option that was given one or more times. None of them is dropped."""
+        if self.count == "+":
+            return [item for items in values for item in items]
+        if self.option.is_list:
+            return ",".join(values)
+        if others := [value for value in values if value != values[0]]:
+            raise InputError(
+                f"{self.flag} is given twice, as {values[0]} and {others[0]}: keep one"
+            )
+        return values[0]
 
     def words(self, value: Any) -> list[str]:
         """A value as the command line takes it, with any path made absolute."""

@@ -82,3 +82,42 @@ def test_a_bug_of_ours_is_not_shown_as_the_users_mistake(monkeypatch, tmp_path, 
     monkeypatch.setattr(MemoExperiment, "keep", broken)
     with pytest.raises(error, match="a bug"):
         main(["hmax", "--sets", "1", "--out", str(tmp_path)])
+
+
+@pytest.mark.parametrize(
+    ("twice", "once"),
+    [
+        ("blur --lesion conv1:5 --lesion conv1:9", "blur --lesion conv1:5,conv1:9"),
+        ("--lesion conv1:5 blur --lesion conv1:9", "blur --lesion conv1:5,conv1:9"),
+        ("blur --layers a --size 9 --layers b c --size 7", "blur --layers a b c --size 9 7"),
+        ("lesion in --units a:1 --units a:2", "lesion in --units a:1 a:2"),
+        ("blur --out here --overwrite --out here --overwrite", "blur --out here --overwrite"),
+        (
+            "submit --shards 2 --lesion a:1 blur --lesion a:2",
+            "submit --shards 2 blur --lesion a:1,a:2",
+        ),
+    ],
+)
+def test_lists_that_are_given_twice_are_joined(twice, once):
+    assert parse(twice.split()) == parse(once.split())
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "blur --weights a --weights b",
+        "--out a blur --out b",
+        "record in --offset 1 2 --offset 3 4",
+        "submit --shards 2 --weights a scan in --weights b",
+        "submit --shards 2 --time 5 --time 9 blur",
+    ],
+)
+def test_a_single_value_that_is_given_twice_is_refused(cli, typed):
+    assert "is given twice" in cli(*typed.split(), status=2)
+
+
+def test_class_names_are_found_from_a_clusters_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "names.txt").touch()
+    options = parse(["lesion", "in", "--units", "a:1", "--labels", "names.txt"]).arguments[1]
+    assert f"--labels={tmp_path / 'names.txt'}" in options.words()
