@@ -3,11 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
+import secrets
 import shutil
-import uuid
+import socket
 from collections.abc import Iterator
 from pathlib import Path
+
+
+def _machine() -> str:
+    """Twelve hex digits, shared only by processes that can see each other's IDs."""
+    container = os.path.basename(os.path.realpath("/proc/self/ns/pid"))
+    return hashlib.sha256(f"{socket.gethostname()} {container}".encode()).hexdigest()[:12]
+
+
+def writer_has_ended(partial: Path) -> bool:
+    """Whether a path from ``replacing`` was made on this machine, by a process that is gone."""
+    digits = partial.name.split(".")[-2]
+    if digits[:12] == _machine():
+        try:
+            os.kill(int(digits[12:20], 16), 0)  # no signal: it only asks
+        except ProcessLookupError:
+            return True
+    return False
 
 
 @contextlib.contextmanager
@@ -26,7 +45,8 @@ def replacing(target: str | os.PathLike[str]) -> Iterator[Path]:
     """
     path = Path(target)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    writer = f"{_machine()}{os.getpid():08x}"
+    partial = path.with_name(f".{path.name}.{writer}{secrets.token_hex(6)}.partial")
     try:
         yield partial
         if partial.is_file():

@@ -43,6 +43,7 @@ def check(jobs: Sequence[Job], folder: Folder) -> None:
     for job in jobs:
         for table in registry.find(job.name).experiment.tables(job.provenance):
             if folder.is_foreign(table) and not folder.overwrite:
+                folder.provenance(job.name)  # an edited result would be the better reason
                 raise refusal(f"{folder.path / table} is in the way, and is not our table")
 
 

@@ -31,7 +31,6 @@ def for_viewing(options: ViewerOptions) -> Results:
     results = Results(folder, options.weights, options.images, stamp=not options.no_stamp)
     for entry in registry.results():
         if results.folder.is_foreign(f"{entry.result}.nc"):
-            results.leave_out(
-                f"{results.folder.file(entry.result)} is damaged or is not our result"
-            )
+            why = "is damaged, was saved by another program, or is not our result"
+            results.leave_out(f"{results.folder.file(entry.result)} {why}")
     return results

@@ -16,6 +16,7 @@ import xxhash
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _SEAL = b"alexnet-np xxh3 "
+_SEAL_BYTES = len(_SEAL) + 16
 _HEAP = b"GCOL\x01\0\0\0"
 _BLOCK = 1 << 18  # small enough to stay in the cache between reading and hashing
 
@@ -52,29 +53,39 @@ def _stated_end(file: IO[bytes]) -> int | None:
     return int.from_bytes(head[place : place + 8], "little")
 
 
+def seal_for(file: IO[bytes]) -> bytes:
+    """The seal that an HDF5 file should have, from its present content."""
+    return _SEAL + of_file(file, _stated_end(file)).encode()
+
+
 def seal(file: IO[bytes]) -> None:
     """Append the checksum to a finished HDF5 file."""
-    end = _stated_end(file)
+    end, checksum = _stated_end(file), seal_for(file)
     assert end is not None
-    checksum = of_file(file, end)
     file.seek(end)
-    file.write(_SEAL + checksum.encode())
+    file.write(checksum)
     file.truncate()
 
 
 def seal_of(file: IO[bytes]) -> bytes:
-    """What follows an HDF5 file's end. Release 0.1 and other programs leave nothing there."""
+    """The seal that a file has, whole or damaged; empty if it has none.
+
+    Release 0.1 wrote none, and HDF5 removes it from a file that is opened for writing.
+    """
     end = _stated_end(file)
     if end is None or end > file.seek(0, io.SEEK_END):
         return b""
     file.seek(end)
-    return file.read(64)
+    tail = file.read(2 * _SEAL_BYTES)
+    # netCDF pads some files with zeros. Zeros of just the seal's length are a damaged seal.
+    is_padding = not any(tail) and len(tail) != _SEAL_BYTES
+    return b"" if is_padding else tail[:_SEAL_BYTES]
 
 
 def is_intact(file: IO[bytes]) -> bool:
     """Whether a file bears a seal, and matches it."""
-    found = seal_of(file)
-    return bool(found) and found == _SEAL + of_file(file, _stated_end(file)).encode()
+    stored = seal_of(file)
+    return bool(stored) and stored == seal_for(file)
 
 
 def has_sound_heaps(file: IO[bytes]) -> bool:

@@ -1,4 +1,4 @@
-"""The two reasons for which a folder of results turns a command away."""
+"""The reasons for which a folder of results turns a command away."""
 
 from pathlib import Path
 
@@ -11,6 +11,10 @@ class Refusal(InputError):
 
 class Damaged(Refusal):
     """A file is not as we wrote it."""
+
+
+class Edited(Damaged):
+    """Another program has written to a result."""
 
 
 def refusal(cause: str) -> Refusal:

@@ -10,6 +10,7 @@ import io
 import logging
 import os
 import stat
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +21,8 @@ from stimuli import atomic
 from . import signals
 from .errors import Refusal
 
-_ABANDONED_SECONDS = 600
+#: A writer touches its partial file this often. One that is left for ten times as long has none.
+_TOUCH_SECONDS = 60
 _HELD_BY_ANOTHER = errno.EACCES, errno.EAGAIN
 
 
@@ -39,12 +41,29 @@ def check_folder(path: Path) -> None:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of ``path`` once it is complete and on the disk."""
-    with contextlib.ExitStack() as until_renamed, atomic.replacing(path) as partial:
-        sign_of_life = until_renamed.enter_context(partial.open("w+b"))
-        with contextlib.suppress(OSError):
-            fcntl.flock(sign_of_life, fcntl.LOCK_SH)
-        with partial.open("r+b") as file:
-            yield file
+    with atomic.replacing(path) as partial, partial.open("w+b") as file, _kept_fresh(partial):
+        yield file
+
+
+@contextlib.contextmanager
+def _kept_fresh(partial: Path) -> Iterator[None]:
+    """Show other nodes that a file is being written.
+
+    A lock cannot do that. On an SMB share it stops the writing, and on some Lustre mounts other
+    nodes do not see it.
+    """
+    finished = threading.Event()
+
+    def touch() -> None:
+        while not finished.wait(_TOUCH_SECONDS):
+            with contextlib.suppress(OSError):
+                os.utime(partial)
+
+    threading.Thread(target=touch, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
 
 
 def sync(file: IO[bytes]) -> None:
@@ -62,19 +81,9 @@ def clear_partials(folder: Path, name: str | None = None) -> None:
     pattern = f".{glob.escape(name) if name else '*'}.{'[0-9a-f]' * 32}.partial"
     for partial in folder.glob(pattern):
         with contextlib.suppress(OSError):
-            if _is_abandoned(partial):
+            is_stale = time.time() - partial.stat().st_mtime > 10 * _TOUCH_SECONDS
+            if is_stale or atomic.writer_has_ended(partial):
                 partial.unlink()
-
-
-def _is_abandoned(partial: Path) -> bool:
-    with partial.open("r+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            if error.errno in _HELD_BY_ANOTHER:
-                return False
-            return time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS  # no locks here
-    return True
 
 
 @contextlib.contextmanager

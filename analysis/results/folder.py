@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from . import checksums, files, netcdf
-from .errors import Damaged, Refusal, refusal, replaced_meanwhile
+from .errors import Damaged, Edited, Refusal, refusal, replaced_meanwhile
 from .ledger import SEALED, UNKNOWN, Entry, Ledger
-from .provenance import Provenance
+from .provenance import Provenance, provenance_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -78,16 +78,41 @@ class Folder:
 
     def provenance(self, name: str) -> Provenance | None:
         """None if there is no such result."""
+        if provenance := self._provenance_even_if_edited(name):
+            self._refuse_edited(name, provenance)
+        return provenance
+
+    def _provenance_even_if_edited(self, name: str) -> Provenance | None:
         with self._reading(name) as verify:
             return netcdf.read_provenance(self.file(name), verify)
         return None
 
     def open(self, name: str) -> xr.Dataset | None:
         """None if there is no such result. The values of a long recording stay on the disk."""
-        self._versions_read[name] = self._version(name)
+        self._versions_read[name], result = self._version(name), None
         with self._reading(name) as verify:
-            return netcdf.read(self.file(name), verify, _MOST_IN_MEMORY)
-        return None
+            result = netcdf.read(self.file(name), verify, _MOST_IN_MEMORY)
+        if result is not None and not self._has_only_lost_its_seal(name, provenance_of(result)):
+            self._refuse_edited(name, provenance_of(result))
+        return result
+
+    def _refuse_edited(self, name: str, provenance: Provenance) -> None:
+        entry = self.ledger.entries().get(f"{name}.nc")
+        was_sealed = provenance.was_sealed or (entry and entry.checksum == SEALED)
+        if was_sealed and self._version(name) == b"":
+            raise Edited(
+                f"{self.file(name)} has lost its checksum: another program opened it for writing,"
+                " and may have changed its values. Run its command again with --overwrite, which"
+                " keeps this file under another name"
+            )
+
+    def _has_only_lost_its_seal(self, name: str, provenance: Provenance) -> bool:
+        """Whether a result without a seal still has the content that the record says we wrote."""
+        entry = self.ledger.entries().get(f"{name}.nc")
+        if self._version(name) or not entry or entry.checksum != SEALED:
+            return False
+        with self.file(name).open("rb") as file:
+            return entry.key == _weights_key(provenance.sha256, checksums.seal_for(file))
 
     @contextlib.contextmanager
     def _reading(self, name: str) -> Iterator[bool]:
@@ -124,9 +149,7 @@ class Folder:
     def clear_partials(self) -> None:
         """Remove the files that killed runs left half written."""
         for folder in self.path, self.path / "figures", self.path / "atlas":
-            if any(folder.glob(".*.partial")):
-                with self.locked():
-                    files.clear_partials(folder)
+            files.clear_partials(folder)
         if self.path.name != CONTROL and self.control.held():
             self.control.clear_partials()
 
@@ -151,8 +174,10 @@ class Folder:
                 continue
             # The record spares us the reading of a long recording, unless it is in the way.
             fitting = (_weights_key(sha, self._version(other)) for sha in (wanted.sha256, None))
-            if entries[f"{other}.nc"].key not in fitting and (found := self.provenance(other)):
-                self.check_weights(wanted, found, self.file(other))
+            if entries[f"{other}.nc"].key in fitting:
+                continue
+            if stored := self._provenance_even_if_edited(other):
+                self.check_weights(wanted, stored, self.file(other))
         if self.overwrite:
             return False
         found = self.provenance(name)
@@ -196,7 +221,7 @@ class Folder:
         """So that a command that is stopped between two of its results leaves one set."""
         for name in set(self.replaced).intersection(self.held()):
             with contextlib.suppress(Damaged):
-                old = self.provenance(name)
+                old = self._provenance_even_if_edited(name)
                 if old and old.sha256 and new.sha256 and old.sha256 != new.sha256:
                     self._drop_made_from(name)
                     self.remove(f"{name}.nc")
@@ -249,9 +274,7 @@ class Folder:
     def _committing(self, name: str) -> Iterator[tuple[IO[bytes], contextlib.ExitStack]]:
         """A partial file, and a stack that is closed only once the file has taken its name."""
         files.check_folder((self.path / name).parent)
-        with contextlib.ExitStack() as at_commit, contextlib.ExitStack() as writing:
-            with self.locked():  # so that `clear_partials` never meets it before it has its lock
-                file = writing.enter_context(files.replacing(self.path / name))
+        with contextlib.ExitStack() as at_commit, files.replacing(self.path / name) as file:
             yield file, at_commit
 
     def _check_sources(self, sources: Collection[str]) -> None:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import logging
 import os
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from stimuli.extents import PositionalFile
+
 from . import checksums
-from .errors import Damaged, Refusal
-from .provenance import Provenance, check_format
+from .errors import Damaged, Refusal, replaced_meanwhile
+from .provenance import Provenance, check_format, provenance_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,25 +68,37 @@ def read_provenance(path: Path, verify: bool = True) -> Provenance:
         return _checked(file, path, verify)
 
 
+def _identity(file: Any, path: Path) -> object:
+    """Tells a result from another that has taken its name."""
+    return checksums.seal_of(file) or path.stat().st_mtime_ns
+
+
+def _open(path: Path, identity: object, mode: str) -> Any:
+    """The h5netcdf file behind a result. xarray opens it again in a process that unpickles it."""
+    import h5netcdf
+
+    file = PositionalFile(path)  # forked workers must not share one position in the file
+    if _identity(file, path) != identity:
+        raise replaced_meanwhile(path)
+    opened = h5netcdf.File(file, mode, decode_vlen_strings=True)
+    _left_open[id(opened)] = opened
+    return opened
+
+
 def read(path: Path, verify: bool = True, most_in_memory: int = LARGE_BYTES) -> xr.Dataset:
     """A result as it is stored. One that is laid out by unit is read whole, unless it is large."""
     import xarray as xr
 
-    with contextlib.ExitStack() as stack:
-        file = stack.enter_context(path.open("rb"))
+    with path.open("rb") as file:
         _checked(file, path, verify)
-        file.seek(0)
-        with _reading(path):
-            store = xr.backends.H5NetCDFStore.open(file)
-            stack.callback(store.close)
-            result = xr.open_dataset(store, engine="store")
-            is_small = os.fstat(file.fileno()).st_size <= most_in_memory
-            # A compressed file may hold far more than its size.
-            if (is_small or "neuroid" in result.dims) and result.nbytes <= LARGE_BYTES:
-                return result.load()
-        _left_open[id(store.ds)] = store.ds
-        result.set_close(stack.pop_all().close)
-        return result
+        identity, is_small = _identity(file, path), file.seek(0, os.SEEK_END) <= most_in_memory
+    with _reading(path):
+        manager = xr.backends.CachingFileManager(_open, path.absolute(), identity, mode="r")
+        result = xr.open_dataset(xr.backends.H5NetCDFStore(manager, mode="r"), engine="store")
+        # A compressed file may hold far more than its size.
+        if (is_small or "neuroid" in result.dims) and result.nbytes <= LARGE_BYTES:
+            result.load().close()
+    return result
 
 
 def indexed(result: xr.Dataset) -> xr.Dataset:
@@ -100,7 +115,8 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     Returns:
         The result, with its provenance in ``attrs``. Where it has a value for each unit,
         ``sel(layer="conv2", unit=118)`` picks one. The values of a result above 256 MB are read as
-        they are used.
+        they are used, in forked or spawned workers too. A file that another program has saved
+        opens with a warning, as it no longer has our checksum.
 
     Raises:
         alexnet_np.InputError: if the file is damaged, is not ours, or is from a later release.
@@ -109,4 +125,11 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     if file.is_dir():
         held = ", ".join(sorted(found.name for found in file.glob("*.nc"))) or "no .nc file"
         raise Refusal(f"expected one result, but {file} is a folder, which holds {held}")
-    return indexed(read(file))
+    result = read(file)
+    with file.open("rb") as content:
+        if provenance_of(result).was_sealed and not checksums.seal_of(content):
+            logging.getLogger("alexnet_np").warning(
+                "%s was saved by another program, so we cannot check that its values are ours.",
+                file,
+            )
+    return indexed(result)

@@ -30,6 +30,7 @@ class Provenance:
 
     settings: dict[str, Any]
     about: dict[str, Any] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:  # as they will read back: lists, not tuples
         plain = json.loads(json.dumps(self.settings, default=lambda value: value.tolist()))
@@ -52,12 +53,13 @@ class Provenance:
 
     @classmethod
     def from_attributes(cls, attributes: Mapping[str, Any]) -> Provenance:
-        return cls(json.loads(attributes["settings"]), json.loads(attributes["about"]))
+        settings, about = (json.loads(attributes[name]) for name in ("settings", "about"))
+        return cls(settings, about, int(attributes["format_version"]))
 
     def attributes(self) -> dict[str, Any]:
         """What every result file carries."""
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "alexnet_np_version": alexnet_np.__version__,
             "weights": self.about["weights"],
             "weights_sha256": self.sha256 or "none",
@@ -69,6 +71,11 @@ class Provenance:
     def sha256(self) -> str | None:
         """The hash of the weights. A model without weights, such as HMAX, has none."""
         return self.settings.get("weights_sha256")
+
+    @property
+    def was_sealed(self) -> bool:
+        """Whether its file had a checksum when we wrote it."""
+        return self.format_version >= 2
 
     @property
     def intact(self) -> Provenance:

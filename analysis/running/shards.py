@@ -19,7 +19,7 @@ import numpy as np
 from ..results import files
 from ..results.errors import Damaged
 from ..results.folder import Folder
-from ..results.provenance import FORMAT_VERSION, Provenance, check_format
+from ..results.provenance import Provenance, check_format
 from .rows import Chunk, Rows
 
 _NAME = re.compile(r"(\d+)-of-(\d+)\.npz")
@@ -68,7 +68,7 @@ class Shard:
         assert self.path is not None
         arrays = self.arrays | {"chunks": np.array(self.rows.chunks, np.uint64)}
         header = {name: getattr(self, name) for name in _HEADER} | {"arrays": list(arrays)}
-        header |= dataclasses.asdict(self.provenance) | {"format_version": FORMAT_VERSION}
+        header |= dataclasses.asdict(self.provenance)
         for name, text in ("header", header), ("notes", self.notes):
             arrays[name] = np.frombuffer(json.dumps(text).encode(), np.uint8)
         self.rows.sync()

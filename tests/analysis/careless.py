@@ -8,6 +8,7 @@ import fcntl
 import logging
 import os
 import signal
+import socket
 import sys
 import tempfile
 import threading
@@ -145,6 +146,33 @@ def no_locks(code=errno.ENOSYS):
         fcntl.flock = fcntl.lockf = fail
 
     return change
+
+
+def local_locks():
+    """A change: no other process's lock is seen, as from another node under Lustre's localflock."""
+    fcntl.flock = fcntl.lockf = lambda *_: None
+
+
+def another_node():
+    """A change."""
+    local_locks()
+    socket.gethostname = lambda: "another-node"
+
+
+def smb_share():
+    """A change: `flock` is mandatory, so no other descriptor may use a file while it is locked."""
+    flock, holders = fcntl.flock, []
+
+    def locking(file, operation):
+        flock(file, operation)
+        holders.append(file)
+
+    def hook(event, arguments):
+        if event == "open" and any(not f.closed and f.name == str(arguments[0]) for f in holders):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(arguments[0]))
+
+    fcntl.flock = locking
+    sys.addaudithook(hook)
 
 
 def read_only(folder):

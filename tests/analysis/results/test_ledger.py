@@ -84,7 +84,9 @@ def test_the_users_files_are_kept_from_the_first_run_on(commands, cli):
         for command in commands["scan"], commands["boundary"]:
             cli(*command, *overwrite)
         assert are_kept(MINE)
-    assert "sharpness.nc is damaged or is not our result" in cli("show", "results", "conv2:1")
+    assert "sharpness.nc is damaged, was saved by another program, or is not" in cli(
+        "show", "results", "conv2:1"
+    )
     assert are_kept(MINE)
 
 
@@ -225,6 +227,7 @@ def test_a_page_waits_for_a_control_that_is_about_to_take_its_name(reported, com
 
 def test_a_report_clears_partial_files_of_the_control_too(reported, cli):
     put([f"untrained/figures/.boundary-index.png.{'0' * 32}.partial"])
+    os.utime(*Path("results").rglob("*.partial"), (0, 0))
     cli("report", "results")
     assert not list(Path("results").rglob("*.partial"))
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import h5netcdf
+import h5py
 import pytest
 import xarray as xr
 
@@ -87,4 +88,37 @@ def test_a_result_still_opens_once_its_attributes_are_edited(scan, cli):
     assert (
         after.attrs["animal"] == "none" and (after["response"] == before["response"].values).all()
     )
-    assert "Already done" in scan()
+    assert "another program opened it for writing" in scan(status=1)
+
+
+@pytest.mark.parametrize("record", ["kept", "lost"])
+def test_values_that_another_program_changed_are_never_exported(scan, cli, caplog, record):
+    scan()
+    with h5py.File("results/scan.nc", "r+") as file:
+        file["response"][0, 0, 0] = 12345
+    os.remove("results/scan-top.csv")
+    if record == "lost":  # as in a folder of release 0.1, whose files have no checksum either
+        os.remove("results/.written.jsonl")
+    assert "another program" in scan(status=1)
+    assert "another program" in cli("report", "results", status=1)
+    assert "another program" in cli("status", "results")
+    assert not Path("results/scan-top.csv").exists()
+    assert analysis.load("results/scan.nc")["response"][0, 0, 0] == 12345
+    assert "saved by another program" in caplog.text
+    assert "kept as scan.kept.nc" in scan("--overwrite")
+
+
+def test_a_result_that_was_only_opened_for_writing_still_reports(scan, cli, small_file):
+    scan("--layers", "conv1", "--top", 1)
+    h5py.File("results/scan.nc", "r+").close()
+    assert "another program" in scan("--layers", "conv1", "--top", 1, status=1)
+    cli("record", "in", "--weights", small_file, "--no-figures")
+    cli("report", "results", "--pictures", "none")
+    assert "Natural images" in Path("results/index.html").read_text()
+
+
+def test_a_copy_that_ends_in_zeros_is_not_damaged(scan):
+    scan()
+    original = xr.load_dataset("results/scan.nc")
+    Path("copy.nc").write_bytes(bytes(original.to_netcdf(engine="h5netcdf")) + bytes(5000))
+    assert (analysis.load("copy.nc")["response"].values == original["response"].values).all()

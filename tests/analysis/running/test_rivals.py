@@ -3,11 +3,13 @@
 import errno
 import os
 import signal
+import threading
 from pathlib import Path
 
 import pytest
 
 import analysis
+from analysis.results import files
 from tests import caffemodels
 from tests.support import save_images, small_model
 
@@ -145,8 +147,9 @@ def test_a_rerun_clears_what_a_kill_left_half_written(record, cli, name):
     assert partials() == [mine]
 
 
-@pytest.mark.parametrize("changes", [[], [no_locks()]], ids=["locks", "no locks"])
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "changes", [[], [no_locks()], [careless.local_locks]], ids=["locks", "no locks", "local locks"]
+)
 def test_a_live_runs_partial_file_is_left_alone(record, small_file, changes):
     writing = careless.after(touching(".responses.nc."), touching(".rows", "open"))
     first = Paused(record, writing, *changes)
@@ -157,9 +160,25 @@ def test_a_live_runs_partial_file_is_left_alone(record, small_file, changes):
     assert analysis.load("results/responses.nc").sizes["stimulus"] == 24
 
 
-def test_without_locks_an_old_partial_file_is_cleared(record):
+def test_another_nodes_partial_file_is_cleared_only_when_it_is_old(record):
     kill = at(touching("responses.nc", "os.rename"), send(signal.SIGKILL))
-    Fork(record, kill, no_locks()).finish(-signal.SIGKILL)
-    os.utime(*partials(), (0, 0))
-    Fork(record, no_locks()).finish()
+    Fork(record, kill, careless.another_node).finish(-signal.SIGKILL)
+    Fork(record, careless.local_locks).finish()
+    (left,) = partials()
+    os.utime(left, (0, 0))
+    Fork(record).finish()
     assert not partials()
+
+
+def test_a_slow_writer_keeps_its_partial_file_fresh(tmp_path, monkeypatch):
+    touched = threading.Event()
+    monkeypatch.setattr(files, "_TOUCH_SECONDS", 0.001)
+    monkeypatch.setattr(os, "utime", lambda path: path.match(".slow.*.partial") and touched.set())
+    with files.replacing(tmp_path / "slow"):
+        assert touched.wait(60)
+
+
+def test_a_folder_on_an_smb_share_works(record):
+    for command in [*record, "--shard", "0/1"], ["merge", "results", "--no-figures"]:
+        Fork(command, careless.smb_share).finish()
+    assert analysis.load("results/responses.nc").sizes["stimulus"] == 24
