@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -43,11 +43,14 @@ class Baseline:
     """
 
     def __init__(
-        self, schedule: Schedule, images: np.ndarray, sites: Collection[str], layers: Sequence[str],
-        lesion: Callable[[Units], Graph],
+        self, schedule: Schedule, images: np.ndarray, site_names: Mapping[str, str],
+        layer_names: Mapping[str, str], lesion: Callable[[Units], Graph],
     ) -> None:  # fmt: skip
         self._plan, self._images, self._lesion = schedule.plan, images, lesion
-        graph = {own.name: own for own in self._plan.chain}
+        # Both map the names that the caller gave to ours.
+        self._site_names, self._layer_names = site_names, layer_names
+        sites, layers = list(site_names.values()), list(layer_names.values())
+        graph = {operation.name: operation for operation in self._plan.chain}
         above = architecture.descendants(graph, sites)
         if beside := [name for name in layers if name not in above]:
             raise InputError(f"{beside[0]} does not lie above {' or '.join(sites)}")
@@ -65,8 +68,12 @@ class Baseline:
         self._lesioned = {name: aligned(self._kept[name].shape) for name in starts & {*self._cut}}
         schedule.run(images, {name: copying(maps) for name, maps in self._kept.items()})
         self.maps, self.sites = (
-            {name: self._kept[name][..., : graph[name].units] for name in names}
-            for names in (layers, sites)
+            {
+                given: self._kept[name][..., : graph[name].units]
+                for given, name in names.items()
+                if name in graph
+            }
+            for names in (layer_names, site_names)
         )
 
     def effects(self, units: Units) -> dict[str, Effect]:
@@ -76,34 +83,36 @@ class Baseline:
             units: by layer, as for ``Network.lesion``: some in each site, and none elsewhere.
         """
         graph = self._carried(units)
-        found = {
-            name: Effect(*np.empty((2, len(maps), maps.shape[-1]), np.float32))
-            for name, maps in self.maps.items()
+        effects = {
+            name: Effect(*np.empty((2, len(self._images), graph[name].units), np.float32))
+            for name in self._layer_names.values()
         }
 
         def compare(name: str, calls: Calls, part: slice, maps: np.ndarray, floor: float) -> None:
             calls.run()
-            _, rows, columns, count = self.maps[name].shape
+            (_, rows, columns, _), count = self._kept[name].shape, graph[name].units
             change = scratch("change", maps.shape)
             if floor == 0:
                 maps = np.maximum(maps, np.float32(0), out=change)
-            found[name].response[part] = maps[:, rows // 2, columns // 2, :count]
+            effects[name].response[part] = maps[:, rows // 2, columns // 2, :count]
             np.subtract(maps, self._kept[name][part], out=change)
             squares = np.einsum("nijk,nijk->nk", change, change)
-            found[name].squared_change[part] = squares[:, :count] / (rows * columns)
+            effects[name].squared_change[part] = squares[:, :count] / (rows * columns)
 
         upper = self._plan.of([graph[name] for name in self._above])
-        readers = {name: functools.partial(compare, name) for name in found}
+        readers = {name: functools.partial(compare, name) for name in effects}
         Schedule(upper).run(self._images, readers, self._given(graph))
-        return found
+        return {given: effects[name] for given, name in self._layer_names.items()}
 
     def _carried(self, units: Units) -> Graph:
         """The lesioned network, with each site's constants held at the last of its carriers."""
-        if not isinstance(units, Mapping) or units.keys() != self._carriers.keys():
+        by_layer = units if isinstance(units, Mapping) else {}
+        by_site = {self._site_names.get(name, name): chosen for name, chosen in by_layer.items()}
+        if by_site.keys() != self._carriers.keys() or len(by_site) < len(by_layer):
             raise InputError(f"expected units of {' and '.join(self._carriers)}, by layer")
-        graph, held = self._lesion(units), {}
+        graph, held = self._lesion(by_site), {}
         for site, path in self._carriers.items():
-            floor = max((own.floor for own in path), default=-np.inf)
+            floor = max((carrier.floor for carrier in path), default=-np.inf)
             values = {unit: max(value, floor) for unit, value in graph[site].layer.held}
             held[path[-1].name if path else site] = values
         return self._lesion(held)
@@ -112,13 +121,14 @@ class Baseline:
         """The maps of the cut, under the names of the layers whose buffers would hold them."""
         given: dict[str, np.ndarray] = {}
         for name in self._cut:
-            own, maps = graph[name], self._kept[name]
+            operation, maps = graph[name], self._kept[name]
             if name in self._lesioned:
-                assert isinstance(own, Lesioned)
+                assert isinstance(operation, Lesioned)
                 maps = self._lesioned[name]
                 maps[...] = self._kept[name]
-                own.hold(maps)
-            given.setdefault(own.holder.name, maps)  # signed maps come first, and serve their ReLU
+                operation.hold(maps)
+            # Signed maps come first, and serve their ReLU.
+            given.setdefault(operation.holder.name, maps)
         return given
 
 
@@ -127,7 +137,7 @@ def _carriers(graph: Graph, site: str, needed: Collection[str]) -> list[Operatio
 
     A constant stays one through them, so the lesion can be made in the last, which is smallest.
     """
-    readers = [own for own in graph.values() if site in (x.name for x in own.sources)]
+    readers = [reader for reader in graph.values() if site in (x.name for x in reader.sources)]
     if len(readers) != 1 or type(readers[0]) not in (ReLU, MaxPool) or readers[0].name in needed:
         return []
     return [readers[0], *_carriers(graph, readers[0].name, needed)]

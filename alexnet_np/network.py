@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import weights
+from weights.naming import explain_missing, layer_name
 
 from . import architecture, backward, footprint, geometry
 from .baseline import Baseline
 from .engine import Schedule
 from .extremes import Extremes, find_extremes
 from .feed import Feed
-from .kernels.arguments import as_array, layer_names
+from .kernels.arguments import as_array, as_list, layer_names
 from .kernels.errors import InputError
 from .operations import Operation
 from .operations.base import Rule
@@ -75,6 +76,9 @@ class Network:
     space, which is BGR in 0..255 less the mean colour. A bare (3, H, W) could be either, and is
     refused. An image's result is the same, bit for bit, in any batch and on any number of threads.
 
+    A layer may be given by its name, or by one of ``model.aliases``, such as PyTorch's "layer3.0".
+    A dict of responses has the names that were asked for.
+
     The methods raise ``InputError`` for what they cannot use, such as NaN in a pixel that the
     answer depends on, and if a response overflows.
 
@@ -98,7 +102,8 @@ class Network:
             )
         self._model = model
         self._graph = architecture.operations(model)
-        self.units = {name: own.units for name, own in self._graph.items()}
+        self.units = {name: operation.units for name, operation in self._graph.items()}
+        self._aliases = model.aliases
         self.layers = tuple(self.units)
         self.main_layers = architecture.main_layers(self._graph)
         self.input_size = model.input_size
@@ -156,8 +161,8 @@ class Network:
             lesioned = Network(weights.lesion(self.model, units))
         except weights.WeightsError as error:
             raise InputError(str(error)) from None
-        for name, own in lesioned._graph.items():
-            own.share_packed(self._graph[name])
+        for name, operation in lesioned._graph.items():
+            operation.share_packed(self._graph[name])
         return lesioned
 
     def baseline(self, batch: ArrayLike, sites: Layers, layers: Layers) -> Baseline:
@@ -175,10 +180,10 @@ class Network:
         >>> blank.effects({"conv1": {5: 1.0}})["conv2"].squared_change.shape
         (2, 256)
         """
-        images, names = self._check(batch, layers)
-        schedule = self._schedule(images.shape[2:], names, centre=False)
+        images, asked = self._images(batch), self._asked(layers)
+        schedule = self._schedule(images.shape[2:], self.select(asked), centre=False)
         return Baseline(
-            schedule, images, self.select(sites), names, lambda x: self.lesion(x)._graph
+            schedule, images, self._asked(sites), asked, lambda x: self.lesion(x)._graph
         )
 
     def above(self, layers: Layers) -> list[str]:
@@ -226,14 +231,14 @@ class Network:
         >>> load("untrained").forward(np.zeros((2, 3, 227, 227)), "conv2")["conv2"].shape
         (2, 256, 27, 27)
         """
-        images, names = self._check_or_feed(batch, layers)
+        images, asked, names = self._request(batch, layers)
         schedule = self._schedule(images.shape[2:], names, centre=False)
         sizes = {name: schedule.plan.windows[name].size for name in names}
-        found = {n: np.empty((len(images), *sizes[n], self.units[n]), np.float32) for n in names}
-        schedule.run(images, {name: copying(maps) for name, maps in found.items()})
+        maps = {n: np.empty((len(images), *sizes[n], self.units[n]), np.float32) for n in names}
+        schedule.run(images, {name: copying(maps[name]) for name in names})
         return {
-            name: maps.transpose(0, 3, 1, 2) if self.has_map(name) else maps[:, 0, 0]
-            for name, maps in found.items()
+            given: maps[name].transpose(0, 3, 1, 2) if self.has_map(name) else maps[name][:, 0, 0]
+            for given, name in asked.items()
         }
 
     def record(
@@ -260,18 +265,18 @@ class Network:
         >>> net.record(blank, ["conv2"], position=(13, 20))["conv2"].shape
         (2, 256)
         """
-        images, names = self._check_or_feed(batch, layers)
+        images, asked, names = self._request(batch, layers)
         size = images.shape[2:]
         place = None if position is None else _pair(position, "position (row, column)")
         schedule = self._schedule(size, names, centre=True, position=place)
-        found = {name: np.empty((len(images), self.units[name]), np.float32) for name in names}
+        responses = {name: np.empty((len(images), self.units[name]), np.float32) for name in names}
         readers = {}
         for name in names:
             row, column = place or (length // 2 for length in schedule.plan.sizes[name])
             top, left = schedule.plan.windows[name].corner
-            readers[name] = copying(found[name][:, None, None], row - top, column - left)
+            readers[name] = copying(responses[name][:, None, None], row - top, column - left)
         schedule.run(images, readers)
-        return found
+        return {given: responses[name] for given, name in asked.items()}
 
     def extremes(
         self, batch: ArrayLike | Feed, layers: Layers = None, *, interior: bool = False
@@ -286,11 +291,12 @@ class Network:
         Returns:
             For each layer, the values and their cells, as ``Extremes``.
         """
-        images, names = self._check_or_feed(batch, layers)
+        images, asked, names = self._request(batch, layers)
         size = images.shape[2:]
         inner = {name: self.interior(name, size) for name in names if interior}
         schedule = self._schedule(size, names, centre=False)
-        return find_extremes(schedule, images, [self._graph[name] for name in names], inner)
+        extremes = find_extremes(schedule, images, [self._graph[name] for name in names], inner)
+        return {given: extremes[name] for given, name in asked.items()}
 
     def gradient(
         self, batch: ArrayLike, layer: str, unit: int, position: Sequence[int] | None = None
@@ -311,17 +317,17 @@ class Network:
             float32 (N, 3, H, W) in BGR order, and 0 outside the receptive field. For grey images,
             the sum over the three channels is the derivative with respect to the grey level.
 
-        >>> found = load("untrained").gradient(np.ones((2, 3, 227, 227)), "conv1", 5)
-        >>> found.shape, int(np.count_nonzero(found[0, 0]))
+        >>> slope = load("untrained").gradient(np.ones((2, 3, 227, 227)), "conv1", 5)
+        >>> slope.shape, int(np.count_nonzero(slope[0, 0]))
         ((2, 3, 227, 227), 121)
         """
-        images, names = self._check(batch, [layer])
+        images, layer = self._images(batch), self._name(layer)
         if not isinstance(unit, numbers.Integral) or unit not in range(self.units[layer]):
             raise InputError(
                 f"expected a unit of {layer} from 0 and below {self.units[layer]}, got {unit!r}"
             )
         place = None if position is None else _pair(position, "position (row, column)")
-        plan = self._schedule(images.shape[2:], names, centre=True, position=place).plan
+        plan = self._schedule(images.shape[2:], [layer], centre=True, position=place).plan
         return backward.gradient(plan, images, int(unit))
 
     def deconv(
@@ -349,7 +355,7 @@ class Network:
         image = as_array(x, "the image's rows")
         if image.ndim not in (2, 3):
             raise InputError(f"expected one image (3, H, W) or (H, W), got shape {image.shape}")
-        images, _ = self._check(image[None], [layer])
+        images = self._images(image[None])
         size = images.shape[2:]
         if position is None:
             rows, columns = self.map_size(layer, size)
@@ -383,7 +389,7 @@ class Network:
         Returns:
             float32 (N, 3, size, size), with 0 where the field lies beyond the image.
         """
-        images, _ = self._check(batch, [layer])
+        images, layer = self._images(batch), self._name(layer)
         chosen, places = as_array(units, "the units"), as_array(positions, "the positions")
         if chosen.shape != (len(images),) or places.shape != (len(images), 2):
             raise InputError(
@@ -442,8 +448,8 @@ class Network:
         >>> load("untrained").receptive_field("conv2")
         ReceptiveField(size=51, stride=8, start=-16)
         """
-        own, side = self._operation(layer), max(self._image_size(image_size))
-        return own.field if own.has_map else geometry.ReceptiveField(side, 0, 0)
+        operation, side = self._operation(layer), max(self._image_size(image_size))
+        return operation.field if operation.has_map else geometry.ReceptiveField(side, 0, 0)
 
     def map_size(self, layer: str, image_size: Sequence[int] | None = None) -> tuple[int, int]:
         """The size of a layer's map.
@@ -456,7 +462,7 @@ class Network:
             (rows, columns): (1, 1) if it has no map, and 0 where the image is too small.
         """
         height, width = self._image_size(image_size)
-        chain = self._chain(layer)
+        chain, layer = self._chain(layer), self._name(layer)
         return architecture.lengths(chain, height)[layer], architecture.lengths(chain, width)[layer]
 
     def interior(self, layer: str, image_size: Sequence[int] | None = None) -> list[slice]:
@@ -469,15 +475,15 @@ class Network:
         if not self.has_map(layer):
             return [slice(0, 1), slice(0, 1)]
         size, field = image_size or (self.input_size,) * 2, self.receptive_field(layer)
-        found = []
+        parts = []
         for length, count in zip(size, self.map_size(layer, size), strict=True):
             last = min(count - 1, (length - field.size - field.start) // field.stride)
-            found.append(slice(-(field.start // field.stride), last + 1))
-        if any(part.start >= part.stop for part in found):
+            parts.append(slice(-(field.start // field.stride), last + 1))
+        if any(part.start >= part.stop for part in parts):
             raise InputError(
                 f"every field of {layer} reaches beyond the image, so none is interior"
             )
-        return found
+        return parts
 
     def has_map(self, layer: str) -> bool:
         """Whether a layer's units have positions: not from global pooling or a full connection on.
@@ -493,7 +499,7 @@ class Network:
         Args:
             layer: the name of the last one.
         """
-        return tuple(own.layer for own in self._chain(layer))
+        return tuple(operation.layer for operation in self._chain(layer))
 
     def centre_plan(self, layer: str) -> Plan:
         """The layers and windows that a layer's centre unit depends on, at ``input_size``.
@@ -536,26 +542,43 @@ class Network:
             layers: one name, several, or None for ``main_layers``.
 
         Returns:
-            The names in the order given, without repeats.
+            Our names for the layers, in the order given, without repeats.
         """
-        asked = self.main_layers if layers is None else layers
-        return layer_names(asked, self.units, self.model.name)
+        return list(dict.fromkeys(self._asked(layers).values()))
+
+    def _asked(self, layers: Layers) -> dict[str, str]:
+        """Our name for each name that a caller gave."""
+        given = as_list(self.main_layers if layers is None else layers)
+        names = [self._name(layer) for layer in given]
+        if not names:
+            layer_names(names, self.layers, self.model.name)
+        return dict(zip(given, names, strict=True))
+
+    def _name(self, layer: str) -> str:
+        """Our name for a layer. Raises InputError if there is no such layer."""
+        if isinstance(layer, str):
+            if layer in self._graph:
+                return layer
+            layer = layer_name(layer, self.layers, self._aliases)
+            if layer not in self._graph and (reason := explain_missing(layer, self._aliases)):
+                raise InputError(f"{self.model.name} has no layer {layer!r}: {reason}")
+        layer_names([layer], self.layers, self.model.name)
+        return layer
 
     def _operation(self, layer: str) -> Operation:
-        if not (isinstance(layer, str) and layer in self._graph):
-            self.select([layer])  # which says what is wrong
-        return self._graph[layer]
+        return self._graph[self._name(layer)]
 
     def _chain(self, layer: str) -> tuple[Operation, ...]:
-        return architecture.ancestry(self._graph, [self._operation(layer).name])
+        return architecture.ancestry(self._graph, [self._name(layer)])
 
     def _image_size(self, size: Sequence[int] | None) -> tuple[int, int]:
         if size is None:
             return self.input_size, self.input_size
         return _pair(size, "size (height, width)")
 
-    def _check(self, batch: ArrayLike, layers: Layers) -> tuple[np.ndarray, list[str]]:
-        images, names = as_array(batch, "the images"), self.select(layers)
+    def _images(self, batch: ArrayLike) -> np.ndarray:
+        """A batch as (N, 3 or 1, H, W). Raises InputError if it is no batch."""
+        images = as_array(batch, "the images")
         shape = images.shape
         expected = f"expected a batch (N, 3, H, W), or (N, H, W) for grey, got shape {shape}"
         if images.ndim in (3, 4) and shape[-1] in (1, 3, 4) and shape[-2] > 4:
@@ -574,22 +597,23 @@ class Network:
             )
         if shape[-2] * shape[-1] > MOST_PIXELS:
             raise InputError(f"expected at most {MOST_PIXELS:,} pixels in an image, got {shape}")
-        return images[:, None] if images.ndim == 3 else images, names
+        return images[:, None] if images.ndim == 3 else images
 
-    def _check_or_feed(
+    def _request(
         self, batch: ArrayLike | Feed, layers: Layers
-    ) -> tuple[np.ndarray | Feed, list[str]]:
-        if isinstance(batch, Feed):
-            return batch, self.select(layers)
-        return self._check(batch, layers)
+    ) -> tuple[np.ndarray | Feed, dict[str, str], list[str]]:
+        """The images, our name for each name that was given, and our names without repeats."""
+        asked = self._asked(layers)
+        images = batch if isinstance(batch, Feed) else self._images(batch)
+        return images, asked, list(dict.fromkeys(asked.values()))
 
     def _check_size(self, layer: str, size: Sequence[int]) -> None:
         chain, given = self._chain(layer), f"got {size[0]} x {size[1]}"
-        misfits = [own for length in size if (own := architecture.misfit(chain, length))]
+        misfits = [misfit for length in size if (misfit := architecture.misfit(chain, length))]
         if not misfits:
             return
         side = self.input_size
-        if any(own.weighted and not own.has_map and own.source.has_map for own in chain):
+        if any(x.weighted and not x.has_map and x.source.has_map for x in chain):
             raise InputError(f"expected {side} x {side} pixels for {layer}, {given}")
         if 0 in self.map_size(layer, size):
             least = next(n for n in itertools.count(1) if architecture.lengths(chain, n)[layer])
@@ -628,17 +652,17 @@ class Network:
         if key not in plans:
             plans[key] = make()
         self._plans = plans
-        found: Planned = plans[key]
-        return found
+        planned: Planned = plans[key]
+        return planned
 
     def _plan(
         self, size: Sequence[int], names: list[str], centre: bool, position: tuple[int, int] | None
     ) -> Plan:
         chain = architecture.ancestry(self._graph, names)
-        read = {source for own in chain for source in own.sources}
-        for own in chain:
-            if own not in read:
-                self._check_size(own.name, size)
+        read = {source for operation in chain for source in operation.sources}
+        for operation in chain:
+            if operation not in read:
+                self._check_size(operation.name, size)
         if position is not None:
             for name in names:
                 self._check_position(name, size, position)
@@ -649,7 +673,7 @@ class Network:
                 places = {x: position[axis] if position else lengths[x] // 2 for x in names}
                 wanted = {name: range(place, place + 1) for name, place in places.items()}
             else:
-                wanted = {own.name: range(lengths[own.name]) for own in chain}
+                wanted = {x.name: range(lengths[x.name]) for x in chain}
             axes.append(spans(chain, length, wanted))
         return Plan(chain, size, *axes)
 

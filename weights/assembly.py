@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,10 +17,10 @@ from .preprocessing import Preprocessing
 
 @dataclass(frozen=True)
 class Contents:
-    """What a reader found in a file.
+    """The network that a file holds.
 
     Attributes:
-        layers, input_size, mean, resize, notes: as in ``Graph``.
+        layers, input_size, mean, resize, notes, aliases: as in ``Graph``.
         besides: all that decides the responses and that the file's own hash does not stand for.
         obstacle: why the layers end early, if they do.
     """
@@ -30,6 +30,7 @@ class Contents:
     mean: tuple[float, float, float]
     resize: str = DEFAULT_RESIZE
     notes: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
     besides: str = ""
     obstacle: str | None = None
 

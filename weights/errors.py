@@ -1,5 +1,7 @@
 """The errors of this package."""
 
+from collections.abc import Mapping
+
 
 class WeightsError(ValueError):
     """Weights that cannot be had or cannot be used. The message names the cause."""
@@ -17,8 +19,11 @@ class UnsupportedLayerError(WeightsError):
 
     Attributes:
         usable: the layers below it, in order. ``load(..., up_to=usable[-1])`` gives them all.
+        aliases: other names for those layers, as in ``Graph.aliases``.
     """
 
-    def __init__(self, message: str, usable: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, message: str, usable: tuple[str, ...] = (), aliases: Mapping[str, str] = {}
+    ) -> None:
         super().__init__(message)
-        self.usable = usable
+        self.usable, self.aliases = usable, dict(aliases)

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import math
 import numbers
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
@@ -41,6 +42,7 @@ class Origin:
     mean: tuple[float, float, float] = CAFFE_MEAN
     resize: str = DEFAULT_RESIZE
     notes: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
     intact: Graph | None = None
 
     def graph(self) -> Graph:
@@ -117,6 +119,7 @@ class Graph:
                 mean=self.mean,
                 resize=self.resize,
                 notes=self.notes,
+                aliases=self.origin.aliases,
             )
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "origin", origin)
@@ -157,6 +160,13 @@ class Graph:
         """For each layer, the names of the layers that it reads. "data" is the image."""
         before = [DATA, *(layer.name for layer in self.layers)]
         return {x.name: x.inputs or (last,) for x, last in zip(self.layers, before, strict=False)}
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        """Our name for each other name that a layer has, such as PyTorch's "layer3.0"."""
+        ours = {layer.name for layer in self.layers}
+        pairs = self.origin.aliases.items()
+        return {other: name for other, name in pairs if name in ours and other not in ours}
 
     @property
     def source(self) -> str | None:

@@ -1,11 +1,11 @@
-"""Caffe's names for layers, worked out from a network's structure."""
+"""The names of layers: Caffe's, from a network's structure, and what a user may type for them."""
 
 from __future__ import annotations
 
 import collections
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from string import ascii_lowercase
 
 from .assembly import Assembly
@@ -23,6 +23,51 @@ from .layers import (
 )
 
 _POOLS = MaxPool | AveragePool | GlobalAveragePool
+#: Programs and results of version 0.2 call a ResNet's head fc1000, however many units it has.
+FORMER_NAMES = {"fc1000": "fc", "fc1000_relu": "fc_relu"}
+
+
+def layer_name(given: str, layers: Collection[str], aliases: Mapping[str, str] = {}) -> str:
+    """Our name for the layer that a user means, or ``given`` if there is no one such layer.
+
+    Args:
+        given: one of ``layers`` or ``aliases``. Its case matters only where two names need it.
+        layers: our names for a network's layers.
+        aliases: our name for each other name, as ``Graph.aliases`` has them.
+
+    >>> layer_name("Conv2", ["conv2"]), layer_name("features.7", ["relu3"], {"features.7": "relu3"})
+    ('conv2', 'relu3')
+    """
+    if given in layers:
+        return given
+    names = {other: name for other, name in aliases.items() if name in layers}
+    if given in names:
+        return names[given]
+    names |= {name: name for name in layers}
+    matches = {name for other, name in names.items() if other.lower() == given.lower()}
+    return matches.pop() if len(matches) == 1 else given
+
+
+def explain_missing(given: str, aliases: Mapping[str, str]) -> str | None:
+    """Why a module of PyTorch's has no layer here, and what to ask for. None for other names."""
+    module, _, part = given.rpartition(".")
+    if part == "relu" and f"{module}.bn1" in aliases:
+        return (
+            "PyTorch's block uses that ReLU more than once. Ask for"
+            f" {aliases[f'{module}.bn1']}_relu, its first output, or {module}, its last"
+        )
+    following = str(int(part) + 1) if part.isdecimal() else part.replace("conv", "bn")
+    if (norm := f"{module}.{following}") in aliases and module != "classifier":
+        return (
+            "a convolution and its batch normalisation are one layer here. Ask for"
+            f" {norm}, which is {aliases[norm]}"
+        )
+    return None
+
+
+def head_name(units: int) -> str:
+    """The name of a ResNet's fully connected layer. "fc10" would look like a tenth layer."""
+    return "fc1000" if units == 1000 else "fc"
 
 
 def block_names(depths: Sequence[int]) -> Iterator[list[str]]:
@@ -56,7 +101,8 @@ def caffe_names(assembly: Assembly, input_size: int) -> dict[str, str]:
             name = f"conv{stage}_{within}" if staged else f"conv{stage}"
         elif isinstance(layer, InnerProduct):
             stage += 1
-            name = "fc1000" if blocks and "fc1000" not in names.values() else f"fc{stage}"
+            is_head = blocks and {"fc", "fc1000"}.isdisjoint(names.values())
+            name = head_name(len(layer.bias)) if is_head else f"fc{stage}"
         elif isinstance(layer, ReLU):
             number = below.lstrip(ascii_lowercase)
             name = f"{below}_relu" if blocks else f"relu{number}"

@@ -11,6 +11,7 @@ import copy
 import dataclasses
 import hashlib
 import itertools
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,10 +32,11 @@ from .layers import (
     Softmax,
     Sum,
 )
-from .naming import caffe_names
+from .naming import FORMER_NAMES, caffe_names
 from .onnx_lrn import attributes, spelt_out_lrn
 from .parameters import all_finite, seal
 from .preprocessing import FORMS, LARGEST_SIZE, Preprocessing
+from .pytorch_names import chain_names, resnet_names
 
 # What exporters leave to compute from constants and shapes.
 _ARITHMETIC = {
@@ -87,9 +89,30 @@ def read_onnx(path: Path, stated: Preprocessing | None) -> Contents:
     return dataclasses.replace(
         contents,
         notes=() if any(contents.mean) else (black,),
+        aliases=_aliases(model.graph, contents.layers, complete=not obstacle),
         besides=f"{dataclasses.replace(stated, size=reader.size)} {reader.external.hexdigest()}",
         obstacle=obstacle,
     )
+
+
+def _aliases(graph: Any, layers: tuple[Layer, ...], complete: bool) -> dict[str, str]:
+    """PyTorch's names for the layers, if they are one of torchvision's families."""
+    if any(isinstance(layer, Sum) for layer in layers):
+        return resnet_names(layers, complete) | FORMER_NAMES
+    plain = chain_names(layers, batch_norm=False)
+    if layers[0].name != "conv1_1":
+        return plain
+    # Exporters fold batch normalisation away. Only the number that they leave in the name of a
+    # VGG's second convolution, or of its weights, tells whether there was any.
+    node = [node for node in graph.node if node.op_type == "Conv"][1]
+    second = [layer.name for layer in layers if isinstance(layer, Convolution)][1]
+    if match := re.search(r"features\.(\d+)", f"{node.name} {node.input[1]}"):
+        if plain.get(match[0]) == second:
+            return plain
+        normalised = chain_names(layers, batch_norm=True)
+        if normalised.get(f"features.{int(match[1]) + 1}") == second:
+            return normalised
+    return {}
 
 
 class _Reader:

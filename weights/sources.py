@@ -15,6 +15,7 @@ from .errors import UnsupportedLayerError, WeightsError
 from .files import read_file
 from .graph import BUILT_IN, Graph, Origin
 from .lesions import lesion
+from .naming import explain_missing, layer_name
 from .preprocessing import Preprocessing, PreprocessingLike, as_preprocessing
 from .published import NETWORKS, fetch_with_hash
 from .zoo import ZOO_FILES, read_zoo_copy
@@ -111,7 +112,7 @@ def _origin(contents: Contents, name: str, source: str, path: Path, sha256: str)
         sha256 = hashlib.sha256(f"{sha256} {contents.besides}".encode()).hexdigest()
     return Origin(
         contents.layers, contents.input_size, name, source, path, sha256,
-        mean=contents.mean, resize=contents.resize, notes=contents.notes,
+        mean=contents.mean, resize=contents.resize, notes=contents.notes, aliases=contents.aliases,
     )  # fmt: skip
 
 
@@ -119,9 +120,16 @@ def _graph(
     origin: Origin, stated: Preprocessing | None, up_to: str | None, obstacle: str | None = None
 ) -> Graph:
     names = tuple(layer.name for layer in origin.layers)
+    aliases = origin.graph().aliases
+    if isinstance(up_to, str):
+        up_to = layer_name(up_to, names, aliases)
+        if up_to not in names and (reason := explain_missing(up_to, aliases)):
+            raise WeightsError(f"{origin.name} has no layer {up_to!r}: {reason}")
     if obstacle and up_to not in names:
         way = f". The layers below it can be used: ask only for those up to {names[-1]}"
-        raise UnsupportedLayerError(f"{origin.path} cannot be used: {obstacle}{way}", names)
+        raise UnsupportedLayerError(
+            f"{origin.path} cannot be used: {obstacle}{way}", names, aliases
+        )
     options = {"preprocessing": str(stated)} if stated else {}
     if up_to is not None and up_to not in names:
         raise WeightsError(f"expected up_to to be one of {', '.join(names)}, got {up_to!r}")

@@ -6,6 +6,7 @@ A state dict holds parameters and no layers, so the keys say which family's laye
 from __future__ import annotations
 
 import dataclasses
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +18,10 @@ import numpy as np
 from .assembly import Assembly, Contents
 from .errors import WeightsError
 from .layers import Convolution, GlobalAveragePool, InnerProduct, MaxPool, ReLU, Softmax, Sum
-from .naming import block_names
+from .naming import FORMER_NAMES, block_names, head_name
 from .parameters import all_finite, seal
 from .preprocessing import TORCHVISION, Preprocessing
+from .pytorch_names import chain_names, resnet_names
 
 _INPUT_SIZE = 224
 _EPSILON = 1e-5  # BatchNorm2d's default, which a state dict does not hold
@@ -42,14 +44,20 @@ def read_state_dict(path: Path, stated: Preprocessing | None) -> Contents:
 
     try:
         with safe_open(path, "np", backend="pread") as file:
-            assembly = _Builder(file).build()
+            builder = _Builder(file)
+            assembly = builder.build()
     except SafetensorError as error:
         raise WeightsError(f"is cut off, damaged, or not a .safetensors file ({error})") from None
     preprocessing = stated or TORCHVISION
     size = preprocessing.size or _INPUT_SIZE
     usual = dataclasses.replace(preprocessing, size=None) == TORCHVISION and size == _INPUT_SIZE
     besides = "" if usual else str(dataclasses.replace(preprocessing, size=size))
-    return dataclasses.replace(assembly.finish(preprocessing, size), besides=besides)
+    contents = assembly.finish(preprocessing, size)
+    if builder.family == "ResNet":
+        aliases = resnet_names(contents.layers) | FORMER_NAMES
+    else:
+        aliases = chain_names(contents.layers, batch_norm="batch" in builder.family)
+    return dataclasses.replace(contents, aliases=aliases, besides=besides)
 
 
 class _Builder:
@@ -167,7 +175,7 @@ class _Builder:
                 self.block(name, f"layer{stage}.{n}", stride, bottleneck)
         self.assembly.add(GlobalAveragePool("pool5"))
         if self.has("fc."):
-            self.inner_product("fc1000", "fc")
+            self.inner_product(head_name(math.prod(self.shape("fc.weight")[:1])), "fc")
             self.assembly.add(Softmax("prob"))
 
     def block(self, name: str, module: str, stride: int, bottleneck: bool) -> None:

@@ -20,9 +20,14 @@ def as_array(values: ArrayLike, what: str) -> np.ndarray:
         raise InputError(f"expected {what} to form one array, but their shapes differ") from None
 
 
+def as_list(names: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list."""
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
 def layer_names(asked: str | Iterable[str], known: Collection[str], model: str) -> list[str]:
     """One name or several, as a list without repeats. Each must be one of ``known``."""
-    names = list(asked) if isinstance(asked, Iterable) and not isinstance(asked, str) else [asked]
+    names = as_list(asked)
     for name in names:
         if not isinstance(name, str) or name not in known:
             raise InputError(f"{model} has no layer {name!r}; it has {', '.join(known)}")

@@ -35,6 +35,7 @@ def test_scores_and_gradients_match(tmp_path, name, site, module, call, side):
     model, state = torch_side.seeded_model(name)
     net = alexnet_np.load(**seeded.write(name, state, tmp_path))
     size, last, calls = (224, 224) if name == "vgg16" else (67, 77), net.main_layers[-1], []
+    last = "fc1000" if name == "resnet" else last  # as torch_side calls it
     image = seeded.image(size)
 
     def hold(maps):

@@ -27,7 +27,10 @@ def test_every_layer_and_the_gradients_match_the_stored_outputs(name, tmp_path):
         errors = verify.stored_errors(net, name, size)
         assert max(errors.values()) <= TOLERANCE, errors
         assert sum(label.startswith("gradient") for label in errors) >= 3
-    assert set(net.layers) <= set(verify.stored_errors(net, name, seeded.SIZES[0]))
+    assert set(net.layers) <= {
+        net.model.aliases.get(label, label)
+        for label in verify.stored_errors(net, name, seeded.SIZES[0])
+    }
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def _resnet_name(module, call):
         branch = {"bn1": "2a", "bn2": "2b", "bn3": "2c", "downsample.1": "1"}.get(found[3])
         return branch and f"{block}_branch{branch}"
     stem = {"bn1": "conv1", "relu": "conv1_relu", "maxpool": "pool1", "avgpool": "pool5"}
-    return (stem | {"fc": "fc1000"}).get(module)
+    return (stem | {"fc": "fc1000"}).get(module)  # which is an alias in a head of another size
 
 
 def _chain_names(model):
