@@ -26,14 +26,15 @@ _MATLAB_NUMBERS = {"double", "single", "logical"} | {
 }
 #: Gives the slice at an index of one axis. It may be called from several threads at once.
 Slicer = Callable[[int], np.ndarray]
-#: From the shapes of a file's arrays of numbers, by name: the one to read.
+#: Is given the shapes of a file's arrays of numbers, by name, and returns the name of one to read.
 Chooser = Callable[[dict[str, tuple[int, ...]]], str]
 
 
 class Array(NamedTuple):
     """An array as its owner sees it, so with MATLAB's axes in MATLAB's order.
 
-    ``along(axis)`` makes the reader of its slices.
+    ``along(axis)`` makes the reader of its slices, which is for one process. The array itself holds
+    no open file and no lock.
     """
 
     shape: tuple[int, ...]
@@ -157,45 +158,73 @@ class _Blocks:
         return block[index - start].copy()
 
 
-def _hdf5(path: Path, variable: str | Chooser | None) -> Array:
+def _open_hdf5(path: Path) -> Any:
+    """The file, which is never kept open: HDF5 would refuse a user who opens it with locks."""
     import h5py
 
     # Without locks, which many clusters lack. Blocks are whole chunks, so HDF5 need cache none.
     try:
-        file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
+        return h5py.File(path, "r", locking=False, rdcc_nbytes=0)
     except OSError as error:
         if "locking" not in str(error):
             raise
-        file = h5py.File(path, "r")  # this process has it open already, and the flags must agree
-    found: dict[str, tuple[int, ...]] = {}
+        return h5py.File(path, "r")  # this process has it open already, and the flags must agree
 
-    def kind(item: Any) -> str:
-        name = item.attrs.get("MATLAB_class", "")
-        return name.decode() if isinstance(name, bytes) else str(name)
 
-    with open(path, "rb") as raw:
-        matlab = raw.read(6) == b"MATLAB"
+def _matlab_class(item: Any) -> str:
+    name = item.attrs.get("MATLAB_class", "")
+    return name.decode() if isinstance(name, bytes) else str(name)
+
+
+def _hdf5(path: Path, variable: str | Chooser | None) -> Array:
+    import h5py
+
+    shapes: dict[str, tuple[int, ...]] = {}
+    matlab = read_extent(path, 0, 6) == b"MATLAB"
 
     def note(name: str, item: Any) -> None:
         if not isinstance(item, h5py.Dataset) or name.startswith("#") or not item.shape:
             return
-        if is_real(item.dtype) and kind(item) in {"", *_MATLAB_NUMBERS}:
-            found[name] = item.shape[::-1] if matlab or kind(item) else item.shape
+        if is_real(item.dtype) and (kind := _matlab_class(item)) in {"", *_MATLAB_NUMBERS}:
+            shapes[name] = item.shape[::-1] if matlab or kind else item.shape
 
-    file.visititems(note)
-    name = _choose(path, found, variable)
-    dataset = file[name]
-    matlab, logical = matlab or bool(kind(dataset)), kind(dataset) == "logical"
-    offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
-    if offset is not None and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype):
-        # Read as plain bytes, so that threads do not queue for h5py's one lock.
-        array = _contiguous(path, offset, dataset.shape, dataset.dtype)
-        file.close()
-    else:
-        array = _chunked(path, dataset)
-    if logical:
+    with _open_hdf5(path) as file:
+        file.visititems(note)
+        name = _choose(path, shapes, variable)
+        dataset = file[name]
+        _refuse_missing_values(path, name, dataset)
+        kind = _matlab_class(dataset)
+        offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
+        if offset is not None and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype):
+            # Read as plain bytes, so that threads do not queue for h5py's one lock.
+            array = _contiguous(path, offset, dataset.shape, dataset.dtype)
+        else:
+            array = _chunked(path, name, dataset)
+    if kind == "logical":
         array = _as_bool(array)
+    matlab = matlab or bool(kind)
     return (_transposed(array) if matlab else array)._replace(variable=name, matlab=matlab)
+
+
+def _refuse_missing_values(path: Path, name: str, dataset: Any) -> None:
+    """HDF5 gives a fill value for whatever is not stored. Only NaN cannot be mistaken for data."""
+    if dataset.is_virtual:
+        for source in dataset.virtual_sources():
+            if not any(
+                os.path.exists(Path(start, source.file_name)) for start in (path.parent, "")
+            ):
+                raise ImageError(f"{path} takes {name} from {source.file_name}, which is missing")
+        return
+    if dataset.chunks:
+        sides = zip(dataset.shape, dataset.chunks, strict=True)
+        is_whole = dataset.id.get_num_chunks() >= math.prod(math.ceil(n / k) for n, k in sides)
+    else:
+        is_whole = dataset.id.get_storage_size() > 0
+    if dataset.size and not is_whole and not np.isnan(dataset.fillvalue):
+        raise ImageError(
+            f"{path} is incomplete: some of {name} was never written. If that part is meant to be"
+            f" {dataset.fillvalue}, write it too"
+        )
 
 
 def _as_bool(array: Array) -> Array:
@@ -206,16 +235,17 @@ def _as_bool(array: Array) -> Array:
     return array._replace(dtype=np.dtype(bool), along=along)
 
 
-def _chunked(path: Path, dataset: Any) -> Array:
-    shape, dtype = dataset.shape, dataset.dtype
+def _chunked(path: Path, name: str, dataset: Any) -> Array:
+    shape, dtype, chunks = dataset.shape, dataset.dtype, dataset.chunks
 
     def along(axis: int) -> Slicer:
         def read(start: int, stop: int) -> np.ndarray:
-            with _reading(path):
-                return np.moveaxis(dataset[(slice(None),) * axis + (slice(start, stop),)], axis, 0)
+            with _reading(path), _open_hdf5(path) as file:
+                block = file[name][(slice(None),) * axis + (slice(start, stop),)]
+            return np.moveaxis(block, axis, 0)
 
         image_bytes = math.prod(shape) // shape[axis] * dtype.itemsize
-        chunk = dataset.chunks[axis] if dataset.chunks else 1
+        chunk = chunks[axis] if chunks else 1
         length = chunk * max(1, _LEAST_BLOCK_BYTES // (chunk * image_bytes))
         pieces = math.ceil(length * image_bytes / _BLOCK_BYTES)
         return _Blocks(read, shape[axis], math.ceil(length / pieces))

@@ -6,44 +6,35 @@ import contextlib
 import functools
 import io
 import os
-from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple
+import zlib
+from collections.abc import Callable
+from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
-from . import jpegs
+from . import jpegs, tiffs
+from .decoding import (
+    FORMATS,
+    MOST_PIXELS,
+    ORIENTATION,
+    both_bytes,
+    damaged,
+    decoding,
+    from_pillow,
+    refuse_too_large,
+    upright,
+    with_alpha,
+)
 from .errors import ImageError
 from .levels import MEAN_RGB as MEAN_RGB
 from .levels import Rgb, Samples
 
-MOST_PIXELS = 64_000_000
 #: HEIC cannot be decoded. It is listed so that such photographs are reported, not passed over.
-SUFFIXES = frozenset(
-    [
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".heic",
-        ".jfif",
-        ".jp2",
-        ".jpe",
-        ".jpeg",
-        ".jpg",
-        ".pbm",
-        ".pgm",
-        ".png",
-        ".pnm",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ]
-)
-_FORMATS = "JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF"
-_TIFF_MAGIC = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
-_BITS_PER_SAMPLE, _PHOTOMETRIC, _ORIENTATION = 258, 262, 274  # tags
-_TOO_LARGE = f"more than the limit of {MOST_PIXELS:,} pixels"
+SUFFIXES = frozenset([
+    ".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
+    ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
+])  # fmt: skip
 
 
 class Picture(NamedTuple):
@@ -105,28 +96,8 @@ def read_image(path: str | os.PathLike[str], behind: Rgb = MEAN_RGB) -> np.ndarr
             raise ImageError(f"{os.fspath(path)}: {error}") from None
 
 
-@contextlib.contextmanager
-def decoding() -> Iterator[None]:
-    """Turn whatever a decoder raises into an ImageError."""
-    try:
-        yield
-    except Image.DecompressionBombError:
-        raise ImageError(_TOO_LARGE) from None
-    except UnidentifiedImageError:
-        raise ImageError("not an image in a supported format") from None
-    except (ImageError, MemoryError):
-        raise
-    except Exception as error:  # decoders raise many kinds
-        raise ImageError(f"truncated or damaged ({error})") from error
-
-
-def refuse_too_large(width: int, height: int) -> None:
-    if width * height > MOST_PIXELS:
-        raise ImageError(f"{width} x {height} is {_TOO_LARGE}")
-
-
 def decoder(content: bytes) -> Callable[[], Samples]:
-    """What decodes the one image in a file. For a JPEG, little is then left that needs Python."""
+    """A function that decodes the one image in a file. For a JPEG, it needs little Python."""
     header = jpegs.ordinary_header(content)
     if header and header.pixels <= MOST_PIXELS:
         with contextlib.suppress(ImageError):  # it is met again when the file is decoded
@@ -147,52 +118,49 @@ def _decode_any(content: bytes) -> Samples:
     if not start:
         raise ImageError("empty file")
     with decoding():
-        if start.startswith(_TIFF_MAGIC):
-            from .tiffs import Tiff
-
-            if len(tiff := Tiff(file)) > 1:
+        if start.startswith(tiffs.MAGIC):
+            if len(tiff := tiffs.Tiff(file)) > 1:
                 raise ImageError("holds several frames: give it on its own, as a stack")
             return tiff.samples(0)
-        with Image.open(file, formats=_FORMATS) as image:
+        with Image.open(file, formats=FORMATS) as image:
             refuse_too_large(image.width, image.height)
             if image.format != "MPO" and getattr(image, "is_animated", False):
                 raise ImageError("holds several frames: save each as a file, or all as a stack")
-            if image.format == "PNG" and start[24] == 16 and start[25] != 0:  # not plain grey
-                return _deep_png(file, image, grey=start[25] == 4)
+            if image.format == "PNG":
+                _check_png(content)
+                if start[24] == 16 and start[25] != 0:  # not plain grey
+                    return _deep_png(file, image, grey=start[25] == 4)
+            elif image.format in ("JPEG", "MPO"):
+                jpegs.refuse_damaged(content)
             return from_pillow(image)
 
 
+def _check_png(content: bytes) -> None:
+    """Compare the pixels' chunks with their checksums, which Pillow passes over as it decodes."""
+    view, start = memoryview(content), 8
+    while (kind := content[start + 4 : start + 8]) not in (b"IEND", b""):
+        end = start + 8 + int.from_bytes(view[start : start + 4])
+        checksum = int.from_bytes(view[end : end + 4])
+        if kind == b"IDAT" and zlib.crc32(view[start + 4 : end]) != checksum:
+            raise damaged("its pixels do not match their checksum")
+        if not kind.isalpha():  # no chunk: Pillow complains if the pixels are incomplete
+            return
+        start = end + 4
+
+
 def _orientation(content: bytes) -> int:
-    with decoding(), Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-        return image.getexif().get(_ORIENTATION, 1)
+    with decoding(), Image.open(io.BytesIO(content), formats=FORMATS) as image:
+        return image.getexif().get(ORIENTATION, 1)
 
 
 def is_square(content: bytes) -> bool:
-    """From a file's header alone."""
-    with decoding(), Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+    """Whether the image in a file is square, by its header alone."""
+    with decoding(), Image.open(io.BytesIO(content), formats=FORMATS) as image:
         return image.width == image.height
 
 
-def both_bytes(file: IO[bytes], page: int, orders: str) -> np.ndarray:
-    """16-bit colour, of which Pillow keeps the high byte, or the low if told the other order.
-
-    ``orders`` is "BL" if the decoder hands over big-endian samples, and otherwise "LB".
-    """
-    halves = []
-    for order in orders:
-        image: Any = Image.open(file, formats=_FORMATS)
-        image.seek(page)
-        (tile,) = image.tile
-        if isinstance(tile.args, str):
-            image.tile = [tile._replace(args=tile.args[:-1] + order)]
-        else:
-            image.tile = [tile._replace(args=(tile.args[0][:-1] + order, *tile.args[1:]))]
-        halves.append(np.asarray(image).astype(np.uint16))
-    return halves[0] << 8 | halves[1]
-
-
 def _deep_png(file: IO[bytes], image: Image.Image, grey: bool) -> Samples:
-    orientation = image.getexif().get(_ORIENTATION, 1)
+    orientation = image.getexif().get(ORIENTATION, 1)
     if grey:  # with alpha, which Pillow has in one byte order only
         import png
 
@@ -202,38 +170,5 @@ def _deep_png(file: IO[bytes], image: Image.Image, grey: bool) -> Samples:
     else:  # pypng undoes PNG's filters in Python, which takes seconds for a screen frame
         values = both_bytes(file, 0, "BL")
     if "transparency" in image.info:
-        values = _with_alpha(values, image.info["transparency"])
+        values = with_alpha(values, image.info["transparency"])
     return Samples(upright(values, orientation), 65535, 65535, beyond_pillow=True)
-
-
-def _with_alpha(values: np.ndarray, transparent: object) -> np.ndarray:
-    hidden = (np.atleast_3d(values) == transparent).all(axis=2)
-    return np.dstack([values, np.where(hidden, np.uint16(0), np.uint16(65535))])
-
-
-def upright(values: np.ndarray, orientation: int) -> np.ndarray:
-    """Undo an EXIF orientation."""
-    if orientation in (5, 6, 7, 8):
-        values = values.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
-        values = values[::-1]
-    return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
-
-
-def from_pillow(image: Image.Image) -> Samples:
-    tags, file_format = getattr(image, "tag_v2", {}), image.format
-    image.load()
-    if image.getexif().get(_ORIENTATION, 1) != 1:  # exif_transpose would otherwise copy the image
-        image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I;16") or (image.mode == "I" and file_format in ("PPM", "PNG")):
-        grey = np.asarray(image).astype(np.uint16)
-        white = 2 ** tags.get(_BITS_PER_SAMPLE, (16,))[0] - 1
-        if tags.get(_PHOTOMETRIC) == 0:  # Pillow inverts WhiteIsZero only up to 8 bits
-            grey = white - grey
-        if "transparency" in image.info:
-            grey = _with_alpha(grey, image.info["transparency"])
-        return Samples(grey, white, 65535)
-    if image.mode in ("I", "F"):
-        return Samples(np.asarray(image), None)
-    mode = "RGBA" if image.has_transparency_data else "RGB"
-    return Samples(np.asarray(image if image.mode == mode else image.convert(mode)), 255, 255)

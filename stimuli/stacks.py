@@ -13,7 +13,7 @@ import numpy as np
 
 from . import arrays
 from . import axes as spelling
-from .images import decoding, refuse_too_large
+from .decoding import decoding, refuse_too_large
 from .levels import Samples
 from .tiffs import Tiff
 
