@@ -210,9 +210,7 @@ def _refuse_missing_values(path: Path, name: str, dataset: Any) -> None:
     """HDF5 gives a fill value for whatever is not stored. Only NaN cannot be mistaken for data."""
     if dataset.is_virtual:
         for source in dataset.virtual_sources():
-            if not any(
-                os.path.exists(Path(start, source.file_name)) for start in (path.parent, "")
-            ):
+            if not (os.path.exists(source.file_name) or (path.parent / source.file_name).exists()):
                 raise ImageError(f"{path} takes {name} from {source.file_name}, which is missing")
         return
     if dataset.chunks:

@@ -6,7 +6,7 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,13 +15,12 @@ from PIL import Image, PngImagePlugin
 
 from . import atomic
 from .errors import ImageError, StimulusError
-from .labels import as_text as as_text
 from .labels import csv_line, to_cell, to_headings
 from .screen import GAMMAS, Mapping, mapping_for
 from .sets import StimulusSet
 from .tables import TABLE, NoFileColumn, Table, as_utf8, plain, read_table
 
-#: In each file's header, so that a table that has lost the mapping is not taken for a user's own.
+#: In each file's header, so that a table that has lost the mapping is not taken for a user's table.
 _MARK = "alexnet-np export"
 _GAMMA_MARK = f"{_MARK}, with a gamma"
 *_LEVELS, _GAMMA = Mapping._fields
@@ -86,7 +85,7 @@ def _check(stimuli: StimulusSet, bits: int) -> None:
 
 
 def file_names(count: int) -> list[str]:
-    """Those of an exported set's pictures."""
+    """The names of the files of an exported set of ``count`` pictures."""
     return [f"{index:0{len(str(count))}}.png" for index in range(count)]
 
 
@@ -106,7 +105,7 @@ def files(stimuli: StimulusSet, mapping: Mapping, bits: int = 8) -> Iterator[tup
 
 
 def _picture(levels: np.ndarray) -> Image.Image:
-    """From grey or BGR planes, which Pillow interleaves far more quickly than NumPy."""
+    """An image from grey or BGR planes, which Pillow interleaves far more quickly than NumPy."""
     if levels.ndim == 2:
         return Image.fromarray(levels)
     return Image.merge("RGB", [Image.fromarray(plane) for plane in levels[::-1]])
@@ -121,17 +120,18 @@ class Exported(NamedTuple):
 
 
 def has_mapping(table: Table) -> bool:
+    """Whether a table has a column of the mapping from pixels to values."""
     return any(plain(name) in map(plain, _LEVELS) for name in table.columns)
 
 
-def read_exported(content: bytes, where: object, image: Callable[[], bytes]) -> Exported | None:
-    """Read a folder's ``stimuli.csv`` if ``export`` wrote it. None if it is the user's own.
+def read_exported(content: bytes, where: object, image: bytes) -> Exported | None:
+    """Read a folder's ``stimuli.csv`` if ``export`` wrote it. None if the user wrote it.
 
-    ``image`` gives the content of an image in that folder.
+    ``image`` is the content of an image in that folder.
     """
-    ours = re.search(rb"(?i)grey.at.zero|value.at.white", content.replace(b"\0", b""))
-    head = image()[:200]
-    if not ours and _MARK.encode() not in head:
+    names_mapping = re.search(rb"(?i)grey.at.zero|value.at.white", content.replace(b"\0", b""))
+    head = image[:200]
+    if not names_mapping and _MARK.encode() not in head:
         first_line = re.split(rb"[\r\n]", content, maxsplit=1)[0].decode(errors="replace")
         if re.findall(r"[\w-]+", first_line) not in (["file", *names] for names in _BUILT_IN):
             return None

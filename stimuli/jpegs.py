@@ -1,8 +1,8 @@
 """JPEGs: decoding ordinary ones without the GIL, and telling damaged ones from unusual ones.
 
 Pillow wraps the same decoder and gives the same pixels, but it parses the header in Python and
-copies the image twice. It gets the unusual files. It hides the decoder's warnings, so those files are
-checked here first.
+copies the image twice. It gets the unusual files. It hides the decoder's warnings, so those
+files are checked here first.
 """
 
 from __future__ import annotations
@@ -76,8 +76,8 @@ def refuse_damaged(content: bytes) -> None:
     parts = _essential_parts(content)
     warning = _warning(parts)
     if _UNUSED.search(warning):
-        # Bytes are left over if a camera pads its data, but also if damage made the decoder finish
-        # early. Padding is zeros that the decoder does not need, or a few stray bytes.
+        # Bytes are left over if a camera pads its data, but also if damage made the decoder
+        # finish early. Padding is zeros that the decoder does not need, or a few stray bytes.
         parts = [(segment, _without_padding(data)) for segment, data in parts]
         warning = _warning(parts)
         unused = _UNUSED.search(warning)

@@ -1,17 +1,16 @@
-"""Finding the images that a user means: in folders, list files and tar archives."""
+"""Finding the images that a user means: in folders, archives and list files."""
 
 from __future__ import annotations
 
 import collections
 import os
 import re
-import tarfile
-import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from .errors import ImageError
 from .images import SUFFIXES
+from .matching import as_on_disk
 from .tables import FILE_COLUMNS, SUFFIX, TABLE, Table, as_utf8, plain, read_table
 
 #: Given a folder, the names of the files and folders within it that are to be passed over.
@@ -38,6 +37,12 @@ def is_table(name: str) -> bool:
     return file == TABLE and not any(map(_hidden, folders))
 
 
+def images_and_tables(names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The images and the tables among the names of an archive's files, in natural order."""
+    ordered = sorted(names, key=natural_key)
+    return list(filter(is_image, ordered)), list(filter(is_table, ordered))
+
+
 def in_folder(
     root: Path, exclude: Collection[Path] = (), skip: Skip | None = None
 ) -> tuple[list[str], list[str]]:
@@ -49,7 +54,7 @@ def in_folder(
     excluded = [Path(os.path.realpath(path)) for path in exclude]
     seen = {*real.parents, *excluded} - {real}
     unwanted = collections.defaultdict(set)
-    for path in map(Path, exclude):  # a link is passed over under its own name too
+    for path in map(Path, exclude):  # a link is passed over under the link's name too
         unwanted[Path(os.path.realpath(path.parent))].add(path.name)
     names, tables, waiting = [], [], collections.deque([""])
     while waiting:
@@ -63,7 +68,7 @@ def in_folder(
                 if entry.name in passed_over or _hidden(entry.name):
                     continue
                 if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-                    # Links wait, so that a folder keeps its own name.
+                    # Links wait, so that a folder goes by its real name.
                     add = waiting.append if entry.is_symlink() else waiting.appendleft
                     add(f"{prefix}{entry.name}/")
                 elif is_image(entry.name):
@@ -128,21 +133,6 @@ def _unquoted(line: str) -> str:
     return line
 
 
-def spellings(name: str) -> list[str]:
-    """A name, and its accents composed and decomposed: macOS takes them for one file."""
-    if name.isascii():
-        return [name]
-    text = os.fsencode(name).decode(errors="surrogateescape")
-    forms = unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)
-    return [name, *(os.fsdecode(form.encode(errors="surrogateescape")) for form in forms)]
-
-
-def as_on_disk(name: str, root: str | Path) -> str:
-    if name.isascii():
-        return name
-    return next((each for each in spellings(name) if os.path.exists(Path(root, each))), name)
-
-
 def _as_path(name: str, folder: Path) -> str:
     name = os.fsdecode(name.encode())  # the same bytes in any locale
     if "\\" in name and not os.path.exists(folder / name):
@@ -164,26 +154,6 @@ def start_of(files: list[str], path: Path) -> Path:
         f"{path} lists no file that exists, such as {files[0][:80]!r}: paths start from its own"
         " folder, or else from the current one"
     )
-
-
-def in_tar(path: Path) -> dict[str, tuple[int, int]]:
-    """The offset and length in the archive of each image and table, in natural order."""
-    extents: dict[str, tuple[int, int]] = {}
-    try:
-        with tarfile.open(path, "r:") as archive:
-            while member := archive.next():
-                archive.members.clear()  # type: ignore[attr-defined]  # it would keep every header
-                name, target = member.name.removeprefix("./"), member.linkname.removeprefix("./")
-                if member.issym():
-                    target = os.path.normpath(os.path.join(os.path.dirname(name), target))
-                if (is_image(name) or is_table(name)) and not member.isdir():
-                    own = member.offset_data, member.size
-                    extents[name] = own if member.isfile() else extents.get(target, (0, 0))
-            if archive.offset + tarfile.BLOCKSIZE > path.stat().st_size:
-                raise tarfile.ReadError("no end-of-archive mark")
-    except tarfile.TarError as error:
-        raise ImageError(f"{path} is cut off, or is not an uncompressed tar ({error})") from None
-    return {name: extents[name] for name in sorted(extents, key=natural_key)}
 
 
 def refuse_repeats(names: Iterable[str], where: object) -> None:

@@ -6,25 +6,28 @@ import bisect
 import dataclasses
 import logging
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import arrays, levels, listing
+from . import arrays, levels, listing, tiffs
 from . import axes as spelling
+from .decoding import decoding
 from .errors import ImageError
 from .export import has_mapping
 from .images import SUFFIXES
 from .levels import Range
 from .listing import Skip
-from .sources import STACK_CONTENTS, ImageSet, Paths, hash_of, spread
-from .stacks import Numbered, PageStack
+from .matching import FileIndex, as_on_disk
+from .readers import FileReader, FolderReader, TarReader, ZipReader, hash_of
+from .sources import ImageSet, LabelSource, Paths, spread
+from .stacks import STACK_CONTENTS, ArrayReader, MemoryReader, Numbered, TiffReader
 from .tables import FILE_COLUMNS, TABLE, NoFileColumn, Table, plain
 
 _FEW, _MANY = 16, 256  # images that are looked at to judge a set's range
-_COMPRESSED = ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".npz"
+_COMPRESSED = ".gz", ".tgz", ".bz2", ".xz", ".zst", ".npz"
 log = logging.getLogger("alexnet_np")
 
 
@@ -44,8 +47,8 @@ def open_images(
 
     Args:
         images: a folder with its subfolders; image files; a list of paths or of ``path label``
-            lines; a conditions table; an uncompressed tar; a ``.npy``, ``.mat``, HDF5 or multi-page
-            TIFF file; or an array.
+            lines; a conditions table; a zip or an uncompressed tar; a ``.npy``, ``.mat``, HDF5 or
+            multi-page TIFF file; or an array.
         stack: what an array holds: "pixels" (RGB or grey) or "input" (BGR, mean removed). Unsigned
             types, and values with a ``range``, are pixels.
         axes: an array's axes, spelled with N, H, W and C, such as "HWN". For a ``.mat`` they are
@@ -70,38 +73,34 @@ def open_images(
     declared = None if range is None else levels.checked_range(range)
     if declared and stack == "input":
         raise ImageError("--range is for pixels, and does not go with --stack input")
-    found = find_images(images, axes=axes, variable=variable, exclude=exclude, skip=skip)
-    what = Path(found.root).name or "the array"
-    if found.kind == "files" and len(found) == 1:
-        what = found.names[0]
-    if found.kind not in STACK_CONTENTS:
-        if stack == "input" or (stack and found.kind != "pages"):
+    unchecked = find_images(
+        images, kind=stack or "pixels", axes=axes, variable=variable, exclude=exclude, skip=skip
+    )
+    what = Path(unchecked.root).name or "the array"
+    if isinstance(unchecked.reader, FolderReader) and len(unchecked) == 1:
+        what = unchecked.names[0]
+    if not isinstance(unchecked.reader, ArrayReader):
+        if stack == "input" or (stack and not unchecked.is_stack):
             raise ImageError("--stack applies only to an array: a .npy, .mat or HDF5 file")
-        return _with_range(found, declared, what)
-    first = found.samples(0).values
+        return _with_range(unchecked, declared, what)
+    first = unchecked.samples(0).values
     if stack == "input":
-        if first.ndim == 3 and axes is None and not _has_channels_first(found):
+        order = unchecked.axes or spelling.images_first(unchecked.stored_array().shape)
+        if first.ndim == 3 and axes is None and order != "NCHW":
             raise ImageError(
                 f"expected network input (N, 3, H, W) or (N, H, W), but {what} has its channels"
                 " elsewhere: give --stack pixels, or --axes if it really is BGR less the mean"
             )
-        levels.refuse_pixels_as_input(_extent(list(_survey(found, _FEW))), first.dtype, what)
-        found.kind = "input"
-        return found
+        levels.refuse_pixels_as_input(_extent(list(_survey(unchecked, _FEW))), first.dtype, what)
+        return unchecked
     if stack is None and declared is None and first.dtype.kind not in "bu":
-        low, high = extent = _extent(list(_survey(found, _FEW)))
+        low, high = extent = _extent(list(_survey(unchecked, _FEW)))
         raise ImageError(
             f"say what {what} holds, as its values from {low:g} to {high:g} leave it open: --stack"
             " pixels (RGB in 0..255), pixels with other values for black and white (such as"
             f" {levels.likely_range(extent)}), or --stack input (BGR, mean removed)"
         )
-    return _with_range(found, declared, what)
-
-
-def _has_channels_first(images: ImageSet) -> bool:
-    if images.axes:
-        return images.axes == "NCHW"
-    return spelling.images_first(images.stored_array().shape) == "NCHW"
+    return _with_range(unchecked, declared, what)
 
 
 def reopen(origin: Mapping[str, Any], place: Paths | None = None) -> ImageSet:
@@ -123,36 +122,42 @@ def reopen(origin: Mapping[str, Any], place: Paths | None = None) -> ImageSet:
             raise ImageError(f"expected the new place of {Path(origin['images_root']).name}")
         array = arrays.open_array(paths[0], reading.get("variable"))
         axes = reading.get("axes") or spelling.images_first(array.shape)
-        found = _of_array(array, str(paths[0]), axes)
-        found.kind = kind
+        images = _of_array(array, paths[0], kind, axes)
     else:
-        found = _of_paths(paths, (), None, conditions=False)
-        if kind == "tar" and not reading.get("tar_tables"):
-            found.tar_tables = {}
-    found.range = levels.checked_range(reading["range"]) if "range" in reading else None
-    return found
+        images, _ = _of_paths(paths, (), None)
+        reader = images.reader
+        if kind == "tar" and isinstance(reader, TarReader) and not reading.get("tar_tables"):
+            # The first release passed over a tar's tables, and its digests depend on that.
+            images = ImageSet(TarReader(reader.root, reader.images, {}), images.names)
+    declared = levels.checked_range(reading["range"]) if "range" in reading else None
+    return dataclasses.replace(images, range=declared)
 
 
 def find_images(
     images: Paths | np.ndarray,
     *,
+    kind: str = "pixels",
     axes: str | None = None,
     variable: str | None = None,
     exclude: Collection[Path] = (),
     skip: Skip | None = None,
 ) -> ImageSet:
-    """``open_images`` without a look at the values."""
+    """``open_images`` without a look at the values. An array is taken to hold ``kind``."""
     paths = [] if isinstance(images, np.ndarray) else _existing(images)
     suffix = paths[0].suffix.lower() if len(paths) == 1 and paths[0].is_file() else ""
     if variable is not None and (suffix not in arrays.SUFFIXES or suffix == ".npy"):
         raise ImageError("--variable applies only to a .mat or HDF5 file")
     if isinstance(images, np.ndarray):
-        return dataclasses.replace(_of_array(arrays.in_memory(images), "", axes), array=images)
+        count, axes = _count_and_axes(arrays.in_memory(images), axes, "the array")
+        return ImageSet(MemoryReader(images, count, kind, axes), Numbered("array", count))
     if suffix in arrays.SUFFIXES:
-        return _of_array(arrays.open_array(paths[0], variable), str(paths[0]), axes)
+        return _of_array(arrays.open_array(paths[0], variable), paths[0], kind, axes)
     if axes is not None:
         raise ImageError("--axes applies only to an array: a .npy, .mat or HDF5 file")
-    return _of_paths(paths, exclude, skip)
+    listed, tables = _of_paths(paths, exclude, skip)
+    if tables and isinstance(listed.reader, FileReader):
+        return _in_tables_order(listed.reader, listed.names, tables)
+    return listed
 
 
 def _existing(images: Paths) -> list[Path]:
@@ -168,9 +173,15 @@ def _existing(images: Paths) -> list[Path]:
     return paths
 
 
-def _of_array(array: arrays.Array, root: str, given: str | None) -> ImageSet:
-    stem = Path(root).name or "array"
-    what = f"{array.variable} in {stem}" if array.variable else Path(root).name or "the array"
+def _of_array(array: arrays.Array, path: Path, kind: str, given_axes: str | None) -> ImageSet:
+    what = f"{array.variable} in {path.name}" if array.variable else path.name
+    count, axes = _count_and_axes(array, given_axes, what)
+    reader = ArrayReader(str(path), count, kind, axes, array.variable, array)
+    return ImageSet(reader, Numbered(path.name, count))
+
+
+def _count_and_axes(array: arrays.Array, given: str | None, what: str) -> tuple[int, str | None]:
+    """The number of images in an array, and its axes unless they are the usual ones."""
     if len(array.shape) not in (2, 3, 4) or not levels.is_real(array.dtype) or 0 in array.shape:
         raise ImageError(
             f"{what}: expected a stack of real numbers, such as (N, H, W) or (N, H, W, 3), got"
@@ -180,21 +191,21 @@ def _of_array(array: arrays.Array, root: str, given: str | None) -> ImageSet:
         axes = spelling.infer(array.shape, array.matlab, what)
     else:
         axes = spelling.checked(array.shape, given, what)
-    names = Numbered(stem, spelling.sizes(array.shape, axes)["N"])
     unusual = None if axes == spelling.images_first(array.shape) else axes
-    return ImageSet("pixels", root, names, axes=unusual, variable=array.variable)
+    return spelling.sizes(array.shape, axes)["N"], unusual
 
 
 def _of_paths(
-    paths: list[Path], exclude: Collection[Path], skip: Skip | None, conditions: bool = True
-) -> ImageSet:
+    paths: list[Path], exclude: Collection[Path], skip: Skip | None
+) -> tuple[ImageSet, list[str]]:
+    """The images at ``paths``, and the name of each ``stimuli.csv`` among them."""
     if len(paths) == 1 and not paths[0].is_dir():
-        found, tables = _of_file(paths[0])
+        images, tables = _of_file(paths[0])
     else:
-        found, tables = _gather(paths, exclude, skip)
-    if not found.names:
+        images, tables = _gather(paths, exclude, skip)
+    if not images.names:
         raise ImageError(f"no images in {', '.join(map(str, paths))}")
-    return _in_tables_order(found, tables) if conditions and tables else found
+    return images, tables
 
 
 def _is_image_file(path: Path) -> bool:
@@ -208,85 +219,96 @@ def _gather(
     names: list[str] = []
     tables: list[str] = []
     for path in paths:
-        own = path.relative_to(root).as_posix()
+        relative = path.relative_to(root).as_posix()
         if path.is_dir():
-            prefix = "" if own == "." else f"{own}/"
-            images, found = listing.in_folder(path, exclude, skip)
+            prefix = "" if relative == "." else f"{relative}/"
+            images, folder_tables = listing.in_folder(path, exclude, skip)
             if not images:
                 raise ImageError(f"no images in {path}")
             names += [prefix + name for name in images]
-            tables += [prefix + name for name in found]
+            tables += [prefix + name for name in folder_tables]
         elif _is_image_file(path):
-            names.append(own)
+            names.append(relative)
         elif path.name == TABLE and any(
             other.parent == path.parent for other in paths if other != path
         ):
-            tables.append(own)  # as in `record set/*`
+            tables.append(relative)  # as in `record set/*`
         else:
             raise ImageError(
-                f"{path} is not a folder or an image in a format that we read. A list, table, tar"
-                " or stack must be given on its own; to pass over other files, give their folder"
+                f"{path} is not a folder or an image in a format that we read. A list, table, tar,"
+                " zip or stack must be given on its own; to pass over other files, give their"
+                " folder"
             )
     if len(paths) > 1:
         listing.refuse_repeats(names, "the command")
-    return ImageSet("files", root, names), tables
+    return ImageSet(FolderReader(root), names), tables
 
 
 def _of_file(path: Path) -> tuple[ImageSet, list[str]]:
     suffix = path.suffix.lower()
-    if suffix in (".tif", ".tiff") and (pages := _page_count(path)) > 1:
-        return ImageSet("pages", str(path), Numbered(path.name, pages)), []
+    if suffix in (".tif", ".tiff") and (count := _count_in_tiff(path)) > 1:
+        return ImageSet(TiffReader(str(path), count), Numbered(path.name, count)), []
     if _is_image_file(path):
-        return ImageSet("files", str(path.parent), [path.name]), []
+        return ImageSet(FolderReader(str(path.parent)), [path.name]), []
     if suffix == ".tar":
-        extents = listing.in_tar(path)
-        tables = {name: extents.pop(name) for name in list(extents) if listing.is_table(name)}
-        found = ImageSet("tar", str(path), [*extents], [*extents.values()], tar_tables=tables)
-        return found, list(tables)
+        tar = TarReader.open(path)
+        return ImageSet(tar, list(tar.images)), list(tar.tables)
+    if suffix == ".zip":
+        archive = ZipReader(str(path))
+        names, tables = archive.names()
+        return ImageSet(archive, names), tables
     if suffix in _COMPRESSED:
-        raise ImageError(f"{path} is compressed: unpack it, or give an uncompressed .tar or .npy")
+        raise ImageError(f"{path} is compressed: unpack it, or give a .zip, a plain .tar or a .npy")
     if suffix in (".xlsx", ".xls", ".ods"):
         raise ImageError(f'{path} is a workbook: save its table of conditions as "CSV UTF-8"')
+    return _of_list(path), []
+
+
+def _of_list(path: Path) -> ImageSet:
+    """The images that a list or a conditions table names."""
     with path.open("rb") as file:
         start = file.read(4096)
-        if b"\0" in start and suffix not in (".csv", ".tsv", ".txt"):
+        if b"\0" in start and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
             raise ImageError(
                 f"{path} is not an image or a stack in a format that we read, nor a list saved as"
                 " UTF-8 text"
             )
         table = listing.in_text(start + file.read(), path)
-    root = os.path.abspath(listing.start_of(table.files, path))
-    names = [listing.as_on_disk(file, root) for file in table.files]
-    found = ImageSet("files", root, names, repeats=_has_repeats(names))
-    if table.columns:
-        found.trials = [(str(path), 0, len(table.files), hash_of(table.files))]
-    _refuse_stray_mapping(found, table, 0, path)
-    return found, []
+    reader = FolderReader(os.path.abspath(listing.start_of(table.files, path)))
+    names = [as_on_disk(file, reader.root) for file in table.files]
+    _refuse_stray_mapping(reader, table, names[0], path)
+    trials = [LabelSource(str(path), 0, len(names), hash_of(table.files))] if table.columns else []
+    return ImageSet(reader, names, trials=trials, repeats=_has_repeats(names))
 
 
 def _has_repeats(names: list[str]) -> bool:
     return len(set(map(os.path.normpath, names))) < len(names)
 
 
-def _refuse_stray_mapping(images: ImageSet, table: Table, index: int, path: Path) -> None:
-    if has_mapping(table) and not images.exported(index):
+def _refuse_stray_mapping(reader: FileReader, table: Table, image: str, path: Path) -> None:
+    if has_mapping(table) and not reader.exported(image):
         raise ImageError(
             f"{path} maps pixels to values, which holds only for a table named {TABLE} in the"
             " images' own folder: put it there"
         )
 
 
-def _page_count(path: Path) -> int:
-    try:
-        return len(PageStack(path))
-    except ImageError:
-        return 1  # reading it as one image names the fault
+def _count_in_tiff(path: Path) -> int:
+    """The number of images in a file that is named as a TIFF."""
+    with path.open("rb") as file:
+        if not file.read(4).startswith(tiffs.MAGIC):
+            return 1  # another format, under the wrong suffix
+        try:
+            with decoding():
+                return len(tiffs.Tiff(file))
+        except ImageError as error:
+            raise ImageError(f"{path}: {error}") from None
 
 
-def _in_tables_order(found: ImageSet, tables: list[str]) -> ImageSet:
+def _in_tables_order(reader: FileReader, images: Sequence[str], tables: list[str]) -> ImageSet:
     """Put the rows of each ``stimuli.csv`` of conditions in the place of its folder's images."""
-    index_of = {name: index for index, name in enumerate(found.names)}
-    ordered = sorted(found.names)
+    index_of = {name: index for index, name in enumerate(images)}
+    ordered = sorted(images)
     replaced: dict[int, tuple[str, Table, list[str]]] = {}
     covered: set[str] = set()
     for name in sorted(tables, key=len):  # the outermost first
@@ -294,42 +316,34 @@ def _in_tables_order(found: ImageSet, tables: list[str]) -> ImageSet:
         low, high = (bisect.bisect_left(ordered, folder + end) for end in ("", "\U0010ffff"))
         under = ordered[low:high]
         beside = next((n for n in under if "/" not in n[len(folder) :]), None)
-        if not under or under[0] in covered or (beside and found.exported(index_of[beside])):
+        if not under or under[0] in covered or (beside and reader.exported(beside)):
             continue
-        if trials := _conditions(found, name, under):
-            replaced[min(index_of[image] for image in under)] = name, *trials
+        if conditions := _conditions(reader, name, under):
+            replaced[min(index_of[image] for image in under)] = name, *conditions
             covered.update(under)
     names: list[str] = []
-    places = []
-    for index, name in enumerate(found.names):
+    trials = []
+    for index, name in enumerate(images):
         if index in replaced:
             source, table, shown = replaced[index]
-            places.append((source, len(names), len(shown), hash_of(table.files)))
+            trials.append(LabelSource(source, len(names), len(shown), hash_of(table.files)))
             names += shown
         elif name not in covered:
             names.append(name)
-    extents = [found.extents[index_of[name]] for name in names] if found.extents else []
-    repeats = _has_repeats(names)
-    return dataclasses.replace(found, names=names, extents=extents, trials=places, repeats=repeats)
+    return ImageSet(reader, names, trials=trials, repeats=_has_repeats(names))
 
 
-def _conditions(found: ImageSet, name: str, under: list[str]) -> tuple[Table, list[str]] | None:
-    """A folder's own table, and the image of each row. None if it is about something else."""
-    path, held = Path(found.root, name), set(under)
+def _conditions(reader: FileReader, name: str, under: list[str]) -> tuple[Table, list[str]] | None:
+    """A folder's table, and the image of each row. None if it is not about the images ``under``."""
+    path, held = Path(reader.root, name), set(under)
     try:
-        table = listing.in_text(found.table_content(name) or b"", path)
+        table = listing.in_text(reader.table_content(name) or b"", path)
     except NoFileColumn:
         log.warning("%s has no column of image files, so it gives no labels.", path)
         return None
-    shown = []
-    for file in table.files:
-        # An experiment's script often names them from the folder above.
-        places = (
-            os.path.relpath(os.path.join(start, each), found.root)
-            for start in (path.parent, path.parent.parent)
-            for each in listing.spellings(file)
-        )
-        shown.append(next((place for place in places if place in held), file))
+    # An experiment's script often names the files from the folder above.
+    index, here, above = FileIndex(under, reader.root), str(path.parent), str(path.parent.parent)
+    shown = [min(index.at(file, here) or index.at(file, above) or [file]) for file in table.files]
     unlisted, absent = held - set(shown), [image for image in shown if image not in held]
     if unlisted and table.heading and plain(table.heading) not in FILE_COLUMNS:
         log.warning("%s has no column 'file' and omits some images, so it gives no labels.", path)
@@ -341,64 +355,66 @@ def _conditions(found: ImageSet, name: str, under: list[str]) -> tuple[Table, li
             f"{path} has no row for {min(unlisted, key=listing.natural_key)} ({len(unlisted):,} in"
             " all): add the rows, or give the table itself to use only the images that it names"
         )
-    _refuse_stray_mapping(found, table, found.names.index(shown[0]), path)
+    _refuse_stray_mapping(reader, table, shown[0], path)
     return table, shown
 
 
 @dataclasses.dataclass
-class _Seen:
+class _Levels:
+    """What one image tells of a set's range."""
+
     extent: Range
     white: float | None
     beyond_pillow: bool
     unsigned: bool
 
 
-def _survey(images: ImageSet, count: int) -> Iterator[_Seen]:
-    """Some of the images whose range is for us to judge."""
+def _survey(images: ImageSet, count: int) -> Iterator[_Levels]:
+    """The levels of up to ``count`` images, without exported and unreadable ones."""
     for index in spread(len(images), count):
         if images.mapping(index):
             continue
         try:
             samples = images.samples(index)
             unsigned = samples.values.dtype.kind in "bu"
-            yield _Seen(samples.extent(), samples.white, samples.beyond_pillow, unsigned)
+            yield _Levels(samples.extent(), samples.white, samples.beyond_pillow, unsigned)
         except ImageError:
             continue  # it is reported when its turn comes
 
 
-def _extent(seen: list[_Seen]) -> Range:
+def _extent(seen: list[_Levels]) -> Range:
     lows, highs = zip(*(each.extent for each in seen), strict=True) if seen else ([0], [0])
     return min(lows), max(highs)
 
 
-def _with_range(found: ImageSet, declared: Range | None, what: str) -> ImageSet:
-    if declared and found.mapping(0):
+def _with_range(images: ImageSet, declared: Range | None, what: str) -> ImageSet:
+    """The set with its range and depth. It is refused if its values leave the range in doubt."""
+    if declared and images.mapping(0):
         raise ImageError(f"--range does not apply to exported stimuli: their {TABLE} gives it")
     lossy = (".jpg", ".jpeg", ".jpe", ".jfif")  # always 8 bits, and never a mask of 0 and 1
     if not declared and all(
-        found.names[i].lower().endswith(lossy) for i in spread(len(found), _FEW)
+        images.names[i].lower().endswith(lossy) for i in spread(len(images), _FEW)
     ):
-        return found
-    seen = list(_survey(found, _FEW))
-    found.deep = any(each.beyond_pillow for each in seen)
-    if declared:
-        if not (seen and all(each.unsigned and declared == (0, each.white) for each in seen)):
-            found.range = declared
-        return found
-    if not seen:
-        return found
+        return images
+    seen = list(_survey(images, _FEW))
+    if seen and not declared:
+        _refuse_doubtful_range(images, seen, what)
+    if seen and all(each.unsigned and declared == (0, each.white) for each in seen):
+        declared = None  # it is the range of the type
+    deep = any(each.beyond_pillow for each in seen)
+    return dataclasses.replace(images, range=declared, deep=deep)
+
+
+def _refuse_doubtful_range(images: ImageSet, seen: list[_Levels], what: str) -> None:
     # Files of several depths are judged by the deepest, unless that is one odd file.
     white = max((each.white for each in seen), key=lambda white: white or np.inf)
     alike = [each for each in seen if each.white == white]
-    if len(alike) == 1 and len(seen) > 1:
-        return found
-    if white is None and len(alike) < len(seen):
-        return found
-    if white and levels.is_dark(_extent(alike), white) and len(found) > _FEW:
-        for each in _survey(found, _MANY):  # most stimuli may be blank, or dark
+    if len(alike) < len(seen) and (len(alike) == 1 or white is None):
+        return
+    if white and levels.is_dark(_extent(alike), white) and len(images) > _FEW:
+        for each in _survey(images, _MANY):  # most stimuli may be blank, or dark
             if each.white == white:
                 alike.append(each)
                 if not levels.is_dark(each.extent, white):
                     break
     levels.refuse_doubtful_pixels(_extent(alike), white, what)
-    return found

@@ -7,28 +7,26 @@ import functools
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import arrays, listing
-from .axes import checked, images_first
+from . import arrays
 from .errors import ImageError, StimulusError
-from .export import Exported, read_exported
-from .extents import read_extent
-from .images import Picture, decoder, is_square
+from .export import Exported
+from .images import Picture
 from .labels import typed
 from .levels import MEAN_RGB, Range, Rgb, Samples
+from .readers import Content, FileReader, FolderReader, Reader, TarReader, ZipReader
 from .readings import Reading, Stored, in_groups
 from .screen import Mapping
-from .stacks import ArrayStack, Numbered, PageStack
-from .tables import TABLE, Table
+from .stacks import ArrayReader, Numbered, StackReader, TiffReader
+from .tables import TABLE
 
-STACK_CONTENTS = "pixels", "input"
-_LARGEST_FILE = 1 << 30
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+#: Within ``ImageSet``, the name ``range`` is taken by an attribute.
 Indices = range
 
 
@@ -41,105 +39,120 @@ def spread(length: int, count: int) -> list[int]:
     return (edges[:-1] + (jitter * np.diff(edges)).astype(int)).tolist()
 
 
-@dataclass(repr=False, eq=False)
+class LabelSource(NamedTuple):
+    """A table or list that labels ``rows`` stimuli of a set, from the index ``start`` on."""
+
+    name: str
+    start: int
+    rows: int
+    files_hash: str
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class ImageSet:
-    """Named images, with their labels. ``open_images`` makes one.
+    """Named images, with their labels. ``open_images`` makes one, and it never changes.
 
     Attributes:
-        kind: "files", "tar", "pages" of a TIFF, or an array that holds "pixels" or "input".
-        root: the folder that the names start from, or the file that holds the images.
+        reader: reads the images from where they are stored.
         names: one for each stimulus. An image that is shown on several trials repeats its name.
-        extents: the offset and length of each image in a tar.
-        axes: of an array, if they are not the usual ones with N first.
         range: the stored values of black and white, if they are not those of the type.
-        variable: the array within an HDF5 or ``.mat`` file.
         deep: whether the files hold 16 bits in a way that Pillow alone would misread.
-        trials: each table or list that gives labels, with the index of its first row, the number of
-            its rows, and a hash of its files.
+        trials: the tables and lists that give labels.
         repeats: whether any image is shown on several trials.
-        tar_tables: the offset and length of each ``stimuli.csv`` in a tar.
-        array: the images, if they are in memory.
     """
 
-    kind: str
-    root: str
+    reader: Reader
     names: Sequence[str]
-    extents: list[tuple[int, int]] = field(default_factory=list)
-    axes: str | None = None
     range: Range | None = None
-    variable: str | None = None
     deep: bool = False
-    trials: list[tuple[str, int, int, str]] = field(default_factory=list)
+    trials: Sequence[LabelSource] = ()
     repeats: bool = False
-    tar_tables: dict[str, tuple[int, int]] = field(default_factory=dict)
-    array: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __repr__(self) -> str:
-        form = {"files": "files in", "tar": "files in", "pages": "pages of"}
-        where = f"{form.get(self.kind, f'images ({self.kind}) in')} {self.root or 'an array'}"
         details = [f"{name} {value}" for name, value in self.settings.items() if name != "stack"]
         if columns := self.cells(Indices(min(1, len(self)))):
             details.append(f"labels {', '.join(columns)}")
-        return f"<ImageSet: {'; '.join([f'{len(self):,} {where}', *details])}>"
+        return f"<ImageSet: {'; '.join([f'{len(self):,} {self.reader.description}', *details])}>"
 
-    def __getstate__(self) -> dict[str, Any]:  # without open files and locks
-        return {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
+    @property
+    def kind(self) -> str:
+        """One of "files", "tar", "zip", a TIFF's "pages", and an array's "pixels" or "input"."""
+        return self.reader.kind
+
+    @property
+    def root(self) -> str:
+        """The folder that the names start from, or the file that holds the images."""
+        return self.reader.root
+
+    @property
+    def axes(self) -> str | None:
+        """The axes of an array, if they are not the usual ones with N first."""
+        return self.settings.get("axes")
+
+    @property
+    def variable(self) -> str | None:
+        """The name of the array within an HDF5 or ``.mat`` file."""
+        return self.settings.get("variable")
 
     @property
     def is_stack(self) -> bool:
         """Whether the images are numbered parts of one file or array."""
-        return self.kind not in ("files", "tar")
+        return isinstance(self.reader, StackReader)
 
     @property
     def settings(self) -> dict[str, Any]:
         """How the images are read, as JSON. It leaves out whatever is at its default."""
-        settings = {
-            "stack": self.kind if self.kind in STACK_CONTENTS else None,
-            "axes": self.axes,
+        settings = self.reader.settings | {
             "range": list(self.range) if self.range else None,
-            "variable": self.variable,
             "bits": 16 if self.deep else None,
         }
-        return {name: value for name, value in settings.items() if value is not None}
+        order = "stack", "axes", "range", "variable", "bits"
+        return {name: settings[name] for name in order if settings.get(name) is not None}
 
     @property
     def origin(self) -> dict[str, Any]:
         """What ``reopen`` needs to read these images again, as JSON."""
-        reading = self.settings | ({"tar_tables": True} if self.tar_tables else {})
+        has_tables = isinstance(self.reader, TarReader) and self.reader.tables
+        reading = self.settings | ({"tar_tables": True} if has_tables else {})
         origin = {"images_kind": self.kind, "images_root": self.root}
         return origin | ({"images_reading": reading} if reading else {})
 
     def freeze(self) -> dict[str, Any]:
         """The set as JSON, from which ``thaw`` makes it again whatever its folder gains."""
-        if self.array is not None:
-            raise StimulusError("an array in memory cannot be frozen: save it as a .npy")
-        data = {name: value for name, value in self.__getstate__().items() if value is not None}
-        if isinstance(self.names, Numbered):
-            data["names"] = dataclasses.asdict(self.names)
-        return data
+        names = self.names
+        data = self.reader.freeze(names) | {
+            "names": dataclasses.asdict(names) if isinstance(names, Numbered) else names,
+            "range": self.range,
+            "deep": self.deep,
+            "trials": list(self.trials),
+            "repeats": self.repeats,
+        }
+        return {name: value for name, value in data.items() if value is not None}
 
     @classmethod
     def thaw(cls, data: dict[str, Any]) -> ImageSet:
         """The set that this or an earlier release froze as ``data``."""
-        images = cls(**data)
-        if isinstance(data["names"], dict):
-            images.names = Numbered(**data["names"])
-        images.range = (images.range[0], images.range[1]) if images.range else None
-        return images
+        names = Numbered(**data["names"]) if isinstance(data["names"], dict) else data["names"]
+        return cls(
+            _thawed_reader(data, names),
+            names,
+            range=(data["range"][0], data["range"][1]) if data.get("range") else None,
+            deep=data.get("deep", False),
+            trials=[LabelSource(*source) for source in data.get("trials", ())],
+            repeats=data.get("repeats", False),
+        )
 
     def distinct(self) -> ImageSet:
         """Each image once, at its first trial. Labels of repeated trials are dropped."""
         if not self.repeats:
             return self
-        first: dict[str, int] = {}
-        for index, name in enumerate(self.names):
-            first.setdefault(os.path.normpath(name), index)
-        names = [self.names[index] for index in first.values()]
-        extents = [self.extents[index] for index in first.values()] if self.extents else []
-        return dataclasses.replace(self, names=names, extents=extents, trials=[], repeats=False)
+        first: dict[str, str] = {}
+        for name in self.names:
+            first.setdefault(os.path.normpath(name), name)
+        return dataclasses.replace(self, names=list(first.values()), trials=(), repeats=False)
 
     def picture(self, index: int, behind: Rgb | None = None) -> tuple[Picture, str]:
         """Read one image. It may be called from several threads at once.
@@ -172,38 +185,36 @@ class ImageSet:
 
     def samples(self, index: int) -> Samples:
         """The values of the image at ``index``, as they are stored."""
-        return self._stack.read(index)[0] if self.is_stack else decoder(self.content(index))()
+        _, decode = self.reader.fetch(index, self.names[index])
+        return decode()
 
     def stored_array(self) -> arrays.Array:
         """The array behind a set of "pixels" or "input"."""
-        if self.array is not None:
-            return arrays.in_memory(self.array)
-        return arrays.open_array(Path(self.root), self.variable)
+        if not isinstance(self.reader, ArrayReader):
+            raise StimulusError(f"the {self.reader.description} are not an array")
+        return self.reader.array()
 
     def all_square(self) -> bool:
         """Whether every image is square. It reads every file, but decodes none."""
         try:
-            if not self.is_stack:
-                return all(is_square(self.content(index)) for index in Indices(len(self)))
-            count = len(self) if self.kind == "pages" else 1
-            return all(len(set(self.samples(i).values.shape[:2])) == 1 for i in Indices(count))
+            return self.reader.all_square(self.names)
         except ImageError:
             return False
 
     def digest(self, index: int) -> str:
         """A hash of the content of the image at ``index``; empty if its bytes cannot be had."""
         try:
-            content = self._stack.read(index)[1] if self.is_stack else self.content(index)
+            content = self.content(index)
         except ImageError:
             return ""
         return _digest(content, self.mapping(index))
 
     def stamp(self, index: int) -> str:
         """The size and time of the file at ``index``. While these stand, it need not be read."""
-        if self.array is not None:
+        if (path := self.reader.path(self.names[index])) is None:
             return self.digest(index)
         try:
-            status = os.stat(self._path(index))
+            status = os.stat(path)
         except OSError:
             return ""
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {self.mapping(index)}"
@@ -215,65 +226,43 @@ class ImageSet:
 
     def cells(self, indices: Indices) -> dict[str, list[str]]:
         """The labels at consecutive ``indices`` as text, to be typed once all are together."""
-        if self.is_stack:
+        if not isinstance(self.reader, FileReader):
             return {}
         columns = self._exported_cells(indices)
-        for start, table in self._trials:
-            low, high = max(indices.start, start), min(indices.stop, start + len(table.files))
+        for source in self.trials:
+            table, start = self.reader.conditions(source.name, source.files_hash), source.start
+            low, high = max(indices.start, start), min(indices.stop, start + source.rows)
             for name, cells in table.columns.items():
                 column = columns.setdefault(name, [""] * len(indices))
                 if low < high:
-                    own = cells[low - start : high - start]
-                    column[low - indices.start : high - indices.start] = own
+                    wanted = cells[low - start : high - start]
+                    column[low - indices.start : high - indices.start] = wanted
         return columns
 
     def mapping(self, index: int) -> Mapping | None:
         """How the pixels at ``index`` map to values. None unless the file was exported."""
-        found = self._exported_row(index)
-        return found[0].mappings[found[1]] if found else None
+        if (entry := self._exported_row(index)) is None:
+            return None
+        exported, row = entry
+        return exported.mappings[row]
 
-    def content(self, index: int) -> bytes:
-        """The bytes of the file of the image at ``index``."""
-        return _read_bytes(self._path(index), self.extents[index] if self.extents else None)
+    def content(self, index: int) -> Content:
+        """The bytes of the file of the image at ``index``; in a stack, its values in C order."""
+        return self.reader.content(index, self.names[index])
 
     def table_content(self, name: str) -> bytes | None:
         """The bytes of the table ``name``, named as the images are. None if there is none."""
-        if self.kind == "tar":
-            extent = self.tar_tables.get(name)
-            return _read_bytes(self.root, extent) if extent else None
-        path = os.path.join(self.root, name)
-        return _read_bytes(path, None) if os.path.isfile(path) else None
+        return self.reader.table_content(name)
 
     def exported(self, index: int) -> Exported | None:
         """The table that ``export`` left in the folder of the image at ``index``."""
-        folder = os.path.dirname(self.names[index])
-        if folder not in self._exported:
-            name = os.path.join(folder, TABLE)
-            content, found = self.table_content(name), None
-            if content is not None:
-                found = read_exported(content, Path(self.root, name), lambda: self._head(index))
-            self._exported[folder] = found
-        return self._exported[folder]
-
-    def _head(self, index: int) -> bytes:
-        try:
-            return self.content(index)
-        except ImageError:
-            return b""
-
-    def _path(self, index: int) -> str:
-        return os.path.join(self.root, self.names[index]) if self.kind == "files" else self.root
+        return self.reader.exported(self.names[index])
 
     def _stored(self, behind: Rgb | None, index: int) -> Stored:
-        content: bytes | np.ndarray
-        if self.is_stack:
-            samples, content = self._stack.read(index)
-            size, decode = content.nbytes, lambda: samples
-        else:
-            content = self.content(index)
-            size, decode = len(content), decoder(content)
+        content, decode = self.reader.fetch(index, self.names[index])
         mapping = self.mapping(index)
         interpret = functools.partial(self._interpret, mapping, behind or MEAN_RGB)
+        size = len(content) if isinstance(content, bytes) else content.nbytes
         return Stored(size, _digest(content, mapping), decode, interpret)
 
     def _interpret(self, mapping: Mapping | None, behind: Rgb, samples: Samples) -> Picture:
@@ -284,9 +273,10 @@ class ImageSet:
         return Picture(samples.pixels(self.range, behind))
 
     def _exported_row(self, index: int) -> tuple[Exported, int] | None:
+        """The exported table that lists the image at ``index``, and the number of its row."""
         # Faults of a table are no ImageError, for which a scan would skip one image and go on.
         try:
-            exported = None if self.is_stack else self.exported(index)
+            exported = self.exported(index)
         except ImageError as error:
             raise StimulusError(str(error)) from None
         if exported is None:
@@ -303,67 +293,34 @@ class ImageSet:
         """The columns that every one of these images has in an exported table."""
         rows = []
         for index in indices:
-            if (found := self._exported_row(index)) is None:
+            if (entry := self._exported_row(index)) is None:
                 return {}
-            rows.append((found[0].table.columns, found[1]))
+            exported, row = entry
+            rows.append((exported.table.columns, row))
         shared = [name for name in rows[0][0] if all(name in c for c, _ in rows)] if rows else []
         return {name: [columns[name][row] for columns, row in rows] for name in shared}
 
-    @functools.cached_property
-    def _exported(self) -> dict[str, Exported | None]:
-        return {}
 
-    @functools.cached_property
-    def _trials(self) -> list[tuple[int, Table]]:
-        """Read afresh for a thawed set, so that a corrected label is used."""
-        tables = []
-        for name, start, _, files in self.trials:
-            path, content = Path(self.root, name), self.table_content(name)
-            table = None if content is None else listing.in_text(content, path)
-            if table is None or hash_of(table.files) != files:
-                raise StimulusError(
-                    f"{path} no longer lists the images that this job began with: restore it, or"
-                    " start again with --overwrite"
-                )
-            tables.append((start, table))
-        return tables
-
-    @functools.cached_property
-    def _stack(self) -> ArrayStack | PageStack:
-        stack: ArrayStack | PageStack
-        if self.kind == "pages":
-            stack = PageStack(Path(self.root))
-        else:
-            array = self.stored_array()
-            axes = checked(array.shape, self.axes or images_first(array.shape), self.root)
-            stack = ArrayStack(array, axes)
-        if len(stack) < len(self):
-            raise StimulusError(
-                f"{self.root} held {len(self):,} images, and now has {len(stack):,}"
-            )
-        return stack
+def _thawed_reader(data: dict[str, Any], names: Sequence[str]) -> Reader:
+    root = data["root"]
+    match data["kind"]:
+        case FolderReader.kind:
+            return FolderReader(root)
+        case ZipReader.kind:
+            return ZipReader(root)
+        case TarReader.kind:
+            extents = dict(zip(names, data["extents"], strict=True))
+            return TarReader(root, extents, data.get("tar_tables", {}))
+        case TiffReader.kind:
+            return TiffReader(root, len(names))
+        case kind:
+            return ArrayReader(root, len(names), kind, data.get("axes"), data.get("variable"))
 
 
-def hash_of(files: Sequence[str]) -> str:
-    return hashlib.sha256(os.fsencode("\0".join(files))).hexdigest()[:16]
-
-
-def _digest(content: bytes | np.ndarray, mapping: Mapping | None) -> str:
+def _digest(content: Content, mapping: Mapping | None) -> str:
     digest = hashlib.sha256(content if isinstance(content, bytes) else content.data)
     digest.update(repr(mapping).encode())
     return digest.hexdigest()[:16]
-
-
-def _read_bytes(path: str, extent: tuple[int, int] | None) -> bytes:
-    try:
-        offset, length = extent or (0, os.stat(path).st_size)
-        if length > _LARGEST_FILE:
-            raise ImageError("larger than the limit of 1 GiB")
-        if length == 0:  # also a named pipe, which would never answer
-            return b""
-        return read_extent(path, offset, length)
-    except OSError as error:
-        raise ImageError(error.strerror) from error
 
 
 def _as_input(values: np.ndarray) -> Picture:

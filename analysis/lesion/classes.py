@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import os
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from alexnet_np.kernels.errors import InputError
 from stimuli import ImageSet
 from stimuli.labels import from_cell
 from stimuli.listing import in_text
+from stimuli.matching import FileIndex
 from stimuli.tables import plain
 
 from ..results.files import printable
@@ -43,21 +43,22 @@ def read_classes(file: str | os.PathLike[str], images: ImageSet) -> np.ndarray:
     table = in_text(path.read_bytes(), path)
     if (heading := _heading(list(table.columns))) is None:
         raise InputError(f"expected {path} to have a column 'class' beside its column of files")
-    cells = table.columns[heading]
-    listed, own_root = collections.defaultdict(set), str(images.root)
-    for root in {str(path.parent), own_root}:
-        for name, cell in zip(table.files, cells, strict=True):
-            listed[_key(root, name)].add(cell)
-    found = [listed.get(_key(own_root, name), set()) for name in images.names]
-    if not all(found):
-        by_name = _by_name_alone(table.files, cells, images.names)
-        found = [own or by_name.get(x, set()) for x, own in zip(images.names, found, strict=True)]
-    if missing := [name for name, own in zip(images.names, found, strict=True) if not own]:
+    index, column = FileIndex(images.names, images.root), table.columns[heading]
+    cells: dict[str, set[str]] = collections.defaultdict(set)
+    for name, cell in zip(table.files, column, strict=True):
+        for image in index.at(name, path.parent) | index.at(name, images.root):
+            cells[image].add(cell)
+    if unlisted := set(images.names) - cells.keys():
+        moved = index.moved(table.files)
+        for name, cell in zip(table.files, column, strict=True):
+            if moved.get(name) in unlisted:
+                cells[moved[name]].add(cell)
+    if missing := [image for image in images.names if image not in cells]:
         raise InputError(
             f"{path} does not match the images: it has no row for {len(missing):,} of"
             f" {len(images):,}, such as {printable(missing[0])}"
         )
-    return np.array([_number(own, x, path) for x, own in zip(images.names, found, strict=True)])
+    return np.array([_number(cells[image], image, path) for image in images.names])
 
 
 def own_classes(images: ImageSet) -> np.ndarray | None:
@@ -70,30 +71,7 @@ def own_classes(images: ImageSet) -> np.ndarray | None:
 
 
 def _heading(headings: Sequence[str]) -> str | None:
-    return next((own for usual in _HEADINGS for own in headings if plain(own) == usual), None)
-
-
-def _key(root: str, name: str) -> str:
-    return unicodedata.normalize("NFC", os.path.normpath(os.path.join(root, name)))
-
-
-def _bare(name: str) -> str:
-    return os.path.basename(_key("", name))
-
-
-def _by_name_alone(
-    files: Sequence[str], cells: Sequence[str], names: Sequence[str]
-) -> dict[str, set[str]]:
-    """For moved images: the cells of those whose names tell them apart, on both sides."""
-    sharers = [collections.Counter(map(_bare, set(side))) for side in (files, names)]
-    images, found = {_bare(name): name for name in names}, collections.defaultdict(set)
-    for file, cell in zip(files, cells, strict=True):
-        if all(count[_bare(file)] == 1 for count in sharers):
-            name = images[_bare(file)]
-            folders = {_bare(os.path.dirname(path)) for path in (file, name)} - {os.curdir}
-            if len(folders) < 2:  # cats/1.png is not dogs/1.png
-                found[name].add(cell)
-    return found
+    return next((name for usual in _HEADINGS for name in headings if plain(name) == usual), None)
 
 
 def _number(cells: set[str], image: str, where: object) -> int:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import collections
 import math
 import posixpath
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from alexnet_np.kernels.errors import InputError
 from stimuli import BLURS
+from stimuli.matching import FileIndex
 from stimuli.pasupathy import rotated_shapes
 
 from ..blur.options import SIZES
@@ -21,6 +22,8 @@ from .trials import NAME, TRIAL, Trials, as_name, combinations, key, listed
 SHAPE_LABELS = "size", "blur", "shape", "rotation"
 #: The keys by which recordings may tell of the shapes. Beta is twice the blur over the size.
 SHAPE_KEYS = *SHAPE_LABELS, "beta", *NAME
+#: Is given some cells of a row of the recordings, and returns the stimuli that they fit.
+_Search = Callable[[Sequence[str]], set[int]]
 
 
 class Stimuli(NamedTuple):
@@ -28,7 +31,7 @@ class Stimuli(NamedTuple):
 
     Attributes:
         names: one for each.
-        groups: a number that is equal for those that must share a fold.
+        groups: a number that is equal for stimuli that must share a fold.
         shapes: their ``SHAPE_LABELS``, if they are the built-in shapes; else empty.
     """
 
@@ -43,7 +46,7 @@ class Match(NamedTuple):
     Attributes:
         shown: each presentation's stimulus.
         describe: from stimuli's numbers, what is known of them.
-        whole: from the stimuli that a neuron saw, those that it would have with no trial missing.
+        whole: from the stimuli that a neuron saw, what it would have seen with no trial missing.
     """
 
     shown: np.ndarray
@@ -52,7 +55,7 @@ class Match(NamedTuple):
 
 
 def shape_indices(shapes: Sequence[float], rotations: Sequence[float]) -> np.ndarray:
-    """Their places among the 362; -1 for a shape and rotation that is not one of them."""
+    """The places of rotated shapes among the 362; -1 for a shape and rotation that is not one of them."""
     places: dict[tuple[float, float], int] = {
         (shape, rotation): n for n, (shape, rotation, _) in enumerate(rotated_shapes())
     }
@@ -61,7 +64,7 @@ def shape_indices(shapes: Sequence[float], rotations: Sequence[float]) -> np.nda
 
 
 def _number(text: str) -> float:
-    """To six digits unless it is whole, as a label may have been through float32."""
+    """A label's number, to six digits unless it is whole, as it may have been through float32."""
     try:
         value = math.nan if "_" in text else float(text)
     except ValueError:
@@ -91,7 +94,7 @@ def _places(trials: Trials, count: int, what: str) -> np.ndarray:
 
 
 def match_shapes(trials: Trials, size: int | None, blurs: Sequence[float] | None) -> Match:
-    """To the built-in shapes, at any sizes and blurs. ``size`` is for recordings that give none."""
+    """Match trials to the built-in shapes. ``size`` is for recordings that give no size."""
     if size and "size" in trials.labels:
         raise InputError(f"--size does not apply to {trials.where}, which gives the shapes' size")
     if not size and "size" not in trials.labels:
@@ -157,7 +160,7 @@ def match_listed(
     cells: Mapping[str, Sequence[str]],
     group: Sequence[str] | None,
 ) -> Match:
-    """To a set of stimuli: by place, by a file's name, or by the labels that both sides have.
+    """Match trials to a set of stimuli: by place, by a file's name, or by shared labels.
 
     Args:
         trials: the recordings.
@@ -182,8 +185,8 @@ def match_listed(
     def describe(numbers: np.ndarray) -> Stimuli:
         rows = [tuple(labels[name][n] for name in grouping) for n in numbers]
         # A stimulus with no label belongs to no group.
-        own = [row if any(row) else (n,) for n, row in zip(numbers, rows, strict=True)]
-        return Stimuli([names[n] for n in numbers], _codes(own), _as_shapes(labels, numbers))
+        keys = [row if any(row) else (n,) for n, row in zip(numbers, rows, strict=True)]
+        return Stimuli([names[n] for n in numbers], _codes(keys), _as_shapes(labels, numbers))
 
     if grouping:
         trials.remarks.append(f"Stimuli with the same {' and '.join(grouping)} share a fold.")
@@ -211,63 +214,62 @@ def _as_shapes(labels: Mapping[str, Sequence[str]], numbers: np.ndarray) -> dict
     """The labels of stimuli such as ``export shapes`` writes; empty for any others."""
     if not set(SHAPE_LABELS) <= labels.keys():
         return {}
-    found = {name: np.array([_number(labels[name][n]) for n in numbers]) for name in SHAPE_LABELS}
-    table = np.column_stack(list(found.values()))
-    is_sound = np.isfinite(table).all() and found["size"].min() > 0 and found["blur"].min() >= 0
+    given = {name: np.array([_number(labels[name][n]) for n in numbers]) for name in SHAPE_LABELS}
+    table = np.column_stack(list(given.values()))
+    is_sound = np.isfinite(table).all() and given["size"].min() > 0 and given["blur"].min() >= 0
     if not is_sound or len(np.unique(table, axis=0)) < len(table):
         return {}
-    return found if shape_indices(*table[:, 2:].T.tolist()).min() >= 0 else {}
+    return given if shape_indices(*table[:, 2:].T.tolist()).min() >= 0 else {}
 
 
 def _by_name_or_label(
     trials: Trials, names: Sequence[str], labels: Mapping[str, Sequence[str]], first: np.ndarray
 ) -> np.ndarray:
+    """Each presentation's stimulus, by the first way of matching that leaves no doubt."""
     attempts = []
-    for column in (name for name in NAME if name in trials.labels):
-        spellings = ([(each,) for each in _spellings(name)] for name in names)
-        attempts.append(([column], _lookup(spellings, first), _as_path, "a name such as"))
+    if name_columns := [name for name in NAME if name in trials.labels]:
+        by_name = _search_by_name(names, first)
+        attempts += [([column], by_name, "a name such as") for column in name_columns]
     if shared := [name for name in labels if name in trials.labels and name not in TRIAL]:
-        rows = ([row] for row in zip(*(labels[name] for name in shared), strict=True))
-        attempts.append((shared, _lookup(rows, first), _canonical, "the labels of one, such as"))
+        by_label = _search_by_label([labels[name] for name in shared], first)
+        attempts.append((shared, by_label, "the labels of one, such as"))
     if not attempts:
         raise InputError(
             f"{trials.where}: expected its stimuli by a file's name under 'stimulus', or by the"
             f" set's labels: {listed(labels) or 'it has none'}"
         )
     failures = []
-    for columns, lookup, spell, form in attempts:
+    for columns, search, form in attempts:
         codes, distinct = combinations([trials.labels[name] for name in columns])
-        found = [lookup.get(tuple(map(spell, row)), set()) for row in distinct]
-        if all(len(fitting) == 1 for fitting in found):
-            return np.array([min(fitting) for fitting in found])[codes]
+        matches = [search(row) for row in distinct]
+        if all(len(fitting) == 1 for fitting in matches):
+            return np.array([min(fitting) for fitting in matches])[codes]
         unmatched = [
             _in_words(columns, row) + (f" (fits {len(fitting)})" if fitting else "")
-            for row, fitting in zip(distinct, found, strict=True)
+            for row, fitting in zip(distinct, matches, strict=True)
             if len(fitting) != 1
         ]
-        failures.append((len(unmatched) / len(found), unmatched, f"{form} {names[0]}"))
+        failures.append((len(unmatched) / len(matches), unmatched, f"{form} {names[0]}"))
     _, unmatched, expected = min(failures)
     raise _mismatch(trials, unmatched, expected)
 
 
-def _as_path(cell: str) -> str:
-    return posixpath.normpath(cell.replace("\\", "/"))
+def _search_by_name(names: Sequence[str], first: np.ndarray) -> _Search:
+    """A file goes by its path, or else by the end of its path, with or without the suffix."""
+    numbers = collections.defaultdict(set)
+    for name, number in zip(names, first.tolist(), strict=True):
+        numbers[as_name(name)].add(number)
+    index = FileIndex(numbers)
+
+    def search(row: Sequence[str]) -> set[int]:
+        files = index.at(row[0]) or index.ending_with(row[0])
+        return {number for file in files for number in numbers[file]}
+
+    return search
 
 
-def _spellings(name: str) -> list[str]:
-    """A file goes by its path, or by the end of that, with or without its suffix. Best first."""
-    parts = _as_path(as_name(name)).split("/")
-    ends = ["/".join(parts[start:]) for start in range(len(parts))]
-    return [*ends, *(posixpath.splitext(end)[0] for end in ends)]
-
-
-def _lookup(
-    spellings: Iterable[Sequence[tuple[str, ...]]], first: np.ndarray
-) -> dict[tuple[str, ...], set[int]]:
-    """The stimuli that each spelling fits. One's own first spelling fits no other by a later."""
-    exact, loose = collections.defaultdict(set), collections.defaultdict(set)
-    for (best, *others), number in zip(spellings, first.tolist(), strict=True):
-        exact[best].add(number)
-        for other in others:
-            loose[other].add(number)
-    return {**loose, **exact}
+def _search_by_label(columns: Sequence[Sequence[str]], first: np.ndarray) -> _Search:
+    numbers = collections.defaultdict(set)
+    for row, number in zip(zip(*columns, strict=True), first.tolist(), strict=True):
+        numbers[row].add(number)
+    return lambda row: numbers[tuple(map(_canonical, row))]

@@ -43,7 +43,7 @@ class SourceOptions(ReadingOptions):
     sources: Annotated[
         Sequence[str],
         Option(
-            "a folder, files, a list, a conditions table, a .tar, or a .npy, .mat, HDF5 or TIFF",
+            "a folder, files, a list, a conditions table, a .zip, .tar, .npy, .mat, HDF5 or TIFF",
             metavar="IMAGES",
             positional=True,
             is_path=True,

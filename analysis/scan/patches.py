@@ -48,7 +48,9 @@ class ScannedImages:
         self.indices: list[int | None] = list(range(len(self.names)))
         if kind == "files" and not location and not any("\\x" in name for name in self.names):
             reading = provenance.about.get("images_reading", {})
-            self.images = ImageSet(kind, root, self.names, range=reading.get("range"))
+            self.images = ImageSet.thaw(
+                {**reading, "kind": kind, "root": root, "names": self.names}
+            )
             return
         self.images = stimuli.reopen(provenance.about, location)
         if self.images.is_stack:
