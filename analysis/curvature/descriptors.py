@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import io
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from alexnet_np.kernels.errors import InputError
-from stimuli.numerals import in_plain_notation
 from stimuli.pasupathy import centroid, contour, rotated_shapes
-from stimuli.tables import as_utf8, plain, possible_headings
+from stimuli.tables import TableError, read_columns
 
 SHAPES = 362
 MOST_ELEMENTS = 64
@@ -63,10 +61,10 @@ def from_outlines() -> Descriptors:
     along its length, and has the mean curvature over its turn.
 
     Returns:
-        The elements. Those of a rotated shape are those of the upright one, rotated.
+        The elements. A rotated shape has the upright shape's elements, rotated.
 
-    >>> found = from_outlines()
-    >>> found.curvature[found.shape == 222].round(1).tolist()  # a star with four points
+    >>> table = from_outlines()
+    >>> table.curvature[table.shape == 222].round(1).tolist()  # a star with four points
     [-0.2, 1.0, -0.2, 1.0, -0.2, 1.0, -0.2, 1.0]
     """
     rows = []
@@ -89,7 +87,7 @@ def _elements(index: int) -> list[tuple[float, float]]:
     kind = np.digitize(squashed, KINDS)
     cuts = np.flatnonzero(kind != np.roll(kind, 1))
     first = cuts[0] if len(cuts) else 0
-    found = []
+    elements = []
     for stretch in np.split(np.roll(np.arange(len(kind)), -first), cuts[1:] - first):
         turned = np.cumsum(degrees[stretch])
         if turned[-1] < LEAST_TURN:
@@ -100,17 +98,17 @@ def _elements(index: int) -> list[tuple[float, float]]:
         for part in np.split(stretch, ends):
             length = np.cumsum(abs(velocity[part]))
             middle = part[np.searchsorted(length, length[-1] / 2)]
-            found.append((angles[middle], np.average(squashed[part], weights=degrees[part])))
-    return found
+            elements.append((angles[middle], np.average(squashed[part], weights=degrees[part])))
+    return elements
 
 
 def _table(shape: np.ndarray, angle_deg: np.ndarray, curvature: np.ndarray) -> Descriptors:
-    """In one order, whatever that of the rows was, and read-only."""
+    """Read-only descriptors, sorted so that the order of a table's rows does not matter."""
     order = np.lexsort((curvature, angle_deg, shape))
-    found = Descriptors(shape[order].astype(int), angle_deg[order], curvature[order])
-    for column in found:
+    table = Descriptors(shape[order].astype(int), angle_deg[order], curvature[order])
+    for column in table:
         column.flags.writeable = False
-    return found
+    return table
 
 
 def read(path: str | os.PathLike[str]) -> Descriptors:
@@ -126,11 +124,9 @@ def read(path: str | os.PathLike[str]) -> Descriptors:
     Raises:
         alexnet_np.InputError: with what is wrong with the table.
     """
-    with Path(path).expanduser().open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
+    if Path(path).expanduser().stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is no table of descriptors: it has over {MOST_BYTES:,} bytes")
-    shape, angle_deg, curvature = _numbers(as_utf8(content, path), path)
+    shape, angle_deg, curvature = _numbers(path)
     if (unknown := shape[~np.isin(shape, range(SHAPES))]).size:
         raise InputError(
             f"{path}: expected each index to count the shapes from 0 to {SHAPES - 1}, got"
@@ -155,33 +151,18 @@ def read(path: str | os.PathLike[str]) -> Descriptors:
     return _table(shape, angle_deg % 360, curvature)
 
 
-def _numbers(text: str, where: object) -> list[np.ndarray]:
-    """The columns under ``_HEADINGS``. Titles may stand above those, and empty rows anywhere."""
+def _numbers(path: str | os.PathLike[str]) -> list[np.ndarray]:
+    """The columns under ``_HEADINGS``."""
     import pandas as pd
 
-    lines, wanted = text.splitlines(), set(map(plain, _HEADINGS))
-    heads = (line for line in possible_headings(lines) if wanted <= set(map(plain, line[2])))
-    if (head := next(heads, None)) is None:
-        raise InputError(f"{where} has no line with the headings {', '.join(_HEADINGS)}")
-    start, separator, _ = head
-    table = "\n" * start + "\n".join(lines[start:])  # so that a message has the right line
     try:
-        frame = pd.read_csv(
-            io.StringIO(table), sep=separator, header=None, dtype=str, na_filter=False,
-            skipinitialspace=True, comment="#",
-        )  # fmt: skip
-    except pd.errors.ParserError as error:
-        raise InputError(f"{where} is not a well-formed table ({str(error).strip()})") from None
-    headings, *rows = [[cell.strip() for cell in row] for row in frame.to_numpy()]
-    found, columns = list(map(plain, headings)), {}
-    for name in _HEADINGS:
-        if (count := found.count(plain(name))) != 1:
-            raise InputError(f"{where} has {count} columns named {name!r}: expected one")
-        columns[name] = [row[found.index(plain(name))] for row in rows if any(row)]
+        columns = read_columns(path, _HEADINGS, others=False)
+    except TableError as error:
+        raise InputError(str(error)) from None
     numbers = []
-    for name, cells in in_plain_notation(columns, separator, where).items():
+    for name, cells in columns.items():
         numbers.append(np.asarray(pd.to_numeric(cells, errors="coerce"), float))
         if (bad := np.flatnonzero(~np.isfinite(numbers[-1]))).size:
-            row = separator.join(column[bad[0]] for column in columns.values())
-            raise InputError(f"{where}: expected a number under {name!r} in the row {row[:80]!r}")
+            row = ",".join(column[bad[0]] for column in columns.values())
+            raise InputError(f"{path}: expected a number under {name!r} in the row {row[:80]!r}")
     return numbers

@@ -55,7 +55,7 @@ class Match(NamedTuple):
 
 
 def shape_indices(shapes: Sequence[float], rotations: Sequence[float]) -> np.ndarray:
-    """The places of rotated shapes among the 362; -1 for a shape and rotation that is not one of them."""
+    """The places of rotated shapes among the 362; -1 for any that is not one of them."""
     places: dict[tuple[float, float], int] = {
         (shape, rotation): n for n, (shape, rotation, _) in enumerate(rotated_shapes())
     }

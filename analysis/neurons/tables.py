@@ -5,12 +5,10 @@ These tables run to millions of rows, so they are read in chunks, and kept as co
 
 from __future__ import annotations
 
-import collections
+import contextlib
 import functools
-import itertools
 import re
-import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,7 +17,14 @@ import numpy as np
 from alexnet_np.kernels.errors import InputError
 from stimuli.labels import MISSING
 from stimuli.numerals import in_plain_notation
-from stimuli.tables import as_utf8, possible_headings
+from stimuli.tables import (
+    Header,
+    TableError,
+    as_utf8,
+    find_header,
+    read_rows,
+    refuse_repeated_headings,
+)
 
 from .trials import NAME, NEURON, TRIAL, Cells, Trials, as_name, key, listed
 
@@ -49,9 +54,7 @@ class _Layout(NamedTuple):
 
     @classmethod
     def of(cls, headings: Sequence[str], known: Collection[str], where: str) -> _Layout:
-        for heading, count in collections.Counter(filter(None, headings)).items():
-            if count > 1:
-                raise InputError(f"{where} has {count} columns named {heading!r}: rename one")
+        refuse_repeated_headings(headings, where)
         keys = list(map(key, headings))
         neuron, response = (_one_of(names, headings, where) for names in (NEURON, _RESPONSE))
         labelled = [name for name in keys if name in known or name in TRIAL]
@@ -67,27 +70,40 @@ class _Layout(NamedTuple):
 
 
 def _one_of(names: Sequence[str], headings: Sequence[str], where: str) -> int | None:
-    found = [n for n, heading in enumerate(headings) if key(heading) == names[0]]
-    found = found or [n for n, heading in enumerate(headings) if key(heading) in names]
-    if len(found) > 1:
-        both = " and ".join(repr(headings[n]) for n in found)
+    """The number of the one column with the first of ``names``, or else with any of them."""
+    numbers = [n for n, heading in enumerate(headings) if key(heading) == names[0]]
+    numbers = numbers or [n for n, heading in enumerate(headings) if key(heading) in names]
+    if len(numbers) > 1:
+        both = " and ".join(repr(headings[n]) for n in numbers)
         raise InputError(f"{where} has the columns {both}: call just one of them {names[0]!r}")
-    return found[0] if found else None
+    return numbers[0] if numbers else None
 
 
+@contextlib.contextmanager
+def _as_input_errors() -> Iterator[None]:
+    try:
+        yield
+    except TableError as error:
+        raise InputError(str(error)) from None
+
+
+@_as_input_errors()
 def read_table(path: Path, known: Collection[str]) -> Trials:
-    """A file of text, in which the headings whose keys are ``known`` tell the stimuli apart."""
-    skipped, separator, headings = _head(path, {*known, *NEURON, *_RESPONSE})
-    layout = _Layout.of(headings, known, str(path))
-    body = functools.partial(_body, path, skipped, separator, headings)
+    """Read a text file, in which the headings whose keys are ``known`` tell the stimuli apart."""
+    header = _header(path, {*known, *NEURON, *_RESPONSE})
+    layout = _Layout.of(header.headings, known, str(path))
     # Between semicolons, 1.250 may mean thousands. That, and any cell that is no plain number, is
     # judged as text.
-    columns = None if separator == ";" else body(layout.responses)
-    return _trials(columns or body([]) or [], headings, layout, separator, str(path))
+    columns = _body(path, header, [] if header.separator == ";" else layout.responses)
+    for heading, column in zip(header.headings[1:], columns[1:], strict=False):
+        if not heading and isinstance(column, Cells) and any(column.texts):  # the first is an index
+            raise InputError(f"{path} has cells with no heading above them: name every column")
+    return _trials(columns, header.headings, layout, header.separator, str(path))
 
 
+@_as_input_errors()
 def from_frame(frame: pd.DataFrame, known: Collection[str]) -> Trials:
-    """A table in memory. An index with names counts as columns."""
+    """Read a table in memory. An index with names counts as columns."""
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     headings = list(map(as_name, frame.columns))
     layout = _Layout.of(headings, known, "the table")
@@ -95,86 +111,51 @@ def from_frame(frame: pd.DataFrame, known: Collection[str]) -> Trials:
 
 
 def _columns(frame: pd.DataFrame, responses: Collection[int]) -> list[_Column]:
-    found: list[_Column] = []
+    columns: list[_Column] = []
     numeric = set(responses)
     for number, (_, column) in enumerate(frame.items()):
         if number in numeric and column.dtype.kind in "biuf":
-            found.append(column.to_numpy(float, na_value=np.nan))
+            columns.append(column.to_numpy(float, na_value=np.nan))
         else:
-            found.append(Cells.of(column))
-    return found
+            columns.append(Cells.of(column))
+    return columns
 
 
-def _head(path: Path, known: Collection[str]) -> tuple[int, str, list[str]]:
-    """The lines up to and with the headings, the separator, and the headings."""
+def _header(path: Path, known: Collection[str]) -> Header:
+    """The first line with several cells, one of which is a ``known`` heading."""
+
+    def is_header(cells: list[str]) -> bool:
+        is_title = sum(map(bool, cells)) < 2 or cells[0].startswith("#")
+        return not is_title and any(key(cell) in known for cell in cells)
+
     with path.open("rb") as file:
         lines = file.read(_HEAD_BYTES).splitlines()[:_HEAD_LINES]
     text = as_utf8(b"\n".join(lines), path)
-    for number, separator, cells in possible_headings(text.split("\n")):
-        headings = list(map(as_name, cells))
-        is_title = sum(map(bool, headings)) < 2
-        if not is_title and any(key(heading) in known for heading in headings):
-            return number + 1, separator, headings
-    raise InputError(f"{path} has no headings that we know: {_FORMS}")
+    if (header := find_header([f"{line}\n" for line in text.split("\n")], is_header)) is None:
+        raise InputError(f"{path} has no headings that we know: {_FORMS}")
+    return header._replace(headings=list(map(as_name, header.headings)))
 
 
-def _body(
-    path: Path, skipped: int, separator: str, headings: Sequence[str], numeric: Collection[int]
-) -> list[_Column] | None:
-    """None if a cell in one of the ``numeric`` columns is no number."""
-    import pandas as pd
-
-    numbers = range(len(headings) + 1)  # the last is to catch surplus cells
-    types = dict.fromkeys(numbers, "object") | dict.fromkeys(numeric, "float64")
-    with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
-        warnings.simplefilter("error", pd.errors.ParserWarning)  # it would drop surplus cells
-        try:
-            collections.deque(itertools.islice(file, skipped), 0)
-            chunks = pd.read_csv(
-                file, sep=separator, header=None, names=numbers, index_col=False, dtype=types,
-                keep_default_na=False, na_values=dict.fromkeys(numeric, MISSING),
-                skipinitialspace=True, chunksize=1 + _CELLS_AT_ONCE // len(numbers),
-            )  # fmt: skip
-            parts = [_filled_rows(chunk, headings, numeric, path) for chunk in chunks]
-        except UnicodeDecodeError:
-            as_utf8(path.read_bytes(), path)  # which names the line
+def _body(path: Path, header: Header, numeric: Collection[int]) -> list[_Column]:
+    """The columns. The ``numeric`` ones are floats if all their cells are plain numbers."""
+    convert = functools.partial(_columns, responses=numeric)
+    rows_at_once = 1 + _CELLS_AT_ONCE // (len(header.headings) + 1)
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            parts = read_rows(file, header, path, convert, set(numeric), rows_at_once)
+    except UnicodeDecodeError:
+        as_utf8(path.read_bytes(), path)  # which names the line
+        raise
+    except ValueError as error:
+        if isinstance(error, TableError) or not numeric:
             raise
-        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-            raise InputError(
-                f"{path} is not a well-formed table, counting lines from its headings"
-                f" ({str(error).strip()})"
-            ) from None
-        except ValueError as error:
-            if isinstance(error, InputError) or not numeric:
-                raise
-            return None
+        parts = None
+    if parts is None:  # outside the handler, whose traceback holds the chunks that were read
+        return _body(path, header, [])
     return [
         Cells.joined(pieces) if isinstance(pieces[0], Cells) else np.concatenate(pieces)
         for pieces in zip(*parts, strict=True)
     ]
-
-
-def _filled_rows(
-    chunk: pd.DataFrame, headings: Sequence[str], numeric: Collection[int], path: Path
-) -> list[_Column]:
-    """The columns, without the rows that hold nothing or only a comment."""
-    columns = _columns(chunk, numeric)
-    first, *others = [
-        np.array(list(map(bool, c.texts)), bool)[c.codes] if isinstance(c, Cells) else ~np.isnan(c)
-        for c in columns
-    ]
-    for heading, is_filled in zip([*headings[1:], ""], others, strict=True):
-        if not heading and is_filled.any():
-            raise InputError(
-                f"{path}: the row that starts {str(chunk[0][is_filled].iloc[0])[:80]!r} has more"
-                " cells than there are headings: name every column, and put quotes around a cell"
-                " that holds a comma"
-            )
-    if isinstance(start := columns[0], Cells):
-        is_comment = [text.startswith(("#", "```")) for text in start.texts]
-        first &= ~np.array(is_comment, bool)[start.codes]
-    kept = np.any([first, *others], axis=0)
-    return columns if kept.all() else _columns(chunk[kept], numeric)
 
 
 def _trials(
@@ -213,9 +194,9 @@ def _trials(
     rows_of = np.split(order, np.cumsum(np.bincount(neurons.codes))[:-1])
 
     def of(neuron: int) -> tuple[np.ndarray, np.ndarray]:
-        own = rows_of[neuron]
-        shown = own if layout.is_long else np.tile(np.arange(len(columns)), len(own))
-        return shown, responses[own].ravel()
+        rows = rows_of[neuron]
+        shown = rows if layout.is_long else np.tile(np.arange(len(columns)), len(rows))
+        return shown, responses[rows].ravel()
 
     by_column = {"stimulus": Cells(np.arange(len(columns)), columns)}
     trials = Trials(
