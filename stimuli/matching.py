@@ -7,6 +7,7 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 
 class FileIndex:
@@ -68,7 +69,7 @@ def as_on_disk(name: str, root: str | Path) -> str:
     return next((each for each in spellings if os.path.exists(Path(root, each))), name)
 
 
-def _with_accents(form: str, name: str) -> str:
+def _with_accents(form: Literal["NFC", "NFD"], name: str) -> str:
     """A file's name in a normal form of Unicode, whatever the locale is."""
     text = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
     return os.fsdecode(unicodedata.normalize(form, text).encode(errors="surrogateescape"))

@@ -15,6 +15,7 @@ from PIL import Image
 
 from . import jpegs
 from .decoding import (
+    MOST_BYTES,
     both_bytes,
     damaged,
     from_pillow,
@@ -80,10 +81,13 @@ class Tiff:
 
     def _count(self, page: Any) -> int:
         """The number of images that a page stands for."""
+        size = self._tiff.filehandle.size
+        if page.imagedepth > 1 and page.dataoffsets[-1] + page.databytecounts[-1] > size:
+            raise damaged(f"it is cut off within its {page.imagedepth} images")
         if not page.is_final:
             return page.imagedepth
         is_alone = len(self._tiff.pages) == 1
-        room = (self._tiff.filehandle.size - page.dataoffsets[0]) // page.nbytes
+        room = (size - page.dataoffsets[0]) // page.nbytes
         stated = 1
         if is_alone and page.is_imagej:
             stated = (self._tiff.imagej_metadata or {}).get("images", 1)
@@ -102,8 +106,8 @@ class Tiff:
         number, (start, stop) = self._numbers[place], self._starts[place : place + 2]
         page = self._page(number)
         refuse_too_large(page.imagewidth, page.imagelength)
-        if not (all(page.dataoffsets) and all(page.databytecounts)):  # tifffile would give zeros
-            raise damaged("some of its pixels were never written")
+        if not all(page.dataoffsets) or not (page.is_contiguous or all(page.databytecounts)):
+            raise damaged("some of its pixels were never written")  # tifffile would give zeros
         is_shallow = page.bitspersample <= 8 and page.dtype.kind in "bu"
         if stop - start > 1:
             values = self._plane(number, page, index - start)
@@ -140,12 +144,14 @@ class Tiff:
         """Look for damage that Pillow lets through: JPEG's warnings, and Deflate's checksums."""
         if page.compression not in (_JPEG, *_DEFLATE):
             return
-        for data, _ in self._tiff.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+        for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True):
+            self._file.seek(offset)
+            data = self._file.read(min(length, MOST_BYTES))
             if page.compression == _JPEG:  # the strips share tables, which end with a marker
                 jpegs.refuse_damaged((page.jpegtables or b"")[:-2] + data)
                 continue
             stream = zlib.decompressobj()
-            stream.decompress(data, 1 + math.prod(page.chunks) * page.dtype.itemsize)
+            stream.decompress(data, MOST_BYTES)
             if not stream.eof:
                 raise damaged("its compressed pixels do not end where they should")
 

@@ -1,6 +1,7 @@
 """The same grey stimuli, saved in each form that labs hold."""
 
 import tarfile
+import zipfile
 
 import h5py
 import numpy as np
@@ -50,6 +51,13 @@ def packed(path, images):
         tar.add(path.parent / "loose", "loose")
 
 
+def zipped(path, images):
+    files(path.parent / "loose", images)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number in range(len(images)):
+            archive.write(path.parent / "loose" / f"{number}.png", f"loose/{number}.png")
+
+
 def pages(path, images, **options):
     first, *rest = map(Image.fromarray, images)
     first.save(path, save_all=True, append_images=rest, **options)
@@ -69,6 +77,7 @@ FORMS = {
     "12-bit": (lambda p, x: files(p, np.uint16(x) * 16), {"range": (0, 4080)}),
     "floats": (lambda p, x: files(p, np.float32(x) / 256, "tif"), {"range": (0, 255 / 256)}),
     "set.tar": (packed, {}),
+    "set.zip": (zipped, {}),
     "table.csv": (lambda p, x: listed(p, x, "level;stim", "0,5;{}"), {}),
     "caffe.txt": (lambda p, x: listed(p, x, "", "{} 7"), {}),
     "plain.npy": (np.save, {}),

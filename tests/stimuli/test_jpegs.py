@@ -1,10 +1,11 @@
-"""The quick decoder of JPEGs gives what Pillow gives, for sound files and damaged ones."""
+"""The quick decoder of JPEGs gives what Pillow gives, unless it finds a file damaged."""
 
 import io
 import struct
 
 import numpy as np
 import pytest
+import simplejpeg
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
@@ -69,7 +70,7 @@ def test_exif_orientation_is_undone(orientation):
 
 @pytest.mark.filterwarnings("ignore")
 @given(FORMS, st.floats(0, 1), st.binary(max_size=3), st.booleans())
-def test_a_damaged_file_fares_as_with_pillow(form, where, noise, is_cut):
+def test_a_damaged_file_is_refused_or_has_pillows_pixels(form, where, noise, is_cut):
     content = jpeg(**form)
     at = round(where * len(content))
     content = content[:at] + noise + (b"" if is_cut else content[at + len(noise) :])
@@ -79,7 +80,11 @@ def test_a_damaged_file_fares_as_with_pillow(form, where, noise, is_cut):
         with pytest.raises(ImageError):
             ours(content)
     else:
-        np.testing.assert_array_equal(ours(content), expected)
+        try:
+            np.testing.assert_array_equal(ours(content), expected)
+        except ImageError:
+            with pytest.raises(ValueError):  # only with a warning from libjpeg
+                simplejpeg.decode_jpeg(content)
 
 
 @pytest.mark.parametrize("side", [9000, 60_000])

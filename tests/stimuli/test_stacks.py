@@ -177,6 +177,49 @@ def test_a_file_that_is_cut_off_is_refused(tmp_path, name, share):
         everything(open_images(tmp_path / name))
 
 
+@pytest.mark.parametrize("depth", [np.uint8(1), np.uint16(257)], ids=["8 bits", "16 bits"])
+@pytest.mark.parametrize("colour", ["grey", "contig", "separate"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"truncate": True},
+        {"truncate": True, "byteorder": ">"},
+        {"volumetric": True},
+        {"volumetric": True, "compression": "zlib"},
+        {"volumetric": True, "tile": (2, 16, 16)},
+    ],
+    ids=str,
+)
+def test_a_tiff_whose_one_page_stands_for_a_stack(tmp_path, layout, colour, depth):
+    expected = forms.rgb(GREY) if colour == "grey" else pixels(5, 20, 30, 3)
+    stored, kind = expected, {"photometric": "rgb", "planarconfig": colour}
+    if colour == "grey":
+        stored, kind = GREY, {"photometric": "minisblack"}
+    elif colour == "separate":
+        stored = np.moveaxis(expected, -1, 0 if "volumetric" in layout else 1)
+    tifffile.imwrite(tmp_path / "s.tif", stored * depth, **kind, **layout)
+    np.testing.assert_array_equal(everything(open_images(tmp_path / "s.tif")), expected)
+    with pytest.raises(ImageError, match="several frames"):
+        open_images(tmp_path).picture(0)
+
+
+def test_several_such_stacks_in_one_tiff_and_imagejs_form_with_a_palette(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "two.tif") as tiff:
+        for stack in GREY, ~GREY:
+            tiff.write(stack, truncate=True)
+    both = forms.rgb(np.concatenate([GREY, ~GREY]))
+    np.testing.assert_array_equal(everything(open_images(tmp_path / "two.tif")), both)
+    palette = pixels(256, 3)
+    colours = {"colormap": palette.T * np.uint16(256), "metadata": {"axes": "TYX"}}
+    tifffile.imwrite(tmp_path / "j.tif", GREY, imagej=True, truncate=True, **colours)
+    np.testing.assert_array_equal(everything(open_images(tmp_path / "j.tif")), palette[GREY])
+
+
+def test_a_set_cannot_be_changed():
+    with pytest.raises(AttributeError):
+        open_images(GREY).range = 0, 1
+
+
 def test_an_imagej_stack_of_channels_is_not_taken_for_images(tmp_path):
     layout = {"axes": "CYX", "mode": "composite"}
     tifffile.imwrite(tmp_path / "s.tif", GREY, imagej=True, metadata=layout)

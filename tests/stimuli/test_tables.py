@@ -10,6 +10,7 @@ from PIL import Image
 
 import stimuli
 from stimuli import ImageError, StimulusError, atomic, open_images
+from stimuli.tables import read_columns
 from tests.support import save_images, table
 
 CLEAN = "file,kind,contrast\n1.png,größe,0.5\n0.png,-x,1\n1.png,007,0.25\n"
@@ -129,6 +130,36 @@ def test_each_subfolder_follows_its_own_table(tmp_path):
     found = open_images(tmp_path)
     assert found.names == ["a/1.png", "a/0.png", "b/0.png", "c/0.png", "c/0.png"]
     assert found.cells(range(1, 4)) == {"x": ["2", "", ""], "y": ["", "", "p"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "index,layer,unit\n0.5,conv2,118\n\n,fc8,7\n# the end\n",
+        "\ufeffMy measures; March\r\n;;\r\nindex;Layer;UNIT\r\n0,5;conv2;118;;;\r\n;fc8;7\r\n",
+        "# layer, unit\nlayer\tunit\tindex\nconv2 \t118\t0,5\nfc8\t7",
+    ],
+)
+def test_a_table_with_required_headings(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    required = {"layer": ["conv2", "fc8"], "unit": ["118", "7"]}
+    assert read_columns(tmp_path / "t.csv", [*required]) == required | {"index": ["0.5", ""]}
+    assert read_columns(tmp_path / "t.csv", [*required], others=False) == required
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("layer,x\nfc8,1", "no line with the headings layer, unit"),
+        ("layer,unit,Unit\nfc8,1,1", "2 columns named 'unit'"),
+        ("Title\nlayer,unit\n\nfc8,0,5", "line 4, which starts 'fc8', has more cells"),
+        ("layer,unit\n\n", "no rows"),
+    ],
+)
+def test_a_table_with_required_headings_is_refused_with_the_cause(tmp_path, text, words):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(ImageError, match=words):
+        read_columns(tmp_path / "t.csv", ["layer", "unit"])
 
 
 def exported(folder, **columns):
