@@ -12,7 +12,7 @@ _WIDEST = 2.5  # a cinema screen
 
 
 def sizes(shape: Sequence[int], axes: str) -> dict[str, int]:
-    """The length of N, H, W and C; 1 for those that the array lacks."""
+    """The length of N, H, W and C; 1 for an axis that the array lacks."""
     return {"N": 1, "C": 1} | dict(zip(axes, shape, strict=True))
 
 

@@ -1,8 +1,8 @@
 """JPEGs: decoding ordinary ones without the GIL, and telling damaged ones from unusual ones.
 
 Pillow wraps the same decoder and gives the same pixels, but it parses the header in Python and
-copies the image twice. It gets the unusual files. It hides the decoder's warnings, so those
-files are checked here first.
+copies the image twice. It gets only the unusual files, which are first checked here, because Pillow
+hides the decoder's warnings.
 """
 
 from __future__ import annotations

@@ -226,7 +226,7 @@ class TarReader(FileReader):
 
 
 def _extent_of(member: tarfile.TarInfo, earlier: dict[str, Extent]) -> Extent:
-    """Where a member's bytes lie. A link has those of an ``earlier`` member, or else none."""
+    """Where a member's bytes lie. A link gives its target's, if that is an ``earlier`` member."""
     if member.issparse():
         raise tarfile.ReadError(f"{member.name} is stored without its zeros: omit --sparse")
     if member.isfile():

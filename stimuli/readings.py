@@ -41,7 +41,7 @@ class Reading:
         self.fault: str | None = None
 
     def fetch(self, source: Callable[[int], Stored]) -> int:
-        """Returns the bytes that it now holds."""
+        """Read the stored image, and return its size in bytes."""
         try:
             self._stored = source(self.index)
         except ImageError as error:
@@ -51,7 +51,7 @@ class Reading:
         return self._stored.size
 
     def decode(self) -> int:
-        """Returns the pixels that it now holds."""
+        """Decode the image, and return its number of pixels."""
         if self.fault is not None:
             return 0
         try:
@@ -87,7 +87,7 @@ def in_groups(source: Callable[[int], Stored], indices: Iterable[int]) -> Iterat
 def _groups(
     readings: Iterable[Reading], step: Callable[[Reading], int], most: int
 ) -> Iterator[list[Reading]]:
-    """Take a step with each. A group ends when what the steps return has come to ``most``."""
+    """Apply ``step`` to each reading. A group ends when the steps' results add up to ``most``."""
     group, held = [], 0
     for reading in readings:
         group.append(reading)

@@ -49,7 +49,7 @@ class Tiff:
         self._pillow: Image.Image | None = None
         self._volumes: dict[int, np.ndarray] = {}
         pages, layout = self._tiff.pages, self._tiff.tiff
-        # tifffile only logs a broken chain of pages, and gives those before the break.
+        # tifffile only logs a broken chain of pages, and gives the pages before the break.
         file.seek(pages.next_page_offset or 0)
         if struct.unpack(layout.offsetformat, file.read(layout.offsetsize))[0] or not len(pages):
             raise damaged(f"it is cut off after {len(pages)} of its pages")
@@ -156,7 +156,7 @@ class Tiff:
                 raise damaged("its compressed pixels do not end where they should")
 
     def _pillow_page(self, number: int) -> Image.Image:
-        if self._pillow is None:  # kept open, since it finds a page by walking those before it
+        if self._pillow is None:  # kept open, since it finds a page by walking from the first
             self._pillow = Image.open(self._file, formats=["TIFF"])
         self._pillow.seek(number)
         return self._pillow

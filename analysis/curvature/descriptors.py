@@ -17,7 +17,7 @@ from stimuli.tables import TableError, read_columns
 SHAPES = 362
 MOST_ELEMENTS = 64
 MOST_BYTES = 5_000_000
-#: Squashed curvatures that part concavities from broad convexities, and those from projections.
+#: Squashed curvatures that part concavities from broad convexities, and these from projections.
 KINDS = 0.0, 0.3
 #: In degrees of turning: a stretch with less is a mere transition, and a broad arc is cut so long.
 LEAST_TURN, ARC_TURN = 15, 45
@@ -52,7 +52,7 @@ class Descriptors(NamedTuple):
 
 @functools.cache
 def from_outlines() -> Descriptors:
-    """Our own elements for the 362 shapes, from their outlines alone.
+    """Our elements for the 362 shapes, from their outlines alone.
 
     Curvature is squashed to tanh(curvature / 4), in the units of the control points. The outline
     is cut wherever that crosses 0 or 0.3, and stretches that turn by under 15 degrees are dropped.

@@ -93,12 +93,28 @@ def test_a_harmless_warning_changes_nothing_and_hides_no_damage(tmp_path, pictur
         read(tmp_path, zeroed(content))
 
 
-@pytest.mark.parametrize("compression", ["jpeg", "tiff_adobe_deflate"])
-def test_a_compressed_tiff_with_a_zeroed_block(tmp_path, compression):
-    content = encoded(NOISE, format="TIFF", compression=compression, strip_size=20_000)
+def test_a_jpeg_within_a_tiff_with_a_zeroed_block(tmp_path):
+    content = encoded(NOISE, format="TIFF", compression="jpeg", strip_size=20_000)
     np.testing.assert_array_equal(read(tmp_path, content), Image.open(io.BytesIO(content)))
     with pytest.raises(ImageError, match="damaged"):
         read(tmp_path, zeroed(content, 1500))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"format": "PNG"},
+        {"format": "TIFF", "compression": "tiff_adobe_deflate", "strip_size": 20_000},
+    ],
+    ids=["PNG", "Deflate"],
+)
+def test_a_zeroed_block_that_only_a_checksum_shows(tmp_path, form):
+    """Zeros sometimes decode to enough rows, and Pillow then stops before the checksum."""
+    content = encoded(PICTURES["smooth"], **form)
+    np.testing.assert_array_equal(read(tmp_path, content), PICTURES["smooth"])
+    for start in range(18_000, min(28_000, len(content) - 600), 100):
+        with pytest.raises(ImageError, match="damaged"):
+            read(tmp_path, zeroed(content, start))
 
 
 def test_scan_lists_damaged_files_and_the_other_commands_stop(cli, small_file):
@@ -113,15 +129,6 @@ def test_scan_lists_damaged_files_and_the_other_commands_stop(cli, small_file):
         for file in "zeroed.jpg", "cut.tif":
             said = cli(command, f"in/{file}", "--weights", small_file, status=1)
             assert file in said and "damaged" in said
-
-
-def test_a_png_with_a_zeroed_block(tmp_path):
-    # Pillow stops once it has every row, and so never comes to the checksums at the end.
-    picture = Image.fromarray(pixels(96, 128) // 64 * 64)
-    content = encoded(picture, "L", "PNG")
-    for start in range(200, len(content) - 200, 100):
-        with pytest.raises(ImageError, match="damaged"):
-            read(tmp_path, zeroed(content, start, 64))
 
 
 @pytest.mark.parametrize(
