@@ -90,19 +90,21 @@ def refuse_damaged(content: bytes) -> None:
 
 def _essential_parts(content: bytes) -> list[tuple[bytes, bytes]]:
     """The first image's tables, frame and scans: each segment, and any compressed data after it."""
-    parts, is_sequential = [], False
+    parts, is_sequential, in_header = [], False, True
     match = _MARKER.search(content)
     while match and (marker := match[0][1]) != _END:
         start = match.start()
         end = start + 2 + int.from_bytes(content[start + 2 : start + 4])
         segment, match = content[start:end], _MARKER.search(content, end)
         is_sequential |= marker in _SEQUENTIAL_FRAMES
-        if marker == _SCAN:
-            if is_sequential:  # three bytes that are not used then, and that some phones leave 0
-                segment = segment[:-3] + bytes([0, 63, 0])
-            parts.append((segment, content[end : match.start() if match else None]))
-        elif marker < 0xE0:  # not an application's segment, or a comment
-            parts.append((segment, b""))
+        in_header &= marker != _SCAN
+        if marker == _SCAN and is_sequential:
+            segment = segment[:-3] + bytes([0, 63, 0])  # not used then, and some phones write 0
+        elif marker >= 0xE0:  # an application's segment, or a comment
+            segment = b""
+        # Bytes between later segments are kept: they may be a scan that has lost its header.
+        data = b"" if in_header else content[end : match.start() if match else None]
+        parts.append((segment, data))
     return parts
 
 

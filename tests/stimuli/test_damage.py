@@ -83,6 +83,12 @@ def test_zeros_in_place_of_a_jpegs_last_data_are_no_padding(tmp_path, picture):
         read(tmp_path, zeroed(content, len(content) - 2 - 512))
 
 
+def test_a_progressive_jpeg_that_lost_the_header_of_its_last_scan(tmp_path):
+    content = encoded(NOISE, progressive=True)
+    with pytest.raises(ImageError, match="damaged"):
+        read(tmp_path, zeroed(content, content.rindex(b"\xff\xda")))
+
+
 @pytest.mark.parametrize("change", HARMLESS)
 @pytest.mark.parametrize("picture", PICTURES)
 def test_a_harmless_warning_changes_nothing_and_hides_no_damage(tmp_path, picture, change):
