@@ -5,6 +5,7 @@
 The definitions of both networks are written out here, apart from the code under test.
 """
 
+import dataclasses
 import os
 import subprocess
 import tempfile
@@ -23,7 +24,11 @@ SAMPLES = 1500  # values kept of each layer
 
 
 def seeded(architecture):
-    return caffemodels.with_biases(weights.untrained(architecture, seed=7))
+    """Its scores are a few units apart. Hundreds apart, any softmax would give one class all."""
+    model = caffemodels.with_biases(weights.untrained(architecture, seed=7))
+    *below, scores, softmax = model.layers
+    scores = dataclasses.replace(scores, weights=scores.weights / 64, bias=scores.bias / 64)
+    return dataclasses.replace(model, layers=(*below, scores, softmax))
 
 
 def image(size):

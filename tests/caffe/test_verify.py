@@ -6,6 +6,7 @@ import pytest
 
 import alexnet_np
 import weights
+from alexnet_np.operations.connected import Softmax
 from tests import caffemodels
 from tests.support import need
 
@@ -51,6 +52,34 @@ def test_it_fails_for_a_wrong_lrn_constant(seeded, wrong):
     )
     failed, names = status(dataclasses.replace(seeded, layers=layers))
     assert failed and names[0] == "norm2"
+
+
+@pytest.fixture
+def wrong_softmax(monkeypatch):
+    """Its temperature is 1% off, which a softmax that gives all to one class would hide."""
+    right = Softmax.forward
+
+    def forward(self, *geometry):
+        step = right(self, *geometry)
+
+        def wrong_step(calls, out, last, scores):
+            calls.run()
+            step(calls, out, last, scores * np.float32(1.01))
+
+        return wrong_step
+
+    monkeypatch.setattr(Softmax, "forward", forward)
+
+
+def test_it_fails_for_a_wrong_softmax(seeded, wrong_softmax):
+    assert status(seeded) == (1, ["prob"])
+
+
+@pytest.mark.slow
+def test_it_fails_for_a_wrong_softmax_against_live_caffe(caffe, seeded, wrong_softmax, tmp_path):
+    file = caffemodels.write(seeded, tmp_path / "seeded.caffemodel", legacy=True)
+    errors = verify.live_errors(file, (227, 227))
+    assert [name for name, error in errors.items() if error > verify.TOLERANCE] == ["prob"]
 
 
 @pytest.mark.slow
