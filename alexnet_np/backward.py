@@ -35,14 +35,14 @@ _GROUP_IMAGES = 256
 def gradient(plan: Plan, images: np.ndarray, unit: int) -> np.ndarray:
     """(N, 3, H, W) for a unit in the one cell that ``plan`` computes of its last layer."""
     trip, whole = RoundTrip(plan, Rule.GRADIENT), Window(*map(range, images.shape[2:]))
-    found = np.zeros((len(images), 3, *whole.size), np.float32)
+    slopes = np.zeros((len(images), 3, *whole.size), np.float32)
 
     def run(part: slice) -> None:
         pictures = trip.run(Maps(images[part], whole), unit)
-        found[part, :, *plan.image.within(whole)] = pictures
+        slopes[part, :, *plan.image.within(whole)] = pictures
 
     threads.each(run, threads.chunks(len(images), trip.group_size))
-    return found
+    return slopes
 
 
 class Deconv:
@@ -93,11 +93,11 @@ class Deconv:
         """A unit's spans along an axis, and a key that is the same for spans that are alike."""
         if (length, index) not in self._axes:
             chain = self._chain
-            found = spans(chain, length, {chain[-1].name: range(index, index + 1)})
+            cells = spans(chain, length, {chain[-1].name: range(index, index + 1)})
             # They differ only where the image's edge clips them.
-            offsets = [y.offset(found[y.name], found[x.name]) for y in chain for x in y.sources]
-            key = np.array([*map(len, found.values()), *offsets]).tobytes()
-            self._axes[length, index] = found, key
+            offsets = [y.offset(cells[y.name], cells[x.name]) for y in chain for x in y.sources]
+            key = np.array([*map(len, cells.values()), *offsets]).tobytes()
+            self._axes[length, index] = cells, key
         return self._axes[length, index]
 
 
@@ -121,7 +121,7 @@ class RoundTrip:
 
     def __init__(self, plan: Plan, rule: Rule) -> None:
         self.plan, self.rule = plan, rule
-        kept = [plan.chain[-1], *(own.source for own in plan.chain if own.looks_back(rule))]
+        kept = [plan.chain[-1], *(layer.source for layer in plan.chain if layer.looks_back(rule))]
         self._schedule = Schedule(plan, kept)
         signals = 2 * 4 * max(map(plan.floats, plan.chain))
         self.image_bytes = self._schedule.image_bytes + signals
@@ -136,34 +136,36 @@ class RoundTrip:
         response = np.maximum(responses[chosen], np.float32(top.floor))
         start[chosen] = 1 if self.rule is Rule.GRADIENT else response
         signals, pictures = _Signals({top.name: Maps(start, windows[top.name])}), None
-        for own in reversed(self.plan.chain):
-            below, seen = own.source, None
-            if own.looks_back(self.rule):
+        for layer in reversed(self.plan.chain):
+            below, seen = layer.source, None
+            if layer.looks_back(self.rule):
                 seen = Maps(held[below.holder.name], windows[below.name], below.floor)
-            signal = signals.take(own.name).fitted(windows[own.name], signals.room)
-            sent = own.backward(signal, Descent(self.rule, windows[below.name], seen, signals.room))
+            signal = signals.take(layer.name).padded(windows[layer.name], signals.room)
+            sent = layer.backward(
+                signal, Descent(self.rule, windows[below.name], seen, signals.room)
+            )
             if sent is None:
-                raise self._overflow(own)
-            if own.reads_images:
-                pictures = self._add_pictures(own, sent, pictures)
-            elif not all(signals.send(x, sent, windows[x.name]) for x in own.sources):
-                raise self._overflow(own)
+                raise self._overflow(layer)
+            if layer.reads_images:
+                pictures = self._add_pictures(layer, sent, pictures)
+            elif not all(signals.send(x, sent, windows[x.name]) for x in layer.sources):
+                raise self._overflow(layer)
         assert pictures is not None
         return pictures
 
-    def _add_pictures(self, own: Operation, sent: Maps, so_far: np.ndarray | None) -> np.ndarray:
-        if so_far is None and own is self.plan.chain[0]:  # the image's only reader
+    def _add_pictures(self, layer: Operation, sent: Maps, so_far: np.ndarray | None) -> np.ndarray:
+        if so_far is None and layer is self.plan.chain[0]:  # the image's only reader
             return sent.values
         if so_far is None:
             so_far = np.zeros((len(sent.values), 3, *self.plan.image.size), np.float32)
         with np.errstate(over="ignore"):
             so_far[:, :, *sent.window.within(self.plan.image)] += sent.values
         if not np.isfinite(so_far).all():
-            raise self._overflow(own)
+            raise self._overflow(layer)
         return so_far
 
-    def _overflow(self, own: Operation) -> Exception:
-        return overflow_error(f"{self.rule.value} through {own.name}")
+    def _overflow(self, layer: Operation) -> Exception:
+        return overflow_error(f"{self.rule.value} through {layer.name}")
 
 
 class _Signals:
@@ -181,7 +183,7 @@ class _Signals:
 
     def room(self, shape: tuple[int, ...]) -> np.ndarray:
         busy = [*self._in_hand, *(signal.values for signal in self._waiting.values())]
-        taken = {slot for slot, own in self._buffers.items() if any(own is x for x in busy)}
+        taken = {slot for slot, buffer in self._buffers.items() if any(buffer is x for x in busy)}
         slot = next(slot for slot in itertools.count() if slot not in taken)
         self._buffers[slot] = scratch(f"signal {slot}", shape)
         self._in_hand.append(self._buffers[slot])
@@ -193,7 +195,7 @@ class _Signals:
         if earlier is None:
             self._waiting[target.name] = signal
             return True
-        terms = earlier.fitted(window, self.room), signal.fitted(window, self.room)
+        terms = earlier.padded(window, self.room), signal.padded(window, self.room)
         total = self.room((len(signal.values), *window.size, round_up(target.units, LANES)))
         self._waiting[target.name] = Maps(total, window)
         return add_maps(*terms, total)

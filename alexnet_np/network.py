@@ -618,6 +618,11 @@ class Network:
         if 0 in self.map_size(layer, size):
             least = next(n for n in itertools.count(1) if architecture.lengths(chain, n)[layer])
             raise InputError(f"expected at least {least} x {least} pixels for {layer}, {given}")
+        if not misfits[0].joins:
+            raise InputError(
+                f"expected a size at which the file pads {misfits[0].name} as it does at {side} x"
+                f" {side} pixels, {given}: state that size in the preprocessing, and load it again"
+            )
         raise InputError(
             f"expected a size at which the maps that {misfits[0].name} adds are alike, such as"
             f" {side} x {side} pixels, {given}"

@@ -7,6 +7,7 @@ from .graph import BUILT_IN, Graph
 from .layers import (
     LRN,
     AveragePool,
+    BlurPool,
     Convolution,
     GlobalAveragePool,
     InnerProduct,
@@ -32,8 +33,8 @@ from .sources import load, read_caffemodel
 
 __all__ = [
     "BUILT_IN", "FETCHABLE", "FILES", "LRN", "NETWORKS", "TRAINED_CAFFENET", "AveragePool",
-    "Convolution", "DownloadError", "GlobalAveragePool", "Graph", "InnerProduct", "Layer",
-    "MaxPool", "Preprocessing", "ReLU", "Softmax", "Sum", "UnsupportedLayerError", "WeightsError",
-    "cache_folder", "class_names", "class_names_for", "control_of", "fetch", "fetch_with_hash",
-    "is_trained_caffenet", "lesion", "load", "read_caffemodel", "untrained",
+    "BlurPool", "Convolution", "DownloadError", "GlobalAveragePool", "Graph", "InnerProduct",
+    "Layer", "MaxPool", "Preprocessing", "ReLU", "Softmax", "Sum", "UnsupportedLayerError",
+    "WeightsError", "cache_folder", "class_names", "class_names_for", "control_of", "fetch",
+    "fetch_with_hash", "is_trained_caffenet", "lesion", "load", "read_caffemodel", "untrained",
 ]  # fmt: skip

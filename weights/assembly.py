@@ -5,13 +5,23 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import WeightsError
 from .graph import DEFAULT_RESIZE
-from .layers import DATA, AveragePool, Convolution, GlobalAveragePool, InnerProduct, Layer, MaxPool
+from .layers import (
+    DATA,
+    AveragePool,
+    BlurPool,
+    Convolution,
+    GlobalAveragePool,
+    InnerProduct,
+    Layer,
+    MaxPool,
+)
 from .preprocessing import Preprocessing
 
 
@@ -23,6 +33,7 @@ class Contents:
         layers, input_size, mean, resize, notes, aliases: as in ``Graph``.
         besides: all that decides the responses and that the file's own hash does not stand for.
         obstacle: why the layers end early, if they do.
+        link: the name of the file that has its companion files beside it, if it needs any.
     """
 
     layers: tuple[Layer, ...]
@@ -33,6 +44,7 @@ class Contents:
     aliases: Mapping[str, str] = field(default_factory=dict)
     besides: str = ""
     obstacle: str | None = None
+    link: Path | None = None
 
 
 class Assembly:
@@ -144,10 +156,10 @@ def side_after(layer: Layer, side: int) -> int:
     """The side of a layer's maps, from that of the maps that it reads."""
     if isinstance(layer, InnerProduct | GlobalAveragePool):
         return 1
-    if not isinstance(layer, Convolution | MaxPool | AveragePool):
+    if not isinstance(layer, Convolution | MaxPool | AveragePool | BlurPool):
         return side
     room = side + 2 * layer.pad - layer.kernel
-    if isinstance(layer, Convolution) or layer.round_down:
+    if isinstance(layer, Convolution | BlurPool) or layer.round_down:
         return room // layer.stride + 1
     steps = -(-room // layer.stride)
     return steps if steps * layer.stride >= side + layer.pad else steps + 1

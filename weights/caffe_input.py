@@ -13,6 +13,7 @@ from .assembly import Assembly
 from .errors import WeightsError
 from .graph import CAFFE_INPUT_SIZE, CAFFE_MEAN
 from .layers import InnerProduct
+from .links import names_of
 from .preprocessing import LARGEST_SIZE, Preprocessing
 from .schema import blob_message, blob_values
 
@@ -27,8 +28,8 @@ def declared_input(
     assembly: Assembly,
     path: Path,
     stated: Preprocessing | None,
-) -> tuple[Preprocessing, int, tuple[str, ...]]:
-    """The preprocessing, the input size, and notes on whatever stands in for a declaration.
+) -> tuple[Preprocessing, int, tuple[str, ...], Path | None]:
+    """The preprocessing, the input size, notes on what stands in, and ``Contents.link``.
 
     ``feed`` is the data layer and which of its tops holds the images. ``stated`` comes first.
     """
@@ -45,13 +46,13 @@ def declared_input(
     if stated:
         if stated.sd is None and stated.white == 255:
             stated = dataclasses.replace(stated, sd=sd)
-        return dataclasses.replace(stated, size=None), size, tuple(notes)
-    mean, note = _mean(declared, path)
+        return dataclasses.replace(stated, size=None), size, tuple(notes), None
+    mean, note, link = _mean(declared, path)
     try:
         preprocessing = Preprocessing(mean, sd, order="bgr", white=255)
     except WeightsError:
         raise WeightsError(f"declares the mean {mean}, which is no colour. {_GIVE_MEAN}") from None
-    return preprocessing, size, (*notes, note) if note else tuple(notes)
+    return preprocessing, size, (*notes, note) if note else tuple(notes), link
 
 
 def _declarations(net: Any, feed: tuple[Any, int] | None) -> dict[str, Any]:
@@ -98,20 +99,25 @@ def _size_that_fits(assembly: Assembly) -> int:
     )
 
 
-def _mean(declared: dict[str, Any], path: Path) -> tuple[tuple[float, ...], str | None]:
+def _mean(
+    declared: dict[str, Any], path: Path
+) -> tuple[tuple[float, ...], str | None, Path | None]:
+    """The mean colour, a note on it, and the name of ``path`` that has the mean_file beside it."""
     if "mean_value" in declared:
-        return tuple(declared["mean_value"]), None
+        return tuple(declared["mean_value"]), None, None
     stand_in = "so ImageNet's mean colour (BGR 104.0, 116.7, 122.7) stands in"
     if "mean_file" in declared:
-        name, folder = Path(os.fsdecode(declared["mean_file"])), path.resolve().parent
-        for place in folder / name, folder / name.name:
-            if os.path.isfile(place):
-                return _mean_colour(place), f"The mean colour is that of the image {place}."
+        name = Path(os.fsdecode(declared["mean_file"]))
+        for link in names_of(path):
+            for place in link.parent / name, link.parent / name.name:
+                if os.path.isfile(place):
+                    note = f"The mean colour is that of the image {place}."
+                    return _mean_colour(place), note, link
         lack = f"The mean_file {str(name)!r} is not beside the snapshot"
-        return CAFFE_MEAN, f"{lack}, {stand_in}. {_GIVE_MEAN}"
+        return CAFFE_MEAN, f"{lack}, {stand_in}. {_GIVE_MEAN}", None
     if declared.get("transforms"):
-        return (0, 0, 0), f"The snapshot removes no mean, so the blank is black. {_GIVE_MEAN}"
-    return CAFFE_MEAN, f"The file declares no mean, {stand_in}. {_GIVE_MEAN}"
+        return (0, 0, 0), f"The snapshot removes no mean, so the blank is black. {_GIVE_MEAN}", None
+    return CAFFE_MEAN, f"The file declares no mean, {stand_in}. {_GIVE_MEAN}", None
 
 
 def _mean_colour(place: Path) -> tuple[float, ...]:

@@ -51,15 +51,18 @@ def read_caffe(path: Path, stated: Preprocessing | None, sha256: Callable[[], st
         cause = "holds no layers: it is not a trained .caffemodel"
         raise WeightsError(f"cannot be used: {obstacle}" if obstacle else cause)
     notes: tuple[str, ...] = ()
+    link = None
     if not stated and sha256() in (*TRAINED_CAFFENET, FILES["alexnet"][1]):
         preprocessing, size = CAFFE, CAFFE_INPUT_SIZE  # their mean_file is ImageNet's
     else:
-        preprocessing, size, notes = declared_input(net, reader.feed, reader.assembly, path, stated)
+        preprocessing, size, notes, link = declared_input(
+            net, reader.feed, reader.assembly, path, stated
+        )
     # Results from files that come to these values carry the file's own hash.
     usual = (preprocessing, size) == (CAFFE, CAFFE_INPUT_SIZE)
     besides = "" if usual else str(dataclasses.replace(preprocessing, size=size))
     contents = reader.assembly.finish(preprocessing, size)
-    return dataclasses.replace(contents, notes=notes, besides=besides, obstacle=obstacle)
+    return dataclasses.replace(contents, notes=notes, besides=besides, obstacle=obstacle, link=link)
 
 
 class _Reader:

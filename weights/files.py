@@ -12,6 +12,7 @@ from .assembly import Contents
 from .caffemodel import read_caffe
 from .errors import WeightsError
 from .onnx_file import read_onnx
+from .pickles import conversion_advice
 from .preprocessing import Preprocessing
 from .state_dict import read_state_dict
 
@@ -34,7 +35,7 @@ _IMPOSTORS = {
 def read_file(
     path: Path, stated: Preprocessing | None, sha256: str | None = None
 ) -> tuple[Contents, str]:
-    """A file's network and the file's hash, which is made here unless it is known."""
+    """A file's network and the file's hash, which is made here unless it is a published one."""
     try:
         before = path.stat()
         kind = _kind(path)
@@ -43,7 +44,7 @@ def read_file(
         with ThreadPoolExecutor(1) as hasher:  # it takes as long as parsing, and frees the GIL
             digest = hasher.submit(lambda: sha256 or _hash(path))
             if kind == ".safetensors":
-                contents = read_state_dict(path, stated)
+                contents = read_state_dict(path, stated, published=sha256 is not None)
             elif kind == ".onnx":
                 contents = read_onnx(path, stated)
             else:
@@ -71,14 +72,7 @@ def _kind(path: Path) -> str:
     if re.match(_SAFETENSORS, start):
         return ".safetensors"
     if re.match(_PICKLE, start):
-        target = path.with_name(f"{path.stem}-converted.safetensors")
-        raise WeightsError(
-            "is a pickle, as PyTorch saves them, and opening one can run code. Convert its state"
-            " dict where PyTorch is installed:\n"
-            "  import torch, safetensors.torch\n"
-            "  safetensors.torch.save_file({k: v.contiguous() for k, v in"
-            f" torch.load({str(path)!r}, 'cpu', weights_only=True).items()}}, {str(target)!r})"
-        )
+        raise WeightsError(conversion_advice(path))
     for pattern, cause in _IMPOSTORS.items():
         if re.match(pattern, start):
             raise WeightsError(cause)

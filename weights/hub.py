@@ -83,5 +83,5 @@ def download(wanted: HubFile) -> Path:
 def _in_cache(wanted: HubFile) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(wanted.repository, wanted.file, revision=wanted.revision)
-    return Path(found) if isinstance(found, str) else None
+    path = try_to_load_from_cache(wanted.repository, wanted.file, revision=wanted.revision)
+    return Path(path) if isinstance(path, str) else None

@@ -123,7 +123,14 @@ class _Weighted(_Layer):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Convolution(_Weighted):
+class _Sliding(_Layer):
+    #: Set where a file pads otherwise at other sizes: the side of the map below, modulo the stride,
+    #: at which ``pad`` is right. Other maps are refused. It changes no response, and so no hash.
+    remainder: int | None = field(default=None, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Convolution(_Weighted, _Sliding):
     """A bank of square filters, each slid over the maps below.
 
     Attributes:
@@ -168,7 +175,7 @@ class InnerProduct(_Weighted):
 
 
 @dataclass(frozen=True, repr=False)
-class MaxPool(_Layer):
+class MaxPool(_Sliding):
     """The maximum over square windows. As in Caffe, the last window may hang over the edge.
 
     Attributes:
@@ -192,7 +199,7 @@ class MaxPool(_Layer):
 
 
 @dataclass(frozen=True, repr=False)
-class AveragePool(_Layer):
+class AveragePool(_Sliding):
     """The mean over square windows. The defaults are those of Caffe's AVE.
 
     Attributes:
@@ -212,6 +219,36 @@ class AveragePool(_Layer):
         super().__post_init__()
         self._check_integers(kernel=1, stride=1, pad=0)
         self._check_flags("round_down", "count_padding")
+
+
+@dataclass(frozen=True, repr=False)
+class BlurPool(_Sliding):
+    """A binomial blur, sampled at a stride (Zhang, ICML 2019). The map is mirrored at its edges.
+
+    Attributes:
+        name: the layer's name.
+        kernel: the side of the filter, which is odd. 3 gives (1, 2, 1) / 4 along each axis.
+        stride: the step between windows.
+        inputs, held: as for every ``Layer``.
+    """
+
+    kernel: int = 3
+    stride: int = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_integers(kernel=1, stride=1)
+
+    @property
+    def pad(self) -> int:
+        """The mirrored cells around the map below."""
+        return self.kernel // 2
+
+    @property
+    def taps(self) -> np.ndarray:
+        """The filter along one axis."""
+        order = self.kernel - 1
+        return np.array([math.comb(order, n) / 2**order for n in range(self.kernel)], np.float32)
 
 
 @dataclass(frozen=True, repr=False)
@@ -285,6 +322,6 @@ class Softmax(_Layer):
 #: reads: "data" is the image, and none means the layer before. ``held`` has pairs of a unit and the
 #: constant that it gives at every position, as ``lesion`` sets them.
 Layer = (
-    Convolution | InnerProduct | MaxPool | AveragePool | GlobalAveragePool | Sum | LRN | ReLU
-    | Softmax
+    Convolution | InnerProduct | MaxPool | AveragePool | BlurPool | GlobalAveragePool | Sum | LRN
+    | ReLU | Softmax
 )  # fmt: skip

@@ -13,6 +13,7 @@ from .layers import (
     DATA,
     LRN,
     AveragePool,
+    BlurPool,
     Convolution,
     GlobalAveragePool,
     InnerProduct,
@@ -22,7 +23,7 @@ from .layers import (
     Sum,
 )
 
-_POOLS = MaxPool | AveragePool | GlobalAveragePool
+_POOLS = MaxPool | AveragePool | BlurPool | GlobalAveragePool
 #: Programs and results of version 0.2 call a ResNet's head fc1000, however many units it has.
 FORMER_NAMES = {"fc1000": "fc", "fc1000_relu": "fc_relu"}
 

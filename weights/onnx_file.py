@@ -7,10 +7,10 @@ reason why it cannot be had. So whatever lies below an operator that we lack can
 from __future__ import annotations
 
 import collections
-import copy
 import dataclasses
 import hashlib
 import itertools
+import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from .layers import (
     DATA,
     LRN,
     AveragePool,
+    BlurPool,
     Convolution,
     GlobalAveragePool,
     InnerProduct,
@@ -32,6 +33,7 @@ from .layers import (
     Softmax,
     Sum,
 )
+from .links import link_beside
 from .naming import FORMER_NAMES, caffe_names
 from .onnx_lrn import attributes, spelt_out_lrn
 from .parameters import all_finite, seal
@@ -53,7 +55,8 @@ class _Output(NamedTuple):
     layer: str
     side: int
     flat: bool = False  # (N, features), and not (N, C, side, side)
-    pad: int = 0  # zeros that a Pad node has put around it
+    pad: int = 0  # cells that a Pad node has put around it
+    mirrored: bool = False  # whether those mirror the map; otherwise they are zeros
     private: bool = True  # whether only one node uses these values, so that they may be rescaled
 
 
@@ -79,7 +82,7 @@ def read_onnx(path: Path, stated: Preprocessing | None) -> Contents:
         raise WeightsError(
             f"does not say what input it expects: state its preprocessing as {FORMS}"
         )
-    reader = _Reader(model, path.resolve().parent, stated.size)
+    reader = _Reader(model, path, stated.size)
     obstacle = reader.read()
     if not reader.assembly.layers:
         raise WeightsError(f"cannot be used: {obstacle or 'it holds no layers'}")
@@ -92,6 +95,7 @@ def read_onnx(path: Path, stated: Preprocessing | None) -> Contents:
         aliases=_aliases(model.graph, contents.layers, complete=not obstacle),
         besides=f"{dataclasses.replace(stated, size=reader.size)} {reader.external.hexdigest()}",
         obstacle=obstacle,
+        link=reader.link,
     )
 
 
@@ -116,8 +120,9 @@ def _aliases(graph: Any, layers: tuple[Layer, ...], complete: bool) -> dict[str,
 
 
 class _Reader:
-    def __init__(self, model: Any, folder: Path, size: int | None) -> None:
-        self.graph, self.folder, self.assembly = model.graph, folder, Assembly()
+    def __init__(self, model: Any, path: Path, size: int | None) -> None:
+        self.graph, self.path, self.assembly = model.graph, path, Assembly()
+        self.link: Path | None = None  # the name of the file that has its external data beside it
         self.opsets = {entry.domain: entry.version for entry in model.opset_import}
         self.external = hashlib.sha256()  # of the parameters that lie in other files
         self.makers = {name: node for node in self.graph.node for name in node.output}
@@ -181,7 +186,11 @@ class _Reader:
             return self._sum(*given)
         if not isinstance(first, _Output) or any(isinstance(value, _Output) for value in others):
             raise WeightsError(f"the operator {kind}, which is implemented for constants only")
-        if first.pad and kind not in ("Conv", "AveragePool"):
+        if kind == "BatchNormalization" and any(node.output[1:]):
+            settings["training_mode"] = 1  # as opsets before 14 say it
+        if first.mirrored and kind == "Conv":
+            return self._blur(settings, *given)
+        if first.mirrored or (first.pad and kind not in ("Conv", "AveragePool")):
             raise WeightsError(f"the operator {kind} after Pad, which is not implemented")
         return _OPERATORS[kind](self, kind, settings, *given)
 
@@ -193,24 +202,41 @@ class _Reader:
         return value if isinstance(value, np.ndarray) else None
 
     def _array(self, tensor: Any) -> np.ndarray:
-        from onnx import checker, external_data_helper, numpy_helper
+        from onnx import TensorProto, numpy_helper
 
-        outside = external_data_helper.uses_external_data(tensor)
-        place = {entry.key: entry.value for entry in tensor.external_data}.get("location")
+        outside = tensor.data_location == TensorProto.EXTERNAL
+        entries = {entry.key: entry.value for entry in tensor.external_data}
         try:
-            # A copy, so that the model does not come to hold the external data as well.
-            values = numpy_helper.to_array(
-                copy.copy(tensor) if outside else tensor, str(self.folder)
-            )
-        except (ValueError, TypeError, KeyError, OSError, checker.ValidationError) as error:
+            if outside:  # in another tensor, so that the model does not hold the data as well
+                content = self._external_bytes(entries)
+                tensor = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=content)
+            values = numpy_helper.to_array(tensor)
+        except (ValueError, TypeError, KeyError, OSError) as error:
             if outside:
                 raise WeightsError(
-                    f"keeps its parameters in {place!r}, which must lie whole beside it ({error})"
+                    f"keeps its parameters in {entries.get('location')!r}, which must lie whole"
+                    f" beside it ({error})"
                 ) from None
             raise WeightsError(f"is damaged: the tensor {tensor.name!r} ({error})") from None
         if outside:
             self.external.update(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
         return values
+
+    def _external_bytes(self, entries: dict[str, str]) -> bytes:
+        """onnx would read them too, but it refuses every link."""
+        location = entries["location"]
+        if Path(location).anchor or ".." in Path(os.path.normpath(location)).parts:
+            raise ValueError("that is outside its folder")
+        self.link = self.link or link_beside(self.path, location)
+        if not (self.link and (data := self.link.parent / os.path.normpath(location)).is_file()):
+            raise ValueError("there is no such file")
+        start, size = int(entries.get("offset", 0)), data.stat().st_size
+        length = int(entries.get("length", size - start))
+        if not 0 <= start <= start + length <= size:
+            raise ValueError("it is cut off")
+        with open(data, "rb") as file:
+            file.seek(start)
+            return file.read(length)
 
     def _evaluate(self, node: Any) -> np.ndarray:
         from onnx.reference import ReferenceEvaluator
@@ -250,7 +276,22 @@ class _Reader:
         whole = (kernel, pad, groups) == (x.side, 0, 1) and x.layer != DATA
         if whole and (kernel > 3 or not self._has_map(below)):  # as timm writes VGG's fc6 and fc7
             return self._add(InnerProduct("", filters.reshape(len(filters), -1), bias), x)
-        return self._add(Convolution("", filters, bias, stride, pad, groups), x)
+        remainder = x.side % stride if _pads_by_size(settings) else None
+        return self._add(
+            Convolution("", filters, bias, stride, pad, groups, remainder=remainder), x
+        )
+
+    def _blur(self, settings: dict, x: _Output, filters: np.ndarray, bias: Any = None) -> _Output:
+        """A convolution of mirrored maps, as anti-aliased networks have."""
+        kernel, stride, *pads = _window(settings, filters.shape[2:], x.side + 2 * x.pad)
+        layer, channels = BlurPool("", kernel, stride), self.assembly.channels(x.layer)
+        binomial = np.tile(np.outer(layer.taps, layer.taps), (channels, 1, 1, 1))
+        fits = kernel == 2 * x.pad + 1 and not (
+            any(pads) or _pads_by_size(settings) or np.any(bias)
+        )
+        if not (fits and np.array_equal(filters, binomial)):
+            raise WeightsError("a Pad that reflects, which is implemented for a binomial blur only")
+        return self._add(layer, x)
 
     def _has_map(self, layer: Layer | None) -> bool:
         while isinstance(layer, ReLU):
@@ -273,7 +314,7 @@ class _Reader:
 
     def _pooling(self, kind: str, settings: dict, x: _Output) -> _Output:
         kernel, stride, pad, after = _window(settings, settings["kernel_shape"], x.side + 2 * x.pad)
-        round_down = not settings.get("ceil_mode")
+        round_down = not settings.get("ceil_mode") or settings.get("auto_pad") == b"VALID"
         counted = bool(settings.get("count_include_pad"))
         if (kernel, stride, pad, after, x.pad) == (1, 1, 0, 0, 0):  # adaptive, at its own size
             return x
@@ -282,12 +323,16 @@ class _Reader:
         layer: MaxPool | AveragePool = MaxPool("", kernel, stride, pad, round_down)
         if kind == "AveragePool":
             layer = AveragePool("", kernel, stride, pad + x.pad, round_down, counted or x.pad > 0)
+        if _pads_by_size(settings):
+            layer = dataclasses.replace(layer, remainder=x.side % stride)
         if after == pad:
             return self._add(layer, x)
         # Converters from Caffe round up by padding the far side.
         side = (x.side + pad + after - kernel) // stride + 1
         for same in layer, dataclasses.replace(layer, round_down=False):
             if round_down and not (counted or x.pad) and side_after(same, x.side) == side:
+                if same.round_down or after != pad + stride - 1:  # it agrees at this size only
+                    same = dataclasses.replace(same, remainder=x.side % stride)
                 return self._add(same, x)
         raise WeightsError("more padding on one side than the other, which is not implemented")
 
@@ -320,12 +365,14 @@ class _Reader:
         self, _: str, settings: dict, x: _Output, pads: Any = None, value: Any = 0, axes: Any = None
     ) -> _Output:
         pads = list(settings.get("pads", pads))
-        zeros = settings.get("mode", b"constant") == b"constant" and not settings.get(
-            "value", value
-        )
-        if not zeros or axes is not None or pads != [0, 0, pads[-1], pads[-1]] * 2 or pads[-1] < 0:
-            raise WeightsError("the operator Pad, which is implemented for a border of zeros only")
-        return x._replace(pad=int(pads[-1]))
+        mode, border = settings.get("mode", b"constant"), int(pads[-1])
+        known = mode == b"reflect" or (mode == b"constant" and not settings.get("value", value))
+        if not known or axes is not None or pads != [0, 0, border, border] * 2 or border < 0:
+            raise WeightsError(
+                "the operator Pad, which is implemented for a border of zeros, or of"
+                " reflections before a blur"
+            )
+        return x._replace(pad=border, mirrored=mode == b"reflect" and border > 0)
 
     def _batch_norm(self, kind: str, settings: dict, x: _Output, *parts: np.ndarray) -> _Output:
         if settings.get("training_mode"):
@@ -420,12 +467,16 @@ def _window(settings: dict, shape: Any, side: int) -> tuple[int, int, int, int]:
         raise WeightsError(
             "a kernel, stride or padding that is not square, which is not implemented"
         )
-    kernel, stride, automatic = shape[0], strides[0], settings.get("auto_pad", b"NOTSET")
-    if automatic.startswith(b"SAME"):
+    kernel, stride = shape[0], strides[0]
+    if _pads_by_size(settings):
         total = max(0, (-(-side // stride) - 1) * stride + kernel - side)
-        before = total // 2 if automatic == b"SAME_UPPER" else total - total // 2
+        before = total // 2 if settings["auto_pad"] == b"SAME_UPPER" else total - total // 2
         return kernel, stride, before, total - before
     return kernel, stride, pads[0], pads[2]
+
+
+def _pads_by_size(settings: dict) -> bool:
+    return bool(settings.get("auto_pad", b"").startswith(b"SAME"))
 
 
 def _parameters(weights: np.ndarray, bias: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

@@ -53,19 +53,26 @@ def load(
     if not isinstance(source, str | os.PathLike):
         raise WeightsError(f"{_EXPECTED}, got {type(source).__name__}")
     stated = None if preprocessing is None else as_preprocessing(preprocessing)
-    options: dict[str, str] = {}
+    pairs: list[tuple[str, str]] = []
     parts = _WITH_OPTIONS.fullmatch(os.fspath(source))
     if parts and not os.path.exists(os.path.expanduser(source)):
-        source, options = parts[1], dict(parse_qsl(parts[2], keep_blank_values=True))
-        if unknown := options.keys() - {"preprocessing", "up_to", "lesion"}:
-            raise WeightsError(
-                f"expected preprocessing, up_to or lesion after '?', got {min(unknown)!r}"
-            )
-        if "preprocessing" in options:
-            stated = stated or as_preprocessing(options["preprocessing"])
-        up_to = options.get("up_to") if up_to is None else up_to
-    graph = _intact(source, stated, up_to)
-    return lesion(graph, options["lesion"]) if "lesion" in options else graph
+        source, pairs = parts[1], parse_qsl(parts[2], keep_blank_values=True)
+    options: dict[str, str] = {}
+    for key, value in pairs:
+        if key not in ("preprocessing", "up_to", "lesion"):
+            raise WeightsError(f"expected preprocessing, up_to or lesion after '?', got {key!r}")
+        if options.setdefault(key, value) != value and key != "lesion":
+            raise WeightsError(f"expected one {key}, got {options[key]!r} and {value!r}")
+    if "preprocessing" in options:
+        in_source = as_preprocessing(options["preprocessing"])
+        if stated and stated != in_source:
+            raise WeightsError(f"expected one preprocessing, got {in_source} and {stated}")
+        stated = in_source
+    graph = _intact(source, stated, options.get("up_to") if up_to is None else up_to)
+    for key, value in pairs:
+        if key == "lesion":
+            graph = lesion(graph, value)
+    return graph
 
 
 def _intact(
@@ -81,7 +88,7 @@ def _intact(
     contents, sha256 = read_file(path, stated)
     place = path.resolve()
     name = str(place) if path.name in BUILT_IN else path.name
-    origin = _origin(contents, name, str(place), place, sha256)
+    origin = _origin(contents, name, str(contents.link or place), place, sha256)
     return _graph(origin, stated, up_to, contents.obstacle)
 
 

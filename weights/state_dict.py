@@ -6,12 +6,10 @@ A state dict holds parameters and no layers, so the keys say which family's laye
 from __future__ import annotations
 
 import dataclasses
-import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,17 +17,13 @@ from .assembly import Assembly, Contents
 from .errors import WeightsError
 from .layers import Convolution, GlobalAveragePool, InnerProduct, MaxPool, ReLU, Softmax, Sum
 from .naming import FORMER_NAMES, block_names, head_name
-from .parameters import all_finite, seal
 from .preprocessing import TORCHVISION, Preprocessing
 from .pytorch_names import chain_names, resnet_names
+from .state_keys import StateKeys
+from .timm_config import read_config
 
 _INPUT_SIZE = 224
 _EPSILON = 1e-5  # BatchNorm2d's default, which a state dict does not hold
-# DataParallel, torch.compile and training wrappers put these into keys.
-_WRAPPERS = {"module", "_orig_mod", "model"}
-_TIMM_VGG = {
-    "pre_logits.fc1": "classifier.0", "pre_logits.fc2": "classifier.3", "head.fc": "classifier.6",
-}  # fmt: skip
 _TRANSFORMER = r"attn|attention|cls_token|class_token|pos_embed|patch_embed|position_embed"
 #: The convolutions of each stage in VGG-11, 13, 16 and 19.
 _VGG_DEPTHS = (1, 1, 2, 2, 2), (2, 2, 2, 2, 2), (2, 2, 3, 3, 3), (2, 2, 4, 4, 4)
@@ -37,19 +31,25 @@ _FAMILIES = "torchvision's AlexNet, VGG or ResNet"
 _OTHERWISE = "Export any other network to ONNX"
 
 
-def read_state_dict(path: Path, stated: Preprocessing | None) -> Contents:
-    """The network in a ``.safetensors`` file. Errors continue a sentence that starts with it."""
+def read_state_dict(path: Path, stated: Preprocessing | None, published: bool) -> Contents:
+    """The network in a ``.safetensors`` file. Errors continue a sentence that starts with it.
+
+    A ``published`` file is known by its hash to be torchvision's, so nothing is assumed about it.
+    """
     import ml_dtypes  # noqa: F401  (it gives NumPy bfloat16)
     from safetensors import SafetensorError, safe_open
 
     try:
         with safe_open(path, "np", backend="pread") as file:
-            builder = _Builder(file)
+            keys = StateKeys(file)
+            builder, normaliser = _Builder(keys), keys.take_normaliser()
+            builder.require_convolutional()
+            link, configured = (None if published else read_config(path)) or (None, None)
             assembly = builder.build()
     except SafetensorError as error:
         raise WeightsError(f"is cut off, damaged, or not a .safetensors file ({error})") from None
-    preprocessing = stated or TORCHVISION
-    size = preprocessing.size or _INPUT_SIZE
+    preprocessing = stated or normaliser or configured or TORCHVISION
+    size = preprocessing.size or (configured and configured.size) or _INPUT_SIZE
     usual = dataclasses.replace(preprocessing, size=None) == TORCHVISION and size == _INPUT_SIZE
     besides = "" if usual else str(dataclasses.replace(preprocessing, size=size))
     contents = assembly.finish(preprocessing, size)
@@ -57,60 +57,61 @@ def read_state_dict(path: Path, stated: Preprocessing | None) -> Contents:
         aliases = resnet_names(contents.layers) | FORMER_NAMES
     else:
         aliases = chain_names(contents.layers, batch_norm="batch" in builder.family)
-    return dataclasses.replace(contents, aliases=aliases, besides=besides)
+    assumed = (
+        f"The architecture is assumed to be torchvision's {builder.family}, as the keys fit it and"
+        " no config.json of timm's lies beside the file. If it pools, strides or rectifies"
+        " otherwise, export it to ONNX."
+    )
+    notes = tuple(keys.notes) if published or configured else (assumed, *keys.notes)
+    return dataclasses.replace(contents, notes=notes, aliases=aliases, besides=besides, link=link)
 
 
 class _Builder:
     """Takes each key once, in the family's order, and stops where the state dict does."""
 
-    def __init__(self, file: Any) -> None:
-        self.file, self.assembly, self.family = file, Assembly(), ""
-        #: torchvision's key: the file's own.
-        self.left: dict[str, str] = {}
-        for key in file.keys():  # noqa: SIM118  (it is no dict)
-            *modules, kind = key.split(".")
-            module = ".".join(part for part in modules if part not in _WRAPPERS)
-            plain = f"{_TIMM_VGG.get(module, module)}.{kind}"
-            if plain in self.left:
-                raise WeightsError(f"has {self.left[plain]!r} and {key!r}: it holds two networks")
-            if kind != "num_batches_tracked":
-                self.left[plain] = key
+    def __init__(self, keys: StateKeys) -> None:
+        self.keys, self.assembly, self.family = keys, Assembly(), ""
 
-    def build(self) -> Assembly:
-        if not self.left:
+    def require_convolutional(self) -> None:
+        if not self.keys.unread:
             raise WeightsError("holds no parameters")
-        if sign := next((key for key in self.left.values() if re.search(_TRANSFORMER, key)), None):
+        if sign := next(
+            (key for key in self.keys.unread.values() if re.search(_TRANSFORMER, key)), None
+        ):
             raise WeightsError(
                 f"holds a transformer (it has the key {sign!r}), and only convolutional networks"
                 " are implemented"
             )
-        chain = any(re.fullmatch(r"features\.\d+\.(weight|bias)", key) for key in self.left)
+
+    def build(self) -> Assembly:
+        chain = any(re.fullmatch(r"features\.\d+\.(weight|bias)", key) for key in self.keys.unread)
         if chain and self.shape("features.0.weight")[-1:] == (11,):
             self.alexnet()
         elif chain:
             self.vgg()
-        elif self.has("layer1.") or (self.has("conv1.") and self.has("bn1.")):
+        elif self.keys.has("layer1.") or (self.keys.has("conv1.") and self.keys.has("bn1.")):
             self.resnet()
         else:
             raise WeightsError(
                 f"is not a state dict of {_FAMILIES}: it has keys such as"
-                f" {min(self.left.values())!r}. {_OTHERWISE}"
+                f" {min(self.keys.unread.values())!r}. {_OTHERWISE}"
             )
-        self.refuse(list(self.left))
+        self.refuse(list(self.keys.unread))
         return self.assembly
 
     def refuse(self, keys: list[str]) -> None:
         if keys:
             raise WeightsError(
-                f"has the unexpected key {self.left[min(keys)]!r}, which torchvision's"
+                f"has the unexpected key {self.keys.unread[min(keys)]!r}, which torchvision's"
                 f" {self.family} lacks. {_OTHERWISE}"
             )
 
     def alexnet(self) -> None:
         self.family = "AlexNet"
+        self.keys.settle_head("classifier.1", "classifier.4", "classifier.6")
         stages = (0, 11, 4, 2), (3, 5, 1, 2), (6, 3, 1, 1), (8, 3, 1, 1), (10, 3, 1, 1)
         for n, (index, kernel, stride, pad) in enumerate(stages, 1):
-            if not self.has_any(*(f"features.{s[0]}." for s in stages), "classifier."):
+            if not self.keys.has(*(f"features.{s[0]}." for s in stages), "classifier."):
                 return
             self.convolution(f"conv{n}", f"features.{index}", kernel, stride, pad)
             self.assembly.add(ReLU(f"relu{n}"))
@@ -119,16 +120,19 @@ class _Builder:
         self.classifier(1, 4, 6)
 
     def vgg(self) -> None:
-        normalised = any(key.startswith("features.1.") or "running_" in key for key in self.left)
+        self.keys.settle_head("classifier.0", "classifier.3", "classifier.6")
+        normalised = any(
+            key.startswith("features.1.") or "running_" in key for key in self.keys.unread
+        )
         self.family = "VGG with batch normalisation" if normalised else "VGG"
-        self.refuse([key for key in self.left if key.count(".") > 2])  # as in SqueezeNet
+        self.refuse([key for key in self.keys.unread if key.count(".") > 2])  # as in SqueezeNet
         given = {
             int(match[1])
-            for key in self.left
+            for key in self.keys.unread
             if (match := re.fullmatch(r"features\.(\d+)\.weight", key))
             and len(self.shape(key)) == 4
         }
-        end = float("inf") if self.has("classifier.") else max(given, default=0)
+        end = float("inf") if self.keys.has("classifier.") else max(given, default=0)
 
         def misfit(plan: dict[int, tuple[int, int, bool]]) -> int:
             return len(given ^ {index for index in plan if index <= end})
@@ -136,7 +140,7 @@ class _Builder:
         plans = [_vgg_plan(depths, normalised) for depths in _VGG_DEPTHS]
         best = min(plans, key=misfit)
         for index, (stage, n, pooled) in best.items():
-            if index > end and not self.has(f"features.{index}."):
+            if index > end and not self.keys.has(f"features.{index}."):
                 return
             norm = f"features.{index + 1}" if normalised else None
             self.convolution(f"conv{stage}_{n}", f"features.{index}", 3, 1, 1, norm)
@@ -149,33 +153,35 @@ class _Builder:
 
     def classifier(self, *indices: int) -> None:
         for n, index in enumerate(indices, 6):
-            if not self.has_any(*(f"classifier.{i}." for i in indices)):
+            if not self.keys.has(*(f"classifier.{i}." for i in indices)):
                 return
             self.inner_product(f"fc{n}", f"classifier.{index}")
             self.assembly.add(ReLU(f"relu{n}") if n < 8 else Softmax("prob"))
 
     def resnet(self) -> None:
         self.family = "ResNet"
+        self.keys.settle_head("fc")
         depths = [0, 0, 0, 0]
-        for key in self.left:
+        for key in self.keys.unread:
             if match := re.match(r"layer([1-4])\.(\d{1,3})\.", key):
                 depths[int(match[1]) - 1] = max(depths[int(match[1]) - 1], int(match[2]) + 1)
         bottleneck = any(
             ".conv3." in key or (key.endswith(".conv1.weight") and self.shape(key)[-1:] == (1,))
-            for key in self.left
+            for key in self.keys.unread
         )
         self.convolution("conv1", "conv1", 7, 2, 3, "bn1", biased=False)
         self.assembly.add(ReLU("conv1_relu"))
         self.assembly.add(MaxPool("pool1", 3, 2, 1, round_down=True))
         for stage, names in enumerate(block_names([max(1, depth) for depth in depths]), 1):
-            if not any(depths[stage - 1 :]) and not self.has("fc."):
+            if not any(depths[stage - 1 :]) and not self.keys.has("fc."):
                 return
             for n, name in enumerate(names):
                 stride = 2 if stage > 1 and n == 0 else 1
                 self.block(name, f"layer{stage}.{n}", stride, bottleneck)
         self.assembly.add(GlobalAveragePool("pool5"))
-        if self.has("fc."):
-            self.inner_product(head_name(math.prod(self.shape("fc.weight")[:1])), "fc")
+        if self.keys.has("fc."):
+            (units, *_) = self.shape("fc.weight") or (0,)
+            self.inner_product(head_name(units), "fc")
             self.assembly.add(Softmax("prob"))
 
     def block(self, name: str, module: str, stride: int, bottleneck: bool) -> None:
@@ -236,32 +242,18 @@ class _Builder:
         with _about(module):
             self.assembly.add(InnerProduct(name, matrix, bias))
 
-    def has(self, start: str) -> bool:
-        return any(key.startswith(start) for key in self.left)
-
-    def has_any(self, *starts: str) -> bool:
-        return any(map(self.has, starts))
-
     def shape(self, key: str) -> tuple[int, ...]:
-        return tuple(self.file.get_slice(self._own(key)).get_shape())
+        return self.keys.shape(self.required(key))
 
     def take(self, key: str) -> np.ndarray:
-        own = self._own(key)
-        if (dtype := self.file.get_slice(own).get_dtype()) not in ("F64", "F32", "F16", "BF16"):
-            raise WeightsError(f"has {own!r} as {dtype}: quantised networks are not implemented")
-        with np.errstate(over="ignore"):
-            values = self.file.get_tensor(own).astype(np.float32, copy=False)
-        if not all_finite(values):
-            raise WeightsError(f"has NaN or infinite values in {own!r}: its training diverged")
-        del self.left[key]
-        return seal(values)
+        return self.keys.take(self.required(key))
 
-    def _own(self, key: str) -> str:
-        if key not in self.left:
+    def required(self, key: str) -> str:
+        if key not in self.keys.unread:
             raise WeightsError(
                 f"lacks the key {key!r}, which torchvision's {self.family or 'AlexNet or VGG'} has"
             )
-        return self.left[key]
+        return key
 
 
 def _vgg_plan(depths: tuple[int, ...], normalised: bool) -> dict[int, tuple[int, int, bool]]:

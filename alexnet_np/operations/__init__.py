@@ -7,7 +7,7 @@ from .connected import FullyConnected, Softmax
 from .convolution import Convolution, FirstConvolution
 from .lesion import lesioned
 from .pointwise import LRN, ReLU, StoredReLU, Sum
-from .pooling import AveragePool, GlobalAveragePool, MaxPool
+from .pooling import AveragePool, BlurPool, GlobalAveragePool, MaxPool
 
 __all__ = ["Image", "Operation", "operation"]
 
@@ -16,6 +16,7 @@ _KINDS: dict[type, type[Operation]] = {
     weights.InnerProduct: FullyConnected,
     weights.MaxPool: MaxPool,
     weights.AveragePool: AveragePool,
+    weights.BlurPool: BlurPool,
     weights.GlobalAveragePool: GlobalAveragePool,
     weights.Sum: Sum,
     weights.LRN: LRN,

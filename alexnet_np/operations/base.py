@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import functools
 import math
 import os
 import threading
@@ -16,10 +15,8 @@ import numpy as np
 from weights.layers import DATA
 
 from ..geometry import ReceptiveField, Window
-from ..kernels.calls import Calls
 from ..kernels.errors import InputError
-from ..kernels.memory import round_up, scratch
-from ..kernels.pointwise import copy
+from ..kernels.memory import round_up
 from ..kernels.vector import LANES
 
 Packed = TypeVar("Packed")
@@ -46,20 +43,14 @@ class Maps(NamedTuple):
     window: Window
     floor: float = NO_FLOOR  # to which the reader must raise them
 
-    def fitted(self, window: Window, room: Callable[[tuple[int, ...]], np.ndarray]) -> Maps:
-        """The same in another window, with 0 in any new cells. ``room`` gives an empty array."""
+    def padded(self, window: Window, room: Callable[[tuple[int, ...]], np.ndarray]) -> Maps:
+        """The maps in a larger window, with 0 in the new cells. ``room`` gives an empty array."""
         if window == self.window:
             return self
         values = room((len(self.values), *window.size, self.values.shape[-1]))
-        shared = window & self.window
-        if shared != window:
-            values[...] = 0
-        values[:, *shared.within(window)] = self.values[:, *shared.within(self.window)]
+        values[...] = 0
+        values[:, *self.window.within(window)] = self.values
         return Maps(values, window, self.floor)
-
-    def cropped(self, window: Window) -> Maps:
-        """``fitted``, in this thread's scratch space."""
-        return self.fitted(window, functools.partial(scratch, "cropped"))
 
 
 @dataclass
@@ -84,22 +75,6 @@ class LastPart:
 #: Queues what fills a layer's maps. It is given the thread's Calls, those maps, a LastPart if it
 #: may build on that or else None, and each source's maps.
 Step = Callable[..., None]
-
-
-def cropping(
-    below: Window, window: Window, purpose: str = "cropped"
-) -> Callable[[Calls, np.ndarray], np.ndarray]:
-    """For a Step: what gives a part, ``window``, of maps that hold ``below``."""
-    if below == window:
-        return lambda _, maps: maps
-    rows, columns = window.within(below)
-
-    def cropped(calls: Calls, maps: np.ndarray) -> np.ndarray:
-        out = scratch(purpose, (len(maps), *window.size, maps.shape[-1]))
-        calls.add(None, copy, maps, NO_FLOOR, rows.start, columns.start, out)
-        return out
-
-    return cropped
 
 
 class Rule(enum.Enum):
@@ -188,8 +163,8 @@ class Operation:
             with _packing:
                 if use not in self._packed:
                     self._packed[use] = pack()
-        found: Packed = self._packed[use]
-        return found
+        packed: Packed = self._packed[use]
+        return packed
 
     def share_packed(self, other: Operation) -> None:
         """From now on, use the packed forms of ``other``, which has the same weights."""
@@ -246,6 +221,9 @@ class Sliding(Operation):
         if self.pad >= self.kernel:
             return f"has pad: {self.pad}, and only a pad below the kernel size is implemented"
         return None
+
+    def accepts(self, lengths: Sequence[int]) -> bool:
+        return self.layer.remainder in (None, lengths[0] % self.stride)
 
     def length(self, below: int) -> int:
         return max(0, (below + 2 * self.pad - self.kernel) // self.stride + 1) if below > 0 else 0

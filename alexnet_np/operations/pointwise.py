@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,9 +10,36 @@ import weights
 
 from ..geometry import ReceptiveField, Window
 from ..kernels.calls import Calls
+from ..kernels.memory import scratch
 from ..kernels.normalisation import lrn, lrn_gradient
 from ..kernels.pointwise import add, copy, gate
-from .base import NO_FLOOR, Descent, Maps, Operation, Rule, Step, cropping
+from .base import NO_FLOOR, Descent, Maps, Operation, Rule, Step
+
+
+def _cropping(
+    below: Window, window: Window, purpose: str = "cropped"
+) -> Callable[[Calls | None, np.ndarray], np.ndarray]:
+    """A function that gives the part ``window`` of maps that hold ``below``, in scratch space.
+
+    It queues the copy in the Calls that it is given. Without any, it copies at once.
+    """
+    if below == window:
+        return lambda _, maps: maps
+    rows, columns = window.within(below)
+
+    def crop(calls: Calls | None, maps: np.ndarray) -> np.ndarray:
+        out = scratch(purpose, (len(maps), *window.size, maps.shape[-1]))
+        if calls is None:
+            copy(maps, NO_FLOOR, rows.start, columns.start, out)
+        else:
+            calls.add(None, copy, maps, NO_FLOOR, rows.start, columns.start, out)
+        return out
+
+    return crop
+
+
+def _cropped(maps: Maps, window: Window) -> Maps:
+    return Maps(_cropping(maps.window, window)(None, maps.values), window, maps.floor)
 
 
 class ReLU(Operation):
@@ -55,7 +82,7 @@ class StoredReLU(ReLU):
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is not None:
-            descent = descent._replace(seen=descent.seen.cropped(signal.window))
+            descent = descent._replace(seen=_cropped(descent.seen, signal.window))
         return super().backward(signal, descent)
 
 
@@ -88,11 +115,11 @@ class Sum(Operation):
         return len(set(lengths)) == 1
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
-        first = cropping(below[0], window, "first term")
+        first = _cropping(below[0], window, "first term")
         first_floor, no_floor = np.float32(self.source.floor), np.float32(NO_FLOOR)
         others = [
-            (cropping(own, window), np.float32(source.floor))
-            for own, source in zip(below[1:], self.sources[1:], strict=True)
+            (_cropping(held, window), np.float32(source.floor))
+            for held, source in zip(below[1:], self.sources[1:], strict=True)
         ]
 
         def step(
@@ -127,7 +154,7 @@ class LRN(Operation):
         return self.layer.size, self.layer.alpha, self.layer.beta, self.layer.k
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
-        cropped, floor = cropping(below[0], window), np.float32(self.source.floor)
+        cropped, floor = _cropping(below[0], window), np.float32(self.source.floor)
         constants = self._constants
 
         def step(calls: Calls, out: np.ndarray, _: object, x: np.ndarray) -> None:
@@ -141,7 +168,7 @@ class LRN(Operation):
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         if descent.seen is None:
             return signal
-        x = descent.seen.cropped(signal.window)
+        x = _cropped(descent.seen, signal.window)
         out = descent.room(self.signal_shape(len(x.values), signal.window))
         finite = lrn_gradient(
             _cells(signal.values), _cells(x.values), np.float32(x.floor), *self._constants,

@@ -1,4 +1,4 @@
-"""Pooling: the maximum or the mean of windows, and the mean of whole maps."""
+"""Pooling: the maximum, the mean or the blur of windows, and the mean of whole maps."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import weights
 
 from ..geometry import Window
 from ..kernels.averaging import average_pool, spread
+from ..kernels.blurring import blur_pool
 from ..kernels.calls import Calls
 from ..kernels.pooling import max_pool, unpool
 from .base import Descent, Global, Maps, Operation, Rule, Sliding, Step
@@ -91,6 +92,36 @@ class AveragePool(_Pool, _Mean):
         margin = self.pad if self.layer.count_padding else 0
         stops = np.minimum(starts + self.kernel, below.stop + margin)
         return stops - np.maximum(starts, below.start - margin)
+
+
+class BlurPool(Sliding):
+    layer: weights.BlurPool
+
+    def problem(self) -> str | None:
+        if self.kernel % 2 == 0:
+            return f"has kernel: {self.kernel}, which must be odd"
+        return super().problem()
+
+    def length(self, below: int) -> int:
+        return super().length(below) if below > self.pad else 0  # else too short to mirror
+
+    def _cells_read(self, cells: range, below: range) -> np.ndarray:
+        """(cells, kernel): along one axis, the indices into ``below`` of each window."""
+        # ``below`` holds all that the cells read, so they pass its ends only at the map's own.
+        starts = self.offset(cells, below) + self.stride * np.arange(len(cells))
+        indices, last = np.abs(starts[:, None] + np.arange(self.kernel)), len(below) - 1
+        return np.minimum(indices, 2 * last - indices)
+
+    def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
+        floor = np.float32(self.source.floor)
+        blur = *map(self._cells_read, window, below[0]), self.layer.taps, False
+        return lambda calls, out, _, x: calls.add(self.overflow, blur_pool, x, floor, *blur, out)
+
+    def backward(self, signal: Maps, descent: Descent) -> Maps | None:
+        out = descent.room(self.signal_shape(len(signal.values), descent.window))
+        blur = *map(self._cells_read, signal.window, descent.window), self.layer.taps, True
+        finite = blur_pool(signal.values, np.float32(signal.floor), *blur, out)
+        return Maps(out, descent.window) if finite else None
 
 
 class GlobalAveragePool(Global, _Mean):

@@ -85,6 +85,18 @@ def test_a_mean_file_beside_the_snapshot_is_used(load, tmp_path):
         load(net)
 
 
+def test_a_mean_file_beside_a_link_to_the_snapshot_is_used(tmp_path):
+    (tmp_path / "store").mkdir()
+    net = declaring(crop_size=227, mean_file=b"mean.binaryproto")
+    (tmp_path / "store" / "1").write_bytes(net.SerializeToString())
+    (tmp_path / "net.caffemodel").symlink_to("store/1")
+    blob = blob_message()(num=1, channels=3, height=1, width=1)
+    blob.data.append(np.array([90, 100, 110], "<f4").tobytes())
+    (tmp_path / "mean.binaryproto").write_bytes(blob.SerializeToString())
+    model = weights.load(tmp_path / "net.caffemodel")
+    assert model.mean == weights.load(model.source).mean == (90, 100, 110)
+
+
 def test_a_published_file_keeps_its_values_whatever_it_declares(load, monkeypatch):
     net = declaring(crop_size=227, mean_value=[1, 2, 3])
     known = [hashlib.sha256(net.SerializeToString()).hexdigest()]

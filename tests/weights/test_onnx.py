@@ -30,11 +30,13 @@ TENSORS |= {
     "rest": np.int64([-1]),
     "map": np.int64([-1, -2]),
     "rows": np.int64([-1, 256]),
+    "binomial": np.float32(np.tile(np.outer(*[[1, 2, 1]] * 2) / 16, (4, 1, 1, 1))),
     "border": np.int64([0, 0, 1, 1] * 2),
 }
 CONV = node("Conv", "x w1 b1", "a", pads=[1] * 4)
 START = [CONV, node("Relu", "a", "r")]
 POOL = {"kernel_shape": [3, 3], "strides": [2, 2]}
+MIRROR = node("Pad", "r border", "p", mode="reflect")
 RAW = "rgb:0-1:mean=0"
 
 NETWORKS = {
@@ -48,6 +50,7 @@ NETWORKS = {
         *START, node("Pad", "r border", "p"), node("AveragePool", "p", "y", **POOL),
     ],
     "pads, then filters": [*START, node("Pad", "r border", "p"), node("Conv", "p w2", "y")],
+    "blurs": [*START, MIRROR, node("Conv", "p binomial", "y", strides=[2, 2], group=4)],
     "pads the same": [*START, node("Conv", "r w2", "y", auto_pad="SAME_UPPER")],
     "sums": [*START, node("Conv", "r w2 b2", "c", pads=[1] * 4), node("Add", "c a", "y")],
     "reads x twice": [CONV, node("Conv", "x w1", "c", pads=[1] * 4), node("Sum", "a c", "y")],
@@ -82,7 +85,8 @@ def write(tmp_path):
 
 
 def assert_computes(path, preprocessing, normalise):
-    image, net = pixels(16, 16, 3), alexnet_np.load(path, preprocessing=preprocessing)
+    net = alexnet_np.load(path, preprocessing=preprocessing)
+    image = pixels(net.input_size, net.input_size, 3)
     x = np.moveaxis(normalise(image), -1, 0)[None].astype(np.float32)
     (expected,) = ReferenceEvaluator(onnx.load(path)).run(None, {"x": x})
     found = net.forward(net.preprocess(image, resize="bilinear")[None], net.layers[-1])
@@ -152,6 +156,9 @@ def test_external_data_is_read_hashed_and_missed(write):
         ([node("Softmax", "r", "y")], "Softmax"),
         ([node("Pad", "r border", "p"), node("MaxPool", "p", "y", **POOL)], "after Pad"),
         ([node("Pad", "r border", "y")], "Pad"),
+        ([MIRROR, node("Conv", "p w2", "y")], "binomial blur only"),
+        ([MIRROR, node("Conv", "p binomial b1", "y", group=4)], "binomial blur only"),
+        ([MIRROR, node("AveragePool", "p", "y", **POOL)], "after Pad"),
     ],
 )
 def test_what_we_lack_is_refused_unless_only_layers_below_are_asked_for(write, above, words):
@@ -165,6 +172,70 @@ def test_what_we_lack_is_refused_unless_only_layers_below_are_asked_for(write, a
     for model in short, weights.load(short.source):
         assert (model.name, model.sha256) == ("net.onnx up to relu1", short.sha256)
         assert all(a.same_as(b) for a, b in zip(model.layers, whole.layers, strict=True))
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        node("Conv", "r w2", "y", strides=[2, 2], auto_pad="SAME_UPPER"),
+        node("MaxPool", "r", "y", auto_pad="SAME_UPPER", **POOL),
+        node("AveragePool", "r", "y", auto_pad="SAME_LOWER", **POOL),
+        node("MaxPool", "r", "y", pads=[0, 0, 1, 1], **POOL),
+    ],
+    ids=["convolution", "maximum", "mean", "far side"],
+)
+def test_padding_that_suits_one_size_is_refused_at_sizes_that_it_does_not(write, last):
+    path = write([*START, last], shape=("N", 3, "H", "W"))
+    net = alexnet_np.load(path, preprocessing="bgr:0-255:mean=0:size=15")
+    layer, x = net.layers[-1], RNG.normal(size=(1, 3, 19, 19)).astype(np.float32)
+    (expected,) = ReferenceEvaluator(onnx.load(path)).run(None, {"x": x})
+    assert_close(net.forward(x, layer)[layer], expected)
+    assert net.forward(x[..., :16], "conv1")["conv1"].shape == (1, 4, 19, 16)
+    for method in net.forward, net.record:
+        with pytest.raises(alexnet_np.InputError, match=f"pads {layer} as it does at 15 x 15"):
+            method(x[..., :16], layer)
+
+
+def test_valid_padding_never_rounds_up(write):
+    path = write([*START, node("MaxPool", "r", "y", auto_pad="VALID", ceil_mode=1, **POOL)])
+    # The specification: ceil((16 - 3 + 1) / 2).
+    assert alexnet_np.load(path, preprocessing=RAW).map_size("pool1") == (7, 7)
+
+
+def test_batch_normalisation_with_training_outputs_is_refused(write):
+    norm = node("BatchNormalization", "a b1 b2 b1 variance", "y")
+    norm.output.extend(["running mean", "running variance", "batch mean", "batch variance"])
+    with pytest.raises(weights.WeightsError, match="training mode"):
+        weights.load(write([CONV, norm], opset=12), RAW)
+
+
+@pytest.mark.parametrize("store", ["blobs", ".git/annex/objects"])
+def test_external_data_is_found_behind_links(write, tmp_path, store):
+    path = write(START, external=True)
+    plain, folder = weights.load(path, RAW), tmp_path / "snapshots" / "abc"
+    folder.mkdir(parents=True)
+    (tmp_path / store).mkdir(parents=True)
+    for number, name in enumerate(["net.onnx", "net.onnx.data"]):
+        (tmp_path / name).rename(tmp_path / store / str(number))
+        (folder / name).symlink_to(f"../../{store}/{number}")
+    (tmp_path / "mine.onnx").symlink_to(folder / "net.onnx")
+    for link in folder / "net.onnx", tmp_path / "mine.onnx":
+        model = weights.load(link, RAW)
+        assert model.sha256 == weights.load(model.source).sha256 == plain.sha256
+    data = tmp_path / store / "1"
+    data.write_bytes(data.read_bytes()[:-1])
+    with pytest.raises(weights.WeightsError, match=r"net\.onnx\.data.*cut off"):
+        weights.load(folder / "net.onnx", RAW)
+
+
+def test_external_data_outside_the_folder_is_refused(write, tmp_path):
+    model = onnx.load(write(START, external=True), load_external_data=False)
+    (path := tmp_path / "inner" / "net.onnx").parent.mkdir()
+    for location in "../net.onnx.data", "a/../../net.onnx.data", str(tmp_path / "net.onnx.data"):
+        model.graph.initializer[0].external_data[0].value = location
+        path.write_bytes(model.SerializeToString())
+        with pytest.raises(weights.WeightsError, match="outside its folder"):
+            weights.load(path, RAW)
 
 
 def test_a_source_survives_an_awkward_path(write, tmp_path):
