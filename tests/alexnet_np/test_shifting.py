@@ -10,7 +10,8 @@ from alexnet_np import Network, shifting
 from alexnet_np.geometry import Window
 from alexnet_np.shifting import ShiftedRecording
 from tests.alexnet_np.graphs import networks
-from tests.support import noise
+from tests.support import noise, parameters
+from weights import BlurPool, Convolution, Graph, ReLU
 
 
 def check(net, layers, top, left, patches, shifts):
@@ -42,6 +43,20 @@ def test_any_graph_with_patches_up_to_and_past_the_frames_edge(made, data):
 def test_caffenets_geometry_in_several_batches(small, monkeypatch):
     monkeypatch.setattr(shifting, "_LAYER_BYTES", 1)
     check(small, small.layers, 98, 97, noise(2, 30, 33), [-120, -98, -50, -2, 0, 14, 16, 33, 110])
+
+
+@pytest.mark.parametrize("side", [15, 31, 47])
+def test_mirrored_edges_and_padding_that_suits_one_size(side):
+    rng = np.random.default_rng(0)
+    layers = (
+        Convolution("conv1", *parameters(rng, 5, 3, 3, 3), stride=2, pad=1, remainder=1),
+        ReLU("relu1"),
+        BlurPool("pool1"),
+        Convolution("conv2", *parameters(rng, 5, 5, 3, 3), pad=1),
+        BlurPool("pool2", kernel=5),
+    )
+    net = Network(Graph(layers, "blurred", input_size=side))
+    check(net, net.layers, 1, side // 3, noise(2, side // 2, 6), range(-side, side, 3))
 
 
 def test_shifts_with_one_phase_share_a_map(small, monkeypatch):
