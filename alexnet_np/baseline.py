@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weights.lesions import Units
+from weights.units import Units
 
 from . import architecture
 from .engine import Schedule

@@ -30,7 +30,7 @@ from .stages import copying
 if TYPE_CHECKING:
     from stimuli.images import ImageLike
     from stimuli.presentation import Presentation
-    from weights.lesions import Units
+    from weights.units import Units
 
 Planned = TypeVar("Planned")
 Layers = str | Iterable[str] | None

@@ -11,7 +11,7 @@ from .opening import open_images, reopen
 from .paperclips import paperclip_set
 from .pasupathy import BLURS, shape_set, shapes
 from .presentation import Presentation
-from .sets import StimulusSet
+from .sets import StimulusSet, placeable
 from .silhouettes import silhouette_set
 from .sources import ImageSet
 from .textures import boundary_set
@@ -19,6 +19,6 @@ from .textures import boundary_set
 __all__ = [
     "BLURS", "ImageError", "ImageSet", "Presentation", "StimulusError", "StimulusSet", "bar_set",
     "boundary_set", "dead_leaves", "export", "figure_ground_displays", "grating_set", "open_images",
-    "paperclip_set", "random_tiles", "read_image", "read_silhouettes", "reopen", "shape_set",
-    "shapes", "silhouette_set",
+    "paperclip_set", "placeable", "random_tiles", "read_image", "read_silhouettes", "reopen",
+    "shape_set", "shapes", "silhouette_set",
 ]  # fmt: skip

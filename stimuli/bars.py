@@ -11,12 +11,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .errors import StimulusError
 from .gratings import AMPLITUDE, MOST_STIMULI, check_field, levels
-from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed, placeable
 
 #: The default sweep: lengths as shares of the field, and widths as shares of the length.
 LENGTHS, WIDTHS, ORIENTATIONS = (48 / 64, 24 / 64, 12 / 64, 6 / 64), (1 / 2, 1 / 5, 1 / 10), 8
 
 
+@placeable
 def bar_set(
     field: int = 51,
     *,

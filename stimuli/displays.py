@@ -11,7 +11,7 @@ from PIL import Image
 from .errors import ImageError, StimulusError
 from .listing import Skip
 from .opening import find_images
-from .sets import Draw, Recipe, StimulusSet, centre_in, crossed
+from .sets import Draw, Recipe, StimulusSet, centre_in, crossed, placeable
 from .sources import Paths
 
 TILE = 64
@@ -94,6 +94,7 @@ def _tile(grey: np.ndarray, side: int) -> np.ndarray:
     return tile
 
 
+@placeable
 def figure_ground_displays(
     tiles: np.ndarray, frame: int = 128, centre: int | None = None
 ) -> StimulusSet:

@@ -10,7 +10,17 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .errors import StimulusError
-from .sets import FRAME, LARGEST_FRAME, Draw, Recipe, StimulusSet, centre_in, crossed, runs
+from .sets import (
+    FRAME,
+    LARGEST_FRAME,
+    Draw,
+    Recipe,
+    StimulusSet,
+    centre_in,
+    crossed,
+    placeable,
+    runs,
+)
 
 #: The peak at full contrast. Every published network's mean colour leaves room for it.
 AMPLITUDE = 100
@@ -40,6 +50,7 @@ def diameters_for(field: int) -> np.ndarray:
     return diameters[diameters >= 1]
 
 
+@placeable
 def grating_set(
     field: int = 51,
     *,

@@ -31,14 +31,14 @@ _GREY = 128
 
 
 def dead_leaves(
-    scenes: int = SCENES, *, seed: int = 0, frame: int = FRAME, colour: bool = True
+    scenes: int = SCENES, *, seed: int = 0, frame: int | None = None, colour: bool = True
 ) -> StimulusSet:
     """Seeded naturalistic images: 16 overlapping views of each scene.
 
     Args:
         scenes: how many. Labels are ``scene`` (slowest) and ``view``.
         seed: of the scenes.
-        frame: the side of each stimulus in pixels.
+        frame: the side of each stimulus in pixels; by default 227, or the recorded model's.
         colour: if not, each stimulus is the mean of its three channels.
 
     Returns:
@@ -49,9 +49,16 @@ def dead_leaves(
     """
     if scenes < 1 or seed < 0:
         raise StimulusError(f"expected scenes from 1 and a seed from 0, got {scenes}, {seed}")
-    centre_in(frame)  # which checks it
+    side = FRAME if frame is None else frame
+    centre_in(side)  # which checks it
     labels = crossed(scene=range(scenes), view=range(_PLACES**2))
-    return StimulusSet(labels, Recipe(_drawing, seed, frame, colour))
+    redraw = None if frame else functools.partial(_in_frame, scenes, seed, colour)
+    return StimulusSet(labels, Recipe(_drawing, seed, side, colour), redraw)
+
+
+def _in_frame(scenes: int, seed: int, colour: bool, frame: int, centre: int) -> StimulusSet:
+    """The leaves fill the frame, so they have no centre."""
+    return dead_leaves(scenes, seed=seed, frame=frame, colour=colour)
 
 
 def _drawing(seed: int, frame: int, colour: bool) -> Draw:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .errors import StimulusError
-from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, placeable
 
 TARGETS, DISTRACTORS = 21, 60
 LEVEL = 128.0
@@ -56,6 +56,7 @@ def wire(seed: int, clip: int) -> np.ndarray:
     return corners / np.ptp(corners[:, :2], axis=0).max()
 
 
+@placeable
 def paperclip_set(
     field: int = FIELD,
     *,

@@ -16,7 +16,7 @@ import numpy as np
 
 from .blur import blur_into, serial_blas
 from .errors import StimulusError
-from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed, runs
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, crossed, placeable, runs
 
 #: The blur paper's seven blurs, as the Gaussian's SD in pixels.
 BLURS = 0, 1, 2, 4, 8, 16, 32
@@ -129,6 +129,7 @@ def _silhouettes(shapes: range, size: int) -> tuple[tuple[int, int], np.ndarray]
     return (top, left), inside
 
 
+@placeable
 def shape_set(
     size: int = 31,
     blurs: Sequence[float] = BLURS,

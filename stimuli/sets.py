@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
+import inspect
 import itertools
 import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -17,6 +20,7 @@ FRAME = 227
 LARGEST_FRAME = 2048
 _BATCH_VALUES = 4_000_000
 Draw = Callable[[np.ndarray], np.ndarray]
+Arguments = ParamSpec("Arguments")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class StimulusSet:
     Attributes:
         labels: for each name, one value for each stimulus.
         draw: makes the stimuli at an array of indices.
+        redraw: makes the same set in another ``frame`` and on another ``centre``. None for a set
+            that stays where it is. ``placeable`` sets it.
 
     >>> levels = np.float32([-50, 0, 50])
     >>> StimulusSet({"level": levels}, lambda i: levels[i, None, None] * np.ones((227, 227), "f"))
@@ -37,6 +43,7 @@ class StimulusSet:
 
     labels: dict[str, np.ndarray]
     draw: Draw
+    redraw: Callable[..., StimulusSet] | None = None
 
     def __post_init__(self) -> None:
         lengths = {name: len(values) for name, values in self.labels.items()}
@@ -73,7 +80,8 @@ class StimulusSet:
         """
         indices = np.arange(len(self))[which]
         labels = {name: np.asarray(values)[indices] for name, values in self.labels.items()}
-        return StimulusSet(labels, Recipe(_drawing_some, self.draw, indices))
+        redraw = self.redraw and functools.partial(_redrawn_subset, self.redraw, indices)
+        return StimulusSet(labels, Recipe(_drawing_some, self.draw, indices), redraw)
 
     def labelled(self, **labels: Any) -> StimulusSet:
         """The same stimuli with more labels.
@@ -82,7 +90,44 @@ class StimulusSet:
             **labels: for each name, one value for all the stimuli or one for each.
         """
         more = {n: np.full(len(self), v) if np.ndim(v) == 0 else v for n, v in labels.items()}
-        return StimulusSet(self.labels | more, self.draw)
+        redraw = self.redraw and functools.partial(_redrawn_labelled, self.redraw, more)
+        return StimulusSet(self.labels | more, self.draw, redraw)
+
+
+def placeable(make: Callable[Arguments, StimulusSet]) -> Callable[Arguments, StimulusSet]:
+    """Decorate a maker of sets, so that its sets are drawn on each recorded layer's field.
+
+    Args:
+        make: takes the keywords ``frame``, the side of each stimulus in pixels, and ``centre``, the
+            row and column of the stimuli. A set that is given either stays where it is.
+
+    Returns:
+        The same function. Its sets have a ``redraw``.
+    """
+    signature = inspect.signature(make)
+
+    @functools.wraps(make)
+    def decorated(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> StimulusSet:
+        made, given = make(*arguments, **keywords), signature.bind(*arguments, **keywords).arguments
+        if any(given.get(name) is not None for name in ("frame", "centre", "crop")):
+            return made
+        return dataclasses.replace(
+            made, redraw=functools.partial(decorated, *arguments, **keywords)
+        )
+
+    return decorated
+
+
+def _redrawn_subset(
+    redraw: Callable[..., StimulusSet], indices: np.ndarray, **place: int
+) -> StimulusSet:
+    return redraw(**place).subset(indices)
+
+
+def _redrawn_labelled(
+    redraw: Callable[..., StimulusSet], labels: dict[str, Any], **place: int
+) -> StimulusSet:
+    return redraw(**place).labelled(**labels)
 
 
 def _drawing_some(draw: Draw, chosen: np.ndarray) -> Draw:

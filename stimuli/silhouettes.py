@@ -15,7 +15,7 @@ import numpy as np
 
 from .errors import StimulusError
 from .pasupathy import centroid, contour, rotated_shapes
-from .sets import FRAME, LARGEST_FRAME, Draw, Recipe, StimulusSet, centre_in, crossed
+from .sets import FRAME, LARGEST_FRAME, Draw, Recipe, StimulusSet, centre_in, crossed, placeable
 
 #: The paper's 51 positions, in pixels to the right.
 SHIFTS = range(-50, 51, 2)
@@ -76,6 +76,7 @@ def patches() -> Patches:
     return Patches(pixels, *_box(SIZE))
 
 
+@placeable
 def silhouette_set(
     shifts: Sequence[int] = (0,), *, size: int = SIZE, frame: int = FRAME, centre: int | None = None
 ) -> StimulusSet:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .errors import StimulusError
-from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, runs
+from .sets import FRAME, Draw, Recipe, StimulusSet, centre_in, placeable, runs
 
 CONTRAST = 50.0  # the SD of every texture
 #: The default sweep.
@@ -57,6 +57,7 @@ def conditions(
     ]
 
 
+@placeable
 def boundary_set(
     field: int = 51,
     *,

@@ -1,15 +1,13 @@
-"""The paper's example units, and its Figures 2 and 6, with the panels that a folder can give."""
+"""The paper's example units, and its Figures 2 and 6. A scan adds their patches."""
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..report.figures import Plate
-from ..results.opening import Results
-from ..results.provenance import is_trained_caffenet, provenance_of
+from ..report.figures import FigureSpec
+from ..results.provenance import is_trained_caffenet
 from .claims import has_examples
 
 if TYPE_CHECKING:
@@ -26,9 +24,13 @@ class Example(NamedTuple):
     units: tuple[int, ...]
     ranks: int
 
-    def old_name(self, letters: str) -> str:
-        """Release 0.1 drew the curves and the patches as two figures."""
-        return f"blur-figure-{self.number}{letters.lower()}"
+    @property
+    def name(self) -> str:
+        return f"blur-figure-{self.number}"
+
+    @property
+    def heading(self) -> str:
+        return f"Figure {self.number}. {self.title}"
 
 
 EXAMPLES = FIGURE_2, FIGURE_6 = (
@@ -49,79 +51,33 @@ def has_papers_units(study: xr.Dataset) -> bool:
     return is_trained_caffenet(study) and int(study["size"][0]) == 31
 
 
-def _span(letters: str) -> str:
+def span(letters: str) -> str:
     return f"{letters[0]}-{letters[-1]}"
 
 
-def _whose(result: xr.Dataset) -> str:
+def other_weights_caveat(result: xr.Dataset) -> str:
     if is_trained_caffenet(result):
         return ""
     return " These are other weights, so the units share only numbers with the paper's."
 
 
-def _of_curves(example: Example) -> str:
+def curves_caption(example: Example) -> str:
     return (
-        f"{_span(example.curves)}: bars span the responses to the 362 shapes at each blur, and the"
+        f"{span(example.curves)}: bars span the responses to the 362 shapes at each blur, and the"
         " line joins their means."
     )
 
 
-def _of_patches(example: Example, scan: xr.Dataset) -> str:
-    return (
-        f"{_span(example.patches)}: the most excitatory and most suppressive patches in"
-        f" {provenance_of(scan).about['images_read']:,} images, with their deconv pictures. Grey"
-        " lies beyond the image."
-    )
-
-
-def with_curves(example: Example, study: xr.Dataset, results: Results) -> Iterator[Plate]:
-    """The blur study's figure: its curves, above the patches if the folder has a scan."""
+def curves_figure(example: Example, study: xr.Dataset) -> Iterator[FigureSpec]:
+    """The figure with its curves alone."""
     from . import figures
 
-    if not has_examples(study):
-        return
-    curves = Plate(
-        f"blur-figure-{example.number}",
-        f"Figure {example.number}. {example.title}",
-        f"{_of_curves(example)} Panels {_span(example.patches)} need a scan.{_whose(study)}",
-        ["blur"],
-        functools.partial(figures.example_units, study, example.units),
-        replaces=[example.old_name(example.curves)],
-    )
-    scan = results.get("scan")
-    if scan is None or not has_examples(scan):
-        yield curves
-        return
-    from ..scan.figures import tuning_and_patches
-    from ..scan.patches import Illustrator
-
-    illustrator = results.shared(Illustrator.of)
-    yield dataclasses.replace(
-        curves,
-        caption=f"{_of_curves(example)} {_of_patches(example, scan)}{_whose(study)}",
-        sources=["blur", "scan"],
-        draw=functools.partial(
-            tuning_and_patches, study, illustrator, example.units, ranks=example.ranks
-        ),
-        replaces=[*curves.replaces, example.old_name(example.patches)],
-        fallback=curves,
-    )
-
-
-def without_curves(example: Example, scan: xr.Dataset, results: Results) -> Iterator[Plate]:
-    """The scan's figure: the patches alone, where no blur study draws them."""
-    from ..scan.figures import example_patches
-    from ..scan.patches import Illustrator
-
-    study = results.get("blur")
-    if has_examples(scan) and (study is None or not has_examples(study)):
-        draw = functools.partial(example_patches, results.shared(Illustrator.of), example.units)
-        yield Plate(
-            f"blur-figure-{example.number}",
-            f"Figure {example.number}. {example.title}",
-            f"{_of_patches(example, scan)} Panels {_span(example.curves)} need the blur study."
-            f"{_whose(scan)}",
-            ["scan"],
-            functools.partial(draw, ranks=example.ranks, first_letter=example.patches[0]),
-            replaces=[example.old_name(example.patches)],
+    if has_examples(study):
+        yield FigureSpec(
+            example.name,
+            example.heading,
+            f"{curves_caption(example)} Panels {span(example.patches)} need a scan."
+            + other_weights_caveat(study),
+            ["blur"],
+            functools.partial(figures.example_units, study, example.units),
         )

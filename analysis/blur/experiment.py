@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,19 +11,20 @@ import weights
 from stimuli import BLURS
 from stimuli.sets import FRAME
 
-from ..colour.study import STANDARD, ColourStudy
 from ..report.claims import Claim
-from ..report.figures import Plate, files_of
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.panels import Column, Panel
+from ..report.population import counts
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.experiment import Experiment
+from ..running.context import Context
 from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers, later_convolutions
 from . import claims, examples, panels
-from .options import SIZES, CommandOptions
+from .coloured import STANDARD, ColourStudy
+from .options import CommandOptions
 from .study import BlurStudy, unit_table
 from .terms import TERMS
 
@@ -46,21 +46,14 @@ class Blur(Experiment):
     title = "The blur study"
     terms = share_terms = TERMS
     job = BlurStudy
-    routine = "each network"
-    options_for_all = MappingProxyType({"colours": True})
-    replicates = True
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        net = rig.network
-        layers = chosen_layers(net, options.layers, net.main_layers[1:] or net.main_layers)
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
+        net, layers = context.network, options.layers
         grey = BlurStudy(net, layers, options.sizes)
         pairs = list(STANDARD) if options.colours else []
         if options.foreground or options.background:
             pairs.append((options.foreground or "shape", options.background or "mean"))
         return [grey, ColourStudy(net, layers, options.sizes, pairs)] if pairs else [grey]
-
-    def routine_controls(self, rig: Rig) -> CommandOptions:
-        return CommandOptions(sizes=SIZES[:1], layers=later_convolutions(rig.network))
 
     def describe(self, provenance: Provenance) -> str:
         layers, sizes = provenance.settings["layers"], provenance.settings["sizes"]
@@ -93,18 +86,16 @@ class Blur(Experiment):
     def population(self, result: xr.Dataset) -> xr.Dataset:
         import xarray as xr
 
-        from ..running.population import counts
-
         found = xr.concat([counts(result.sel(size=s), _criteria) for s in result["size"]], "size")
         found["b_max_intermediate"].attrs["long_name"] = "units with a peak at mid blur"
         found["b_max_32"].attrs["long_name"] = "units with a peak at most blur"
         return found.assign_coords(size=result["size"].values)
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         sizes, frame = result["size"].values.tolist(), provenance_of(result).settings.get("frame")
-        yield Plate(
+        yield FigureSpec(
             "blur-figure-1",
             "Figure 1. The stimuli",
             "The 51 shapes of Pasupathy & Connor give 362 distinct rotations, each shown at 7"
@@ -113,15 +104,15 @@ class Blur(Experiment):
             lambda: figures.stimulus_figure(sizes, frame or FRAME),
             shows_weights=False,
         )
-        yield from examples.with_curves(examples.FIGURE_2, result, results)
-        yield Plate(
+        yield from examples.curves_figure(examples.FIGURE_2, result)
+        yield FigureSpec(
             "blur-figure-3",
             "Figure 3. The distribution of b_max",
             "b_max is the blur at which a unit gives its largest response to any shape.",
             ["blur"],
             lambda: figures.b_max_histograms(result),
         )
-        yield Plate(
+        yield FigureSpec(
             "blur-figure-4",
             "Figure 4. Units that meet each criterion",
             "A: the sizes of shape, and those receptive fields that fit the image and have room"
@@ -132,7 +123,7 @@ class Blur(Experiment):
             lambda: figures.criteria_by_layer(result),
         )
         is_papers = examples.has_papers_units(result)
-        yield Plate(
+        yield FigureSpec(
             "blur-figure-5",
             "Figure 5. The height of the peak in blur tuning",
             "Each point is a lax unit, red if it is also strict. The numbered units are"
@@ -140,11 +131,7 @@ class Blur(Experiment):
             ["blur"],
             lambda: figures.peak_amplitudes(result),
         )
-        yield from examples.with_curves(examples.FIGURE_6, result, results)
-
-    def unrecorded_files(self, results: Results) -> Iterator[tuple[str, Sequence[str]]]:
-        for example in examples.EXAMPLES:
-            yield from ((name, ["blur"]) for name in files_of(example.old_name(example.curves)))
+        yield from examples.curves_figure(examples.FIGURE_6, result)
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
         return panels.columns(layer)

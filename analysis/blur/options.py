@@ -20,6 +20,11 @@ _SIZE = Option("the large circle's diameter in pixels", least=1, flag="size")
 class BlurOptions(Options):
     sizes: Annotated[Sequence[int], _SIZE] = SIZES
 
+    @property
+    def rising(self) -> list[int]:
+        """The sizes in one order, so that one choice is always the same setting."""
+        return sorted(set(self.sizes))
+
 
 @dataclass(frozen=True, kw_only=True)
 class _ColourOptions(Options):
@@ -45,7 +50,7 @@ class ExportOptions(FrameOptions, _ColourOptions):
     blurs: Annotated[Sequence[float], Option("in pixels", least=0, metavar="SD")] = stimuli.BLURS
 
     def stimulus_set(self) -> stimuli.StimulusSet:
-        from ..colour.study import parse
+        from .coloured import parse
 
         return stimuli.shape_set(
             self.size,

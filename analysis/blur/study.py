@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import stimuli
-from alexnet_np.kernels import threads
 from alexnet_np.network import Network
 from stimuli import BLURS, StimulusSet
 from stimuli.pasupathy import by_likeness
 
-from ..results.provenance import Provenance
 from ..results.units import neuroids
 from ..running import protocol
 from ..running.anatomy import anatomy
-from ..running.centring import by_centre, placement
+from ..running.arguments import Layers, chosen_layers, later_layers
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep, responses_to
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from .criteria import Selectivity, selectivity
 from .options import SIZES, BlurOptions
 
@@ -30,122 +28,113 @@ if TYPE_CHECKING:
     import xarray as xr
 
 SHAPES = 362
-#: A block is one of these parts of the shapes, at one blur.
-_PARTS = threads.split(SHAPES, 4)
+_PARTS = 4  # of the shapes at one blur
 _MEASURE_TYPES = np.int16, bool, bool, np.float32, np.float32
 
 
-class BlurStudy(BlockSweep):
+class BlurStudy(Sweep):
     """Each unit's least, mean and largest response to 362 shapes at 7 blurs, and its verdicts.
 
     Args:
         model: a network, or any object that fits the protocol.
-        layers: those to record, each at the centre of its map. Each is shown the shapes on the
-            centre of that unit's field.
+        layers: by default, the main layers after the first. Each is shown the shapes on the centre
+            of its recorded unit's field.
         sizes: of the shapes, as the large circle's diameter in pixels.
 
     ``BlurStudy(net, ["conv2"]).measure()`` gives what ``blur.nc`` holds.
     """
 
     name = "blur"
-    stimuli_per_item = SHAPES / len(_PARTS)
 
-    def __init__(self, model: Model, layers: Sequence[str], sizes: Sequence[int] = SIZES) -> None:
-        self.model, self.layers = model, protocol.check_layers(model, layers)
-        self.sizes = sorted(set(BlurOptions(sizes=sizes).sizes))
-        self.settings: dict[str, Any] = {"layers": self.layers, "sizes": self.sizes}
-        self.settings |= placement(model, self.layers)
-        self.provenance = Provenance.of(model, **self.settings)
+    def __init__(self, model: Model, layers: Layers = None, sizes: Sequence[int] = SIZES) -> None:
+        sizes = BlurOptions(sizes=sizes).rising
+        super().__init__(model, chosen_layers(model, layers, later_layers), sizes=sizes)
         self.provenance.about["anatomy"] = anatomy(model, self.layers)
         if isinstance(model, Network):  # for Figures 4A and 5
             mapped = filter(model.has_map, model.main_layers[1:])
             self.provenance.about["fields"] = {x: model.receptive_field(x).size for x in mapped}
-        self.groups = by_centre(model, self.layers)
-        self.show([functools.partial(stimuli.shape_set, size) for size in self.sizes])
-
-    def show(self, makers: Sequence[Callable[..., StimulusSet]]) -> None:
-        """Take a maker of shapes, from a frame and a centre, for each combination of factors."""
-        frame = self.model.input_size
-        self.sets = [[make(frame=frame, centre=c) for c, _ in self.groups] for make in makers]
-        self._counts = len(makers), len(BLURS), len(_PARTS), len(self.groups)
-        self.length = math.prod(self._counts)
-
-    @classmethod
-    def factors(cls, settings: dict[str, Any]) -> dict[str, list[Any]]:
-        return {"size": settings["sizes"]}
-
-    def block(self, number: int) -> Block:
-        which, blur, part, group = np.unravel_index(number, self._counts)
-        shown = range(blur * SHAPES, (blur + 1) * SHAPES)[_PARTS[part]]
-        return Block(self.model, self.groups[group][1], self.sets[which][group], shown)
-
-    def responses(self, number: int) -> np.ndarray:
-        return responses_to_shapes(self.block(number))
-
-    def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
-        first = self.block(number).shown.start % SHAPES
-        low, high = responses.min(axis=0), responses.max(axis=0)
-        # Quicker than argmin and argmax down the columns: the first of equals counts highest.
-        countdown, stop = np.arange(len(responses), 0, -1, dtype=np.uint8), first + len(responses)
-        worst, best = (
-            stop - ((responses == end) * countdown[:, None]).max(axis=0).astype(np.int16)
-            for end in (low, high)
-        )
-        return low, high, responses.sum(axis=0, dtype=np.float64), worst, best
+        for size in sizes:
+            show_shapes(self, [size], functools.partial(stimuli.shape_set, size), self.layers)
 
     def notes(self) -> dict[str, Any]:
-        by_layer = protocol.blank_responses(self.model, self.layers)
-        units = {layer: len(values) for layer, values in by_layer.items()}
-        blank = np.concatenate(list(by_layer.values())).tolist()
-        return {"units": units, "groups": len(self.groups), "blank": blank}
+        return blank_notes(self.model, self.layers)
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
-        import xarray as xr
-
-        factors, units = cls.factors(provenance.settings), notes["units"]
-        lead = tuple(map(len, factors.values()))
-        parts = (_side_by_side(groups) for groups in _batched(kept, notes["groups"]))
-        at_each_blur = [_over_shapes(quarters) for quarters in _batched(parts, len(_PARTS))]
-        statistics = {
-            name: np.reshape([found[name] for found in at_each_blur], (*lead, len(BLURS), -1))
-            for name in at_each_blur[0]
-        }
-        variables: dict[str, Any] = {
-            name: ((*factors, "blur", "neuroid"), values) for name, values in statistics.items()
-        }
-        for name, values in _criteria(statistics, list(units.values())).items():
-            variables[name] = (*factors, "neuroid"), values
-        variables["blank"] = "neuroid", np.array(notes["blank"], np.float32)
-        return xr.Dataset(variables, {**factors, "blur": list(BLURS), **neuroids(units)})
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
+        return blur_tuning(responses, {"size": settings["sizes"]}, responses.notes)
 
 
-def responses_to_shapes(block: Block) -> np.ndarray:
-    """``responses_to`` some shapes at one blur. A network sees like shapes one after another.
+def show_shapes(
+    sweep: Sweep, levels: Sequence[Any], make: Callable[..., StimulusSet], layers: Sequence[str]
+) -> None:
+    """Add the shapes at each blur, named by the ``levels`` of the other factors and the blur.
+
+    ``make`` takes ``blurs``, ``frame`` and ``centre``, as ``shape_set`` does.
+    """
+    for blur in BLURS:
+        shapes = functools.partial(make, blurs=[blur])
+        sweep.show((*levels, blur), shapes, layers, parts=_PARTS, measure=_statistics)
+
+
+def blank_notes(model: Model, layers: Sequence[str]) -> dict[str, Any]:
+    """What ``blur_tuning`` needs of the model."""
+    by_layer = protocol.blank_responses(model, layers)
+    units = {layer: len(values) for layer, values in by_layer.items()}
+    return {"units": units, "blank": np.concatenate(list(by_layer.values())).tolist()}
+
+
+def blur_tuning(
+    responses: Responses, factors: dict[str, list[Any]], notes: dict[str, Any]
+) -> xr.Dataset:
+    """The result for every combination of the levels that ``show_shapes`` was given."""
+    import xarray as xr
+
+    names, units = itertools.product(*factors.values(), BLURS), notes["units"]
+    at_each_blur = [_over_shapes(responses.parts(name)) for name in names]
+    shape = *map(len, factors.values()), len(BLURS), -1
+    statistics = {
+        name: np.reshape([at_blur[name] for at_blur in at_each_blur], shape)
+        for name in at_each_blur[0]
+    }
+    variables: dict[str, Any] = {
+        name: ((*factors, "blur", "neuroid"), values) for name, values in statistics.items()
+    }
+    for name, values in _criteria(statistics, list(units.values())).items():
+        variables[name] = (*factors, "neuroid"), values
+    variables["blank"] = "neuroid", np.array(notes["blank"], np.float32)
+    return xr.Dataset(variables, {**factors, "blur": list(BLURS), **neuroids(units)})
+
+
+def responses_to_shapes(
+    model: Model, layers: Sequence[str], shapes: StimulusSet, shown: range
+) -> list[np.ndarray]:
+    """Every response to some shapes at one blur. A network sees like shapes one after another.
 
     Its engine then keeps more tiles from the last image, and skips more zeros in the full layers.
     """
-    if type(block.model) is not Network:
-        return responses_to(block)
-    start, count = block.shown.start, len(block.shown)
-    order = by_likeness(range(start % SHAPES, start % SHAPES + count))
-    ordered = block._replace(stimuli=block.stimuli.subset(start + order), shown=range(count))
-    responses: np.ndarray = responses_to(ordered)[order.argsort()]
-    return responses
+    if type(model) is not Network:
+        return [protocol.responses_to(model, layers, shapes, shown)]
+    order = by_likeness(shown)
+    responses = protocol.responses_to(model, layers, shapes.subset(shown.start + order))
+    return [responses[order.argsort()]]
 
 
-def _batched(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
-    while batch := list(itertools.islice(items, size)):
-        yield batch
+def _statistics(
+    model: Model, layers: Sequence[str], shapes: StimulusSet, shown: range
+) -> list[np.ndarray]:
+    """Each unit's least, largest and summed response to some shapes, and its worst and best."""
+    (responses,) = responses_to_shapes(model, layers, shapes, shown)
+    low, high = responses.min(axis=0), responses.max(axis=0)
+    # Quicker than argmin and argmax down the columns: the first of equals counts highest.
+    countdown = np.arange(len(responses), 0, -1, dtype=np.uint8)
+    worst, best = (
+        shown.stop - ((responses == end) * countdown[:, None]).max(axis=0).astype(np.int16)
+        for end in (low, high)
+    )
+    return [low, high, responses.sum(axis=0, dtype=np.float64), worst, best]
 
 
-def _side_by_side(groups: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
-    return [np.concatenate(statistic) for statistic in zip(*groups, strict=True)]
-
-
-def _over_shapes(parts: Sequence[Sequence[np.ndarray]]) -> dict[str, np.ndarray]:
+def _over_shapes(parts: Iterable[Sequence[np.ndarray]]) -> dict[str, np.ndarray]:
     """The statistics at one blur, from those of its parts. A tie goes to the earlier shape."""
     low, high, total, worst, best = map(np.array, zip(*parts, strict=True))
     return {

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import stimuli
-from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from stimuli import StimulusSet
-from stimuli.textures import Condition
+from stimuli.textures import SMALLEST_FIELD, Condition
 
 from ..results.provenance import Provenance, provenance_of
 from ..results.units import neuroids
 from ..running import protocol
 from ..running.anatomy import anatomy
-from ..running.centring import place_of, placement
+from ..running.arguments import Layers, later_convolutions
+from ..running.placement import chosen_fields, place_of, placement
 from ..running.protocol import Model
 from ..running.shards import Shard
 from ..running.sites import Cropped
-from ..running.sweep import Block, BlockSweep, responses_to
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from .measures import measures, turned
 from .options import TextureOptions
 
@@ -32,17 +32,23 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MOST_RESPONSES = 100_000_000
-#: The naturalistic images come first, in so many blocks, and all layers see them together.
-_NATURAL_BLOCKS = 32
+_NATURAL_PARTS = 32
 _EDGE = "luminance edge"
 
 
-class BoundaryAssay(BlockSweep):
+def _roomy_layers(net: Network) -> list[str]:
+    """The later convolutions whose fields have room for a boundary."""
+    mapped = later_convolutions(net)
+    return [x for x in mapped if net.receptive_field(x).size >= SMALLEST_FIELD] or mapped[-1:]
+
+
+class BoundaryAssay(Sweep):
     """Each unit's responses to blur-contrast boundaries and their controls, its index and class.
 
     Args:
         model: a network, or any object that fits the protocol.
-        fields: for each layer to record, its receptive field in pixels. The boundary lies on the
+        layers: by default, the convolutional layers after the first. A model that is no network
+            needs each one's field in pixels, as in ``{"ganglion": 51}``. The boundary lies on the
             centre of a network's recorded unit, or else of the image.
         **options: ``directions``, ``blurs``, ``offsets``, ``textures`` and ``seed``, as for
             ``stimuli.boundary_set``.
@@ -50,16 +56,15 @@ class BoundaryAssay(BlockSweep):
     The effect size needs responses to ``stimuli.dead_leaves``: in colour for a network, and in grey
     for any other model.
 
-    ``BoundaryAssay(net, {"conv2": 51}).measure()`` gives what ``boundary.nc`` holds.
+    ``BoundaryAssay(net, ["conv2"]).measure()`` gives what ``boundary.nc`` holds.
     """
 
     name = "boundary"
 
-    def __init__(self, model: Model, fields: Mapping[str, int], **options: Any) -> None:
-        if not isinstance(fields, Mapping):
-            raise InputError(f"expected each layer's field, as in {{'conv2': 51}}, got {fields!r}")
-        self.model, self.layers = model, protocol.check_layers(model, list(fields))
-        design = TextureOptions(**options).keywords()
+    def __init__(self, model: Model, layers: Layers = None, **options: Any) -> None:
+        fields = chosen_fields(model, layers, _roomy_layers)
+        super().__init__(model, fields)
+        design = TextureOptions.given(options).keywords()
         design |= {name: sorted(set(design[name])) for name in ("blurs", "offsets")}
         self.textures, self.units = design["textures"], protocol.check_model(model, self.layers)
         if self.textures < 8 or self.textures % 4:
@@ -73,35 +78,20 @@ class BoundaryAssay(BlockSweep):
                 f" {MOST_RESPONSES:,}: ask for fewer --textures or conditions"
             )
         design |= placement(model, self.layers)
-        self.provenance = Provenance.of(model, fields=dict(fields), **design)
+        self.provenance = Provenance.of(model, fields=fields, **design)
         self.provenance.about["anatomy"] = anatomy(model, self.layers)
         self.sets = stimulus_sets(self.provenance)
         self.natural = stimuli.dead_leaves(
             seed=design["seed"], frame=model.input_size, colour=isinstance(model, Network)
         )
-        self._fields = {
-            layer: _Field(model, layer, self.provenance)
-            for layer in self.layers
-            if type(model) is Network  # another may be noisy, or look beyond its field
-        }
-        self.conditions = len(self.sets[self.layers[0]]) // self.textures
-        self.length = _NATURAL_BLOCKS + len(fields) * self.textures
-        self.stimuli_per_item = sum(map(len, [self.natural, *self.sets.values()])) / self.length
-
-    def block(self, number: int) -> Block:
-        """Some naturalistic images; or every condition on one texture, for one layer."""
-        if number < _NATURAL_BLOCKS:
-            part = threads.split(len(self.natural), _NATURAL_BLOCKS)[number]
-            return Block(self.model, self.layers, self.natural, range(len(self.natural))[part])
-        which, texture = divmod(number - _NATURAL_BLOCKS, self.textures)
-        layer, first = self.layers[which], texture * self.conditions
-        return Block(self.model, [layer], self.sets[layer], range(first, first + self.conditions))
-
-    def responses(self, number: int) -> np.ndarray:
-        if number < _NATURAL_BLOCKS or not self._fields:
-            return super().responses(number)
-        which, texture = divmod(number - _NATURAL_BLOCKS, self.textures)
-        return self._fields[self.layers[which]].responses(texture)
+        self.show("natural", self.natural, parts=_NATURAL_PARTS)
+        for layer, shown in self.sets.items():  # a part is every condition on one texture
+            if type(model) is Network:  # another may be noisy, or look beyond its field
+                field = _Field(model, layer, self.provenance)
+                parts = (functools.partial(field.responses, n) for n in range(self.textures))
+                self.add((layer, "textures"), parts, len(shown) // self.textures)
+            else:
+                self.show((layer, "textures"), shown, [layer], parts=self.textures)
 
     def notes(self) -> dict[str, Any]:
         return {"units": self.units, "natural": len(self.natural)}
@@ -111,32 +101,30 @@ class BoundaryAssay(BlockSweep):
         return super().upgraded(shard) if "natural" in shard.notes else None
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        settings, designs, found = provenance.settings, [], []
-        natural = np.concatenate([block for (block,) in itertools.islice(kept, _NATURAL_BLOCKS)])
-        starts = np.cumsum(list(notes["units"].values()))[:-1]
-        natural_sds = np.split(natural.std(axis=0, dtype=np.float64), starts)
-        for shown, natural_sd in zip(stimulus_sets(provenance).values(), natural_sds, strict=True):
-            blocks = itertools.islice(kept, settings["textures"])
-            responses = np.array([block for (block,) in blocks], np.float32)
-            design = {name: shown.labels[name][: responses.shape[1]] for name in Condition._fields}
+        units, designs, by_layer = responses.notes["units"], [], []
+        natural_sds = responses.array("natural").std(axis=0, dtype=np.float64)
+        natural_sds = np.split(natural_sds, np.cumsum(list(units.values()))[:-1])
+        sets = stimulus_sets(responses.provenance)
+        for (layer, shown), natural_sd in zip(sets.items(), natural_sds, strict=True):
+            parts = responses.parts((layer, "textures"))
+            values = np.array([part for (part,) in parts], np.float32)
+            design = {name: shown.labels[name][: values.shape[1]] for name in Condition._fields}
             statistics = {
-                "mean": responses.mean(axis=0, dtype=np.float64).astype(np.float32),
-                "sd": responses.std(axis=0, dtype=np.float64).astype(np.float32),
+                "mean": values.mean(axis=0, dtype=np.float64).astype(np.float32),
+                "sd": values.std(axis=0, dtype=np.float64).astype(np.float32),
             }
             designs.append(design)
-            found.append(measures(responses, design, natural_sd) | statistics)
+            by_layer.append(measures(values, design, natural_sd) | statistics)
         variables: dict[str, Any] = {}
-        for name in found[0]:
-            values = np.concatenate([layer[name] for layer in found], axis=-1)
-            variables[name] = ("condition", "neuroid")[-values.ndim :], values
+        for name in by_layer[0]:
+            joined = np.concatenate([measured[name] for measured in by_layer], axis=-1)
+            variables[name] = ("condition", "neuroid")[-joined.ndim :], joined
         field = next(iter(settings["fields"].values()))
         labels = designs[0] | {n: (designs[0][n] / field).round(9) for n in ("blur", "offset")}
-        coordinates = neuroids(notes["units"]) | {n: ("condition", v) for n, v in labels.items()}
+        coordinates = neuroids(units) | {n: ("condition", v) for n, v in labels.items()}
         return xr.Dataset(variables, coordinates)
 
 
@@ -156,19 +144,18 @@ class _Field:
         self._is_edge = self._shown.labels["kind"][self._shown.labels["texture"] == 0] == _EDGE
 
     def _record(self, indices: np.ndarray) -> np.ndarray:
-        shown = self._shown.subset(indices)
-        return responses_to(Block(self._model, [self._layer], shown, range(len(indices))))
+        return protocol.responses_to(self._model, [self._layer], self._shown.subset(indices))
 
     @functools.cached_property
     def _edges(self) -> np.ndarray:
         return self._record(np.flatnonzero(self._is_edge))
 
-    def responses(self, texture: int) -> np.ndarray:
-        """(conditions, units)."""
+    def responses(self, texture: int) -> list[np.ndarray]:
+        """One array, (conditions, units)."""
         textured = self._record(texture * len(self._is_edge) + np.flatnonzero(~self._is_edge))
-        found = np.empty((len(self._is_edge), textured.shape[1]), np.float32)
-        found[~self._is_edge], found[self._is_edge] = textured, self._edges
-        return found
+        responses = np.empty((len(self._is_edge), textured.shape[1]), np.float32)
+        responses[~self._is_edge], responses[self._is_edge] = textured, self._edges
+        return [responses]
 
 
 def _stimulus_set(settings: dict[str, Any], layer: str, crop: range | None = None) -> StimulusSet:

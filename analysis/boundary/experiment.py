@@ -2,42 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alexnet_np.network import Network
-from stimuli.textures import SMALLEST_FIELD
-
 from ..report.claims import Claim
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.palette import BLUE, FAINT, INK, RED
 from ..report.panels import Column, Curve, Line, Panel
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.centring import field_in_frame
-from ..running.experiment import Experiment
-from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers, later_convolutions
 from .assay import BoundaryAssay, by_index_alone, unit_measures, unit_table
 from .claims import boundary_claims
 from .measures import CLASSES
-from .options import CommandOptions
 from .terms import SHARES, TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-def _fields(net: Network, layers: Sequence[str] | None) -> dict[str, int]:
-    """Each layer's receptive field, up to the frame. By default, those with room for a boundary."""
-    mapped = later_convolutions(net)
-    roomy = [x for x in mapped if net.receptive_field(x).size >= SMALLEST_FIELD]
-    chosen = chosen_layers(net, layers, roomy or mapped[-1:])
-    return {layer: field_in_frame(net, layer) for layer in chosen}
 
 
 def _direction_tuning(layer: xr.Dataset) -> Curve:
@@ -77,12 +62,6 @@ class Boundary(Experiment):
     title = "Blur-contrast boundaries"
     terms, share_terms = TERMS, SHARES
     job = BoundaryAssay
-    followed_by = "sharpness", "circuits"
-    routine = "each network"
-
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        fields = _fields(rig.network, options.layers)
-        return [BoundaryAssay(rig.network, fields, **options.keywords())]
 
     def describe(self, provenance: Provenance) -> str:
         fields, textures, seed = (provenance.settings[n] for n in ("fields", "textures", "seed"))
@@ -114,10 +93,10 @@ class Boundary(Experiment):
     def population(self, result: xr.Dataset) -> xr.Dataset:
         return super().population(result).drop_vars("none")
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
-        yield Plate(
+        yield FigureSpec(
             "boundary-stimuli",
             "The boundary stimuli and their controls",
             "One texture, within the receptive field. The two sides of a boundary have the same"
@@ -126,7 +105,7 @@ class Boundary(Experiment):
             lambda: figures.stimulus_examples(result),
             shows_weights=False,
         )
-        yield Plate(
+        yield FigureSpec(
             "boundary-index",
             "The boundary index",
             "How far a unit's best boundary beats both a wholly sharp and a wholly blurred field,"
@@ -135,7 +114,7 @@ class Boundary(Experiment):
             lambda: figures.ranked_indices(result),
         )
         control = results.get("untrained/boundary")
-        yield Plate(
+        yield FigureSpec(
             "boundary-classes",
             "Classes of blur selectivity",
             f"Each unit takes the first class whose rule it meets. {_rule(result)}",

@@ -17,7 +17,7 @@ from ..report.palette import BLUE, FAINT, GREEN, INK, ORANGE, RED
 from ..report.style import layer_title
 from ..results.provenance import is_trained_caffenet, provenance_of
 from ..results.units import in_layer, layers_of
-from ..running.centring import place_of
+from ..running.placement import place_of
 from .assay import by_index_alone, stimulus_sets
 from .claims import PAPER_BOUNDARY, PAPER_COUNTS, PAPER_OTHERS
 from .measures import CLASSES, CRITERION

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..running.statistics import TIE
+from ..running.statistics import TIE, interval, resampled_counts
 
 #: In the order in which their rules are tried.
 CLASSES = "boundary", "gradient", "blur region", "sharp-preferring", "none"
@@ -85,9 +85,8 @@ def measures(
         return np.minimum(*(d_prime(boundary, x, floor, weights) for x in (sharp, blurred)))
 
     # A texture and its negative are not independent, so they are resampled together.
-    pairs = textures // 2
-    draws = np.random.default_rng(0).multinomial(pairs, [1 / pairs] * pairs, _RESAMPLES)
-    low, high = np.percentile(index(draws.repeat(2, axis=1) / textures), [2.5, 97.5], axis=0)
+    draws = resampled_counts(np.random.default_rng(0), textures // 2, _RESAMPLES)
+    low, high = interval(index(draws.repeat(2, axis=1) / textures))
 
     most_blurred = under(int(blurred_alike[blur.argmax()]))
     spread = np.maximum(np.sqrt((sharp.var(axis=0) + most_blurred.var(axis=0)) / 2), floor)

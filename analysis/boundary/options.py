@@ -32,7 +32,7 @@ class TextureOptions(Options):
 
     def keywords(self) -> dict[str, Any]:
         """For ``stimuli.boundary_set``."""
-        return {f.name: getattr(self, f.name) for f in dataclasses.fields(TextureOptions)}
+        return self.values_of(TextureOptions)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from alexnet_np.kernels.errors import InputError
 
-from ..report.figures import FORMATS, Plate, file_stem, save
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec, file_stem, save
 from ..report.panels import Panel
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from ..results.tables import write_table
-from ..results.units import find_unit, in_layer, layers_of, unit_counts
-from ..running.experiment import Experiment
+from ..results.units import in_layer, layers_of, units_in
 from ..scan.patches import Illustrator
 from . import measures, panels, probes
 from .options import SOURCES, CommandOptions
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-def _stem(layer: str, unit: int, stimuli: str) -> str:
-    return file_stem("circuit", layer, unit, stimuli)
 
 
 def _draw(results: Results, layer: str, unit: int, stimuli: str) -> None:
@@ -38,10 +34,10 @@ def _draw(results: Results, layer: str, unit: int, stimuli: str) -> None:
     else:
         probe = probes.boundary_probe(result, layer, [unit])
     measured = measures.with_provenance(measures.measure(net, probe), net, Provenance.of(net))
-    circuit, stem = measured.isel(neuroid=0), _stem(layer, unit, stimuli)
+    circuit, stem = measured.isel(neuroid=0), file_stem("circuit", layer, unit, stimuli)
     with results.folder.writing(f"figures/{stem}.csv", [source]) as file:
         write_table(file, circuit, measures.table)
-    png = save(Plate(stem, "", "", [source], lambda: figures.circuit(circuit)), results)
+    png = save(FigureSpec(stem, "", "", [source], lambda: figures.circuit(circuit)), results)
     print(png, png.with_suffix(".csv"), sep="\n")
 
 
@@ -55,10 +51,10 @@ class Circuits(Experiment):
         if not held:
             names = " or ".join(f"{name}.nc" for name in wanted.values())
             raise InputError(f"{results.folder.path} holds no {names}")
-        counts = unit_counts(held.values())
-        for layer, unit in [find_unit(text, counts) for text in options.units]:
+        for layer, units in units_in(held.values(), options.units).items():
             stimuli = next(s for s, result in held.items() if layer in layers_of(result))
-            _draw(results, layer, unit, stimuli)
+            for unit in units:
+                _draw(results, layer, unit, stimuli)
 
     def derive(self, results: Results) -> xr.Dataset | None:
         assay, found = results["boundary"], results.get("circuits")
@@ -67,13 +63,13 @@ class Circuits(Experiment):
             return None
         return measures.of_boundary_assay(results.network(assay), assay)
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         if (assay := results.get("boundary")) is not None:
             layer = layers_of(result)[0]
             unit = int(in_layer(assay, layer)["index"].values.argmax())
-            yield Plate(
+            yield FigureSpec(
                 "boundary-circuit",
                 f"The circuit of {layer}:{unit}, which has its layer's highest index",
                 "What each channel below adds to the response, and where. Red excites and blue"
@@ -85,15 +81,6 @@ class Circuits(Experiment):
 
     def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
         yield panels.panel(layer)
-
-    def unrecorded_files(self, results: Results) -> Iterator[tuple[str, Sequence[str]]]:
-        names = {path.name for path in (results.folder.path / "figures").glob("circuit-*")}
-        for stimuli, source in SOURCES.items():
-            if names and (result := results.get(source)) is not None:
-                units = zip(result["layer"].values, result["unit"].values, strict=True)
-                stems = [_stem(layer, unit, stimuli) for layer, unit in units]
-                ours = {f"{stem}.{suffix}" for stem in stems for suffix in (*FORMATS, "csv")}
-                yield from ((f"figures/{name}", [source]) for name in names & ours)
 
 
 EXPERIMENT = Circuits()

@@ -12,7 +12,7 @@ import stimuli
 from ..boundary.assay import opposite, stimulus_sets
 from ..results.provenance import provenance_of
 from ..results.units import in_layer
-from ..running.centring import place_of
+from ..running.placement import place_of
 from ..scan.patches import ScannedImages
 
 if TYPE_CHECKING:

@@ -14,13 +14,14 @@ from alexnet_np.preprocessing import to_input
 
 from ..report.classes import class_names
 from ..results.files import printable
+from ..running.arguments import chosen_images
+from ..running.context import load_network
 from ..running.images import read
-from ..running.rig import load_network, open_images
 from .options import ClassifyOptions
 
 
 def run(options: ClassifyOptions) -> None:
-    images, net = open_images(options.sources, options), load_network(options)
+    images, net = chosen_images(options.sources, options), load_network(options)
     layer = net.main_layers[-1]
     if net.has_map(layer):
         raise InputError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")

@@ -35,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         counts = (getattr(options, "threads", None) for options in call.arguments)
         alexnet_np.set_threads(next(filter(None, counts), None))
-        importlib.import_module(f"{__package__}.{call.module}").run(*call.arguments)
+        module, _, function = call.module.partition(".")
+        command = getattr(importlib.import_module(f"{__package__}.{module}"), function or "run")
+        command(*call.arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -50,6 +50,10 @@ class ReportOptions(ClassOptions, ViewerOptions):
             metavar="UNITS",
         ),
     ] = None
+    measures: Annotated[
+        str | None,
+        Option("a table of layer, unit and your own measures, to add to the atlas", metavar="FILE"),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

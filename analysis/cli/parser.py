@@ -17,15 +17,15 @@ import alexnet_np
 from alexnet_np.kernels.errors import InputError
 
 from .. import registry
+from ..registry import Entry
 from ..running.common_options import FolderOptions, JobOptions, OutputOptions
-from ..running.experiment import Entry
 from ..running.options import Field, Options
 from ..running.slurm import sbatch_options
 from . import options
 
 Kinds = Sequence[type[Options]]
 
-#: Each command's module in this package, its line of help, and its options.
+#: Each command's line of help, and its options.
 _COMMANDS: dict[str, tuple[str, type[Options]]] = {
     "show": ("draw units' sheets", options.ShowOptions),
     "report": ("write index.html, with the unit atlas", options.ReportOptions),
@@ -35,14 +35,24 @@ _COMMANDS: dict[str, tuple[str, type[Options]]] = {
     "merge": ("join the shards of an experiment", options.MergeOptions),
     "fetch": ("download weights and class names ahead of time", options.FetchOptions),
 }
-_DESCRIPTION = (
-    "Study the units of AlexNet and HMAX as one studies neurons. With no command: both papers, the"
-    " boundary assay, their controls, the blur study on ResNet-18, and the report."
-)
+#: The commands by what a user wants to do. Any that is not named here is a standard experiment.
+_STANDARD = "Characterise units with standard stimuli"
+_GROUPS = {
+    "Use your own images and recordings": ["record", "scan", "neurons", "classify"],
+    "Look at results": ["report", "show", "circuit", "compare"],
+    _STANDARD: [],
+    "Ask what units are for, and plan a recording": ["synthesise", "lesion", "shortlist", "export"],
+    "Work on a cluster": ["fetch", "submit", "status", "merge"],
+}
+_DESCRIPTION = "Study the units of AlexNet, HMAX and other networks as one studies neurons."
+_WITH_NO_COMMAND = """\
+`alexnet-np COMMAND --help` lists a command's options. With no command, it runs
+both papers, the boundary assay, their controls, the blur study on ResNet-18,
+and the report. These are the options of that run."""
 
 
 class Call(NamedTuple):
-    """What to do: ``run(*arguments)`` of a module in this package."""
+    """What to do: a module of this package, and after a dot its function, if not ``run``."""
 
     module: str
     arguments: Sequence[Any]
@@ -123,10 +133,13 @@ def _jobs() -> list[str]:
 
 
 def _grammar() -> tuple[_Parser, dict[str, _Parser]]:
-    top = _Parser("alexnet-np", description=_DESCRIPTION, kinds=lambda: [options.RoutineOptions])
+    top = _Parser(
+        "alexnet-np", "%(prog)s [COMMAND] [options]", kinds=lambda: [options.RoutineOptions]
+    )
+    top.formatter_class = argparse.RawDescriptionHelpFormatter
     top.add_argument("--version", action="version", version=f"alexnet-np {alexnet_np.__version__}")
     top.set_defaults(_call=("routine", None, lambda: [options.RoutineOptions]))
-    commands = top.add_subparsers(metavar="COMMAND")
+    commands = top.add_subparsers(metavar="COMMAND", help=argparse.SUPPRESS, prog="alexnet-np")
 
     def add(
         among: Any,
@@ -141,11 +154,13 @@ def _grammar() -> tuple[_Parser, dict[str, _Parser]]:
 
     for entry in registry.EXPERIMENTS:
         if entry.help:
-            module, kinds = "view" if entry.viewer else "experiment", _command_kinds
-            add(commands, entry.command, entry.help, module, entry, functools.partial(kinds, entry))
+            module = "view" if entry.viewer else "experiment"
+            of_entry = functools.partial(_command_kinds, entry)
+            add(commands, entry.command, entry.help, module, entry, of_entry)
     for name, (line, kind) in _COMMANDS.items():
-        own = [kind, OutputOptions] if name == "submit" else [kind]
-        add(commands, name, line, name, None, own.copy)
+        kinds = [kind, OutputOptions] if name == "submit" else [kind]
+        module = f"view.{name}" if name in ("show", "report") else name
+        add(commands, name, line, module, None, kinds.copy)
     line = "write a stimulus set as PNG files with a table of labels"
     export = commands.add_parser("export", help=line, description=line)
     sets = export.add_subparsers(metavar="SET", required=True)
@@ -157,12 +172,24 @@ def _grammar() -> tuple[_Parser, dict[str, _Parser]]:
     commands.choices[
         "submit"
     ].epilog = f"JOB is one of {', '.join(_jobs())}. {options.SubmitOptions.__doc__}"
+    top.description = _overview({name: x.description for name, x in commands.choices.items()})
     return top, commands.choices
+
+
+def _overview(lines: dict[str, Any]) -> str:
+    """The head of ``--help``, from each command's line."""
+    grouped = {name for names in _GROUPS.values() for name in names}
+    groups = _GROUPS | {_STANDARD: [name for name in lines if name not in grouped]}
+    listed = (
+        "\n".join([f"{title}:", *(f"  {name:<12}{lines[name]}" for name in names)])
+        for title, names in groups.items()
+    )
+    return "\n\n".join([_DESCRIPTION, *listed, _WITH_NO_COMMAND])
 
 
 def _uses(*namespaces: argparse.Namespace) -> dict[str, list[Any]]:
     """For each option's name, its value each time that it was given."""
-    uses = collections.defaultdict(list)
+    uses: dict[str, list[Any]] = collections.defaultdict(list)
     for namespace in namespaces:
         for key, values in vars(namespace).items():
             if key != "_call":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import gc
 import logging
 from collections.abc import Iterator, Sequence
@@ -12,20 +11,25 @@ import weights
 from stimuli import ImageSet
 
 from .. import registry
-from ..report import folders, page
+from ..report import contents, folders, page
 from ..results import files
 from ..results.errors import Refusal
 from ..results.folder import Folder
 from ..results.opening import Results
 from ..running import runner
+from ..running.arguments import chosen_images, convolutional_layers, later_convolutions
 from ..running.common_options import JobOptions
-from ..running.experiment import Entry, Routine
+from ..running.context import Context
 from ..running.image_options import ReadingOptions
 from ..running.jobs import Job
-from ..running.rig import Rig, convolutional_layers, open_images
-from . import experiment
+from ..studies import finishing
+from ..studies.base import Study
 from .options import RoutineOptions
 
+# What is run, by the names of the results: usually, and in addition with --all.
+_ON_EVERY_NETWORK = ["blur", "boundary"], ["modulation", "fields", "gratings", "curvature"]
+_ON_THE_CHOSEN_NETWORK = ["robustness"], ["synthesis", "shortlist"]
+_ON_HMAX = ["hmax"], ["paperclips"]
 #: It comes from the hub, so that a user who cannot reach Caffe's host still gets a trained result.
 _DEEP = "resnet18"
 #: The convolutions of the untrained control, which is CaffeNet.
@@ -35,120 +39,91 @@ _SEEDS = 20
 log = logging.getLogger("alexnet_np")
 
 
-def _entries(routine: Routine, options: RoutineOptions) -> list[Entry]:
-    usual = (entry for entry in registry.EXPERIMENTS if entry.experiment.routine == routine)
-    return [entry for entry in usual if options.all or not entry.experiment.needs_all]
-
-
-def _replicated() -> list[Entry]:
-    return [entry for entry in registry.EXPERIMENTS if entry.experiment.replicates]
-
-
-def _rig(folder: Folder, source: str | None = None, **network: Any) -> Rig:
-    options = JobOptions(weights=source, **network, no_figures=True)
-    return Rig(folder, options)  # the report draws the figures
-
-
-@dataclasses.dataclass
-class _RigWithImages(Rig):
-    """Its images are open already: to list a large folder again could take minutes."""
-
-    opened: ImageSet | None = None
-
-    def images(self, sources: Sequence[str], reading: ReadingOptions) -> ImageSet:
-        assert self.opened is not None
-        return self.opened
-
-
-def _jobs(
-    entries: Sequence[Entry], rig: Rig, options: RoutineOptions, in_full: bool = False
-) -> list[Job]:
+def _jobs(names: Sequence[str], context: Context, **options: Any) -> list[Job]:
+    """The jobs of some experiments' commands, with their default options or these."""
     jobs: list[Job] = []
-    for entry in entries:
-        given = dict(entry.experiment.options_for_all) if in_full else {}
-        if entry.experiment.routine == "with images":
-            given = {"sources": options.images, **options.keywords()}
-        jobs += entry.experiment.jobs(entry.module("options").CommandOptions(**given), rig)
+    for name in names:
+        chosen = registry.find(name).module("options").CommandOptions(**options)
+        jobs += contents.experiment_of(name).jobs(chosen, context)
     return jobs
 
 
-def _study(entries: Sequence[Entry], rig: Rig, options: RoutineOptions) -> None:
-    experiment.complete(_jobs(entries, rig, options), rig)
+def _study(names: Sequence[str], folder: Folder, source: str | None = None) -> None:
+    jobs = _jobs(names, Context(folder, JobOptions(weights=source)))
+    finishing.complete(jobs, folder, figures=False)  # the report draws them
 
 
 def _study_chosen(
-    entries: Sequence[Entry], folder: Folder, options: RoutineOptions, images: ImageSet | None
+    names: Sequence[str], folder: Folder, options: RoutineOptions, images: ImageSet | None
 ) -> bool:
     """Returns whether the network is an AlexNet, as the untrained control is."""
-    rig = _rig(folder, options.weights, preprocessing=options.preprocessing, lesion=options.lesion)
-    rig = _RigWithImages(folder, rig.options, opened=images)
-    is_alexnet = set(convolutional_layers(rig.network)) <= _CONTROLLED
-    jobs, seeds = _jobs(entries, rig, options, in_full=options.all), options.controls
+    network = {name: getattr(options, name) for name in ("weights", "preprocessing", "lesion")}
+    context = Context(folder, JobOptions(**network))
+    net, seeds = context.network, options.controls
+    is_alexnet = set(convolutional_layers(net)) <= _CONTROLLED
+    jobs = _jobs(["blur"], context, colours=options.all)
+    jobs += _jobs([name for name in names if name != "blur"], context)
+    if images is not None:
+        scan: Any = contents.experiment_of("scan").job
+        jobs.append(scan(net, images))
     if seeds is None:  # for a deep network they would take an hour
-        seeds = _SEEDS if is_alexnet and options.weights != "untrained" else 0
-    for entry in entries:
-        own = entry.experiment.routine_controls(rig)
-        is_users = options.controls is None and folder.file(entry.controls.result).exists()
-        if seeds and own and (options.overwrite or not is_users):
-            jobs.append(experiment.controls_job(entry, own, rig, seeds))
+        is_users = folder.file("blur-controls").exists() and not options.overwrite
+        seeds = _SEEDS if is_alexnet and options.weights != "untrained" and not is_users else 0
+    if seeds:
+        (small,) = _jobs(["blur"], context, sizes=[31], layers=later_convolutions(net))
+        assert isinstance(small, Study)
+        jobs.append(small.controls_job(seeds))
     replaced = {*folder.replaced, *(job.name for job in jobs)}
-    rig.folder = Folder(folder.path, options.overwrite, replaced)
-    experiment.complete(jobs, rig)
+    finishing.complete(jobs, Folder(folder.path, options.overwrite, replaced), figures=False)
     return is_alexnet
 
 
+def _replicate(folder: Folder, options: RoutineOptions) -> None:
+    deep = folders.for_writing(folder.path / _DEEP, options.overwrite, ["blur"])
+    _study(["blur"], deep, _DEEP)
+    gc.collect()
+    page.build(Results(deep, stamp=not options.no_stamp))
+
+
 def _compare(folder: Folder, options: RoutineOptions) -> Iterator[str]:
-    """Yields why something was not run."""
+    """Yields why it was not run."""
     homes = folder.path, folder.control.path, folder.path / _DEEP
-    replicated = [entry.result for entry in _replicated()]
-    studied = [
-        str(home) for home in homes if set(Folder(home, checked=False).held()) & {*replicated}
-    ]
+    studied = [str(home) for home in homes if "blur" in Folder(home, checked=False).held()]
     if len(studied) < 2:
         return
-    for entry in _entries("across networks", options):
-        own = entry.module("options").CommandOptions(
-            folders=studied, out=options.out, overwrite=options.overwrite, no_figures=True
-        )
-        try:
-            entry.experiment.view(own, Results(folder))
-        except Refusal as error:
-            yield f"`{entry.command}` was NOT RUN: {error}"
-
-
-def _replicate(folder: Folder, options: RoutineOptions) -> None:
-    entries = _replicated()
-    replaced = [entry.result for entry in entries]
-    own = folders.for_writing(str(folder.path / _DEEP), options.overwrite, replaced)
-    _study(entries, _rig(own, _DEEP), options)
-    gc.collect()
-    page.build(Results(own, stamp=not options.no_stamp))
+    kind = registry.find("compare").module("options").CommandOptions
+    chosen = kind(folders=studied, out=options.out, overwrite=options.overwrite, no_figures=True)
+    try:
+        contents.experiment_of("compare").view(chosen, Results(folder))
+    except Refusal as error:
+        yield f"`compare` was NOT RUN: {error}"
 
 
 def run(options: RoutineOptions) -> None:
     """It holds one network at a time."""
-    on_networks, once = _entries("each network", options), _entries("once", options)
-    on_chosen = [*on_networks, *_entries("the network", options)]
-    on_images = _entries("with images", options) if options.images else []
-    # Bad ones are refused now, even if the download then fails.
-    images = open_images(options.images, options) if options.images else None
+    on_networks, on_chosen, on_hmax = (
+        [*usual, *(more if options.all else ())]
+        for usual, more in (_ON_EVERY_NETWORK, _ON_THE_CHOSEN_NETWORK, _ON_HMAX)
+    )
+    # Bad images are refused now, even if the download then fails.
+    images = chosen_images(options.images, options) if options.images else None
     if images is None:
         options.refuse([field.name for field in ReadingOptions.fields()], "without --images")
-    replaced = [entry.result for entry in (*on_chosen, *on_images, *once)]
+    replaced = [*on_networks, *on_chosen, *on_hmax, *(["scan"] if options.images else [])]
     folder = folders.for_writing(options.out, options.overwrite, replaced)
-    for job in _jobs(once, _rig(folder), options):  # any refusal comes before the work
+    for job in _jobs(on_hmax, Context(folder, JobOptions())):  # any refusal comes before the work
         runner.is_done(job, folder)
     if options.weights != "untrained":
         files.check_folder(folder.control.path)
     missed, has_control = [], options.weights != "untrained"
     try:
-        if not _study_chosen([*on_chosen, *on_images], folder, options, images):
+        if not _study_chosen([*on_networks, *on_chosen], folder, options, images):
             has_control = False
             missed.append("The untrained control was NOT RUN: it is an AlexNet, and this is not.")
     except weights.DownloadError as error:
         if options.weights:
             raise
-        nor = "".join(f", nor the {entry.command}" for entry in on_images)
+        nor = ", nor the scan" if options.images else ""
         missed.append(
             f"The study on trained CaffeNet was NOT RUN{nor}: {error} (with make: make run"
             " WEIGHTS=FILE)."
@@ -156,10 +131,10 @@ def run(options: RoutineOptions) -> None:
         log.warning("%s\nGoing on with the rest.\n", missed[-1])
     gc.collect()
     if has_control:
-        control = folders.for_writing(str(folder.control.path), options.overwrite, replaced)
-        _study(on_networks, _rig(control, "untrained"), options)
+        control = folders.for_writing(folder.control.path, options.overwrite, replaced)
+        _study(on_networks, control, "untrained")
         gc.collect()
-    _study(once, _rig(folder), options)
+    _study(on_hmax, folder)
     try:
         if options.weights not in ("untrained", _DEEP):
             _replicate(folder, options)

@@ -19,15 +19,15 @@ from ..running.slurm.submissions import Queue, Submission
 def run(options: FolderOptions) -> None:
     folder, lines = Folder(folders.existing(options.folder)), []
     done: dict[str, Provenance] = {}
-    for entry in registry.results():
+    for name in registry.result_names():
         try:
-            if found := folder.provenance(entry.result):
-                done[entry.result] = found
-                lines.append(f"{entry.result}: done, in {folder.file(entry.result).name}")
+            if provenance := folder.provenance(name):
+                done[name] = provenance
+                lines.append(f"{name}: done, in {folder.file(name).name}")
         except Damaged as error:
-            lines.append(f"{entry.result}: {error}")
-    for entry in registry.results():
-        lines += _progress(folder, entry.result, done.get(entry.result))
+            lines.append(f"{name}: {error}")
+    for name in registry.result_names():
+        lines += _progress(folder, name, done.get(name))
     print("\n".join(lines) or f"{folder.path} holds no results and no work under way.")
 
 

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 
 from alexnet_np.network import Network
 
+from ..registry import Entry
 from ..results.folder import Folder
 from ..results.opening import Results
 from ..running import runner
 from ..running.common_options import JobOptions
-from ..running.experiment import Entry
-from ..running.images import ImageJob
 from ..running.jobs import Job
 from ..running.options import Options
 from ..running.slurm import submissions, submitting
 from ..running.slurm.batches import Settings
+from ..studies import finishing
 from . import experiment
 from .options import SubmitOptions
 
@@ -36,29 +36,29 @@ def _memory(net: Network | None, jobs: Sequence[Job], threads: int) -> str:
 
 
 def run(
-    submit: SubmitOptions, sbatch: Sequence[str], entry: Entry, own: Options, options: JobOptions
+    submit: SubmitOptions, sbatch: Sequence[str], entry: Entry, chosen: Options, options: JobOptions
 ) -> None:
     folder, name = Folder(options.out), entry.result
-    sources = [os.path.abspath(source) for source in getattr(own, "sources", ())]
+    sources = [os.path.abspath(source) for source in getattr(chosen, "sources", ())]
     frozen = submissions.frozen_path(folder, name)
     # Until the job is merged, its list stays frozen even if the folder of images changes.
     resumed = not options.overwrite and not folder.file(name).exists() and frozen.exists()
     if resumed and submissions.is_under_way(folder, name, sources):
         options = dataclasses.replace(options, frozen=str(frozen))
-    rig, jobs = experiment.prepare(entry, own, options)  # fetches the weights, too
-    experiment.check(jobs, rig.folder)
-    pending = [job for job in jobs if not runner.is_done(job, rig.folder)]
+    folder, jobs = experiment.prepare(entry, chosen, options)  # fetches the weights, too
+    net, images = finishing.network_of(jobs[0]), jobs[0].images
+    finishing.check(jobs, folder)
+    pending = [job for job in jobs if not runner.is_done(job, folder)]
     if not pending:
         for job in jobs:
             if submit.dry_run:
                 print(f"Already done: {folder.file(job.name)}")
             else:
-                results = Results(rig.folder, rig.loaded_network)
-                experiment.finish(job.name, results, computed=False, asked=job.provenance)
+                results = Results(folder, net)
+                finishing.finish(job.name, results, computed=False, asked=job.provenance)
         return
     for job in pending:
-        runner.check_room(job, rig.folder)
-    images = jobs[0].images if isinstance(jobs[0], ImageJob) else None
+        runner.check_room(job, folder)
 
     def freeze() -> None:
         if images is not None:
@@ -67,18 +67,18 @@ def run(
 
     # Every path is absolute, as the tasks run in a folder of their own.
     options = dataclasses.replace(options, out=str(folder.path))
-    if rig.loaded_network:
-        source = rig.loaded_network.model.source  # which holds its preprocessing and its lesion
+    if net:
+        source = net.model.source  # which holds its preprocessing and its lesion
         options = dataclasses.replace(options, weights=source, preprocessing=None, lesion=None)
     if images is not None:  # one source is enough for the log: the frozen list is what is read
         options = dataclasses.replace(options, frozen=str(frozen))
-        own = type(own)(**vars(own) | {"sources": sources[:1]})
-    command = [entry.command, *own.words(), *options.words()]
+        chosen = type(chosen)(**vars(chosen) | {"sources": sources[:1]})
+    command = [entry.command, *chosen.words(), *options.words()]
     asked = {name: value for name, value in vars(submit).items() if name != "shards"}
-    memory = _memory(rig.loaded_network, pending, options.threads or submit.cpus)
+    memory = _memory(net, pending, options.threads or submit.cpus)
     asked |= {"no_figures": options.no_figures, "no_stamp": options.no_stamp}
     settings = Settings(**asked, options=sbatch, usual_mem=memory)
     for line in submitting.submit(
-        rig.folder, pending, command, submit.shards, settings, freeze, sources
+        folder, pending, command, submit.shards, settings, freeze, sources
     ):
         print(line, flush=True)

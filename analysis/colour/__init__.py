@@ -3,5 +3,5 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, ["figures"], {"study": ["ColourStudy"], "recovery": ["recoveries"]}
+    __name__, ["figures"], {"experiment": ["ColourStudy"], "recovery": ["recoveries"]}
 )

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..report.figures import Plate
+from ..blur.coloured import ColourStudy, unit_table
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.palette import BLUE, GREEN, INK, ORANGE, RED
 from ..report.panels import Column, Curve, Line, Panel
 from ..results.opening import Results
 from ..results.provenance import Provenance
 from ..results.tables import Table
-from ..running.experiment import Experiment
 from .recovery import recoveries
-from .study import ColourStudy, unit_table
 from .terms import TERMS
 
 if TYPE_CHECKING:
@@ -60,11 +60,11 @@ class Colour(Experiment):
                 f" units, and {found['responds'].sum()} of them respond to colour."
             )
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         if _recoveries(result, results):
-            yield Plate(
+            yield FigureSpec(
                 "colour",
                 "Units that grey shapes only suppress",
                 "Grey: no grey shape excites the unit by a tenth of the deepest suppression."

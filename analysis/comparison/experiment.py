@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ..report import contents
-from ..report.figures import Plate, update
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec, update
 from ..results.errors import refusal
 from ..results.folder import CONTROL, Folder
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from ..results.tables import Table
-from ..running.experiment import Experiment
 from .gathering import gather, table
 from .options import CommandOptions
 
@@ -37,7 +37,6 @@ def _sources(options: CommandOptions, results: Results) -> list[str]:
 
 class Comparison(Experiment):
     title = "Networks side by side"
-    routine = "across networks"
 
     def view(self, options: CommandOptions, results: Results) -> None:
         """A comparison gives way to a newer one that has all of its networks."""
@@ -58,8 +57,8 @@ class Comparison(Experiment):
         for line in self.findings(result, results):
             print(line)
         if not options.no_figures:
-            for plate in update(self.figures(result, results), results):
-                print(f"{plate.title}: {folder.path / plate.files[-1]}")
+            for spec in update(self.figures(result, results), results):
+                print(f"{spec.title}: {folder.path / spec.files[-1]}")
 
     def describe(self, provenance: Provenance) -> str:
         count = len(provenance.settings["networks"])
@@ -71,12 +70,12 @@ class Comparison(Experiment):
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         yield from provenance_of(result).about["notes"]
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         size = figures.shown_size(result)
         shapes = "" if math.isnan(size) else f" Shapes are of size {size:g}."
-        yield Plate(
+        yield FigureSpec(
             _NAME,
             "Blur selectivity across networks",
             f"Depth is 1 at a network's last convolution.{shapes} An open point was not shown to"

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alexnet_np.network import Network
 from stimuli.silhouettes import patches
 
 from ..report.claims import Claim
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.palette import GREEN, INK, RED
 from ..report.panels import Column, Curve, Icons, Line, Panel, Strip, Texts
 from ..results.opening import Results
 from ..results.provenance import Provenance, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.experiment import Experiment
-from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers
-from . import descriptors
 from .claims import GOOD_R, V4_MEDIAN_R, curvature_claims, descriptors_used
-from .options import CommandOptions
 from .study import MEASURES, OURS, CurvatureStudy, unit_table
 from .terms import SHARES, TERMS
 
@@ -33,13 +28,6 @@ if TYPE_CHECKING:
 _MEDIANS = {"apc_r": "APC r", "apc_cv_r": "cross-validated r", "ti": "TI"}
 _WELL_FIT = f"APC r over {GOOD_R}"
 _SHOWN, _BINS = 8, 10
-
-
-def _roomy_layers(net: Network) -> list[str]:
-    """The main layers whose fields can hold the shapes."""
-    side = len(patches().rows)
-    roomy = [layer for layer in net.main_layers if net.receptive_field(layer).size >= side]
-    return roomy or [net.main_layers[-1]]
 
 
 def _medians_in_words(layer: xr.Dataset) -> str:
@@ -118,12 +106,6 @@ class Curvature(Experiment):
     title = "Curvature and translation invariance"
     terms, share_terms = TERMS, SHARES
     job = CurvatureStudy
-    routine, needs_all = "each network", True
-
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        table = None if options.descriptors is None else descriptors.read(options.descriptors)
-        layers = chosen_layers(rig.network, options.layers, _roomy_layers(rig.network))
-        return [CurvatureStudy(rig.network, layers, table)]
 
     def describe(self, provenance: Provenance) -> str:
         whose = "our own" if provenance.settings["descriptors"] == OURS else "a table of"
@@ -154,17 +136,17 @@ class Curvature(Experiment):
         return {_WELL_FIT: layer["apc_r"].values > GOOD_R}
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
-        from ..running.population import counts, medians
+        from ..report.population import counts, medians
 
         well_fit = counts(result, self.shares).rename({_WELL_FIT: "well_fit"})
         well_fit["well_fit"].attrs["long_name"] = f"units with {_WELL_FIT}"
         return medians(result, _MEDIANS).merge(well_fit)
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         used = descriptors_used(result)
-        yield Plate(
+        yield FigureSpec(
             "curvature-elements",
             "The shapes and their boundary elements",
             f"The 51 upright shapes, with {used}. Each dot lies at its element's angle, on a circle"
@@ -173,7 +155,7 @@ class Curvature(Experiment):
             lambda: figures.elements(result),
             shows_weights=False,
         )
-        yield Plate(
+        yield FigureSpec(
             "curvature-population",
             "Curvature tuning and translation invariance",
             f"Fits with {used}. Flat units are left out. V4's values are those that Pospisil et al."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import itertools
+import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +17,15 @@ from alexnet_np.shifting import ShiftedRecording
 from stimuli import StimulusSet
 from stimuli.silhouettes import SHIFTS, patches, silhouette_set
 
-from ..results.provenance import Provenance
 from ..results.units import neuroids
 from ..running import protocol
-from ..running.centring import by_centre, placement
+from ..running.arguments import Layers, chosen_layers
+from ..running.placement import by_centre
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep, responses_to
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from . import apc, invariance
-from .descriptors import SHAPES, Descriptors, from_outlines
+from .descriptors import SHAPES, Descriptors, from_outlines, read
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -68,7 +69,7 @@ class _Group:
     def blank(self) -> np.ndarray:
         side = self.model.input_size
         blank = StimulusSet({"blank": np.zeros(1)}, lambda _: np.zeros((1, side, side), np.float32))
-        return responses_to(Block(self.model, self.layers, blank, range(1)))[0]
+        return protocol.responses_to(self.model, self.layers, blank)[0]
 
     @functools.cached_property
     def _wide_maps(self) -> _WideMaps | None:
@@ -76,51 +77,58 @@ class _Group:
             return None
         return _WideMaps(self.model, self.layers, self.centre)
 
-    def block(self, shapes: slice) -> Block:
-        """Its responses, read row by row, go by shape, then shift, then unit."""
+    def summarise(self, shapes: slice) -> list[np.ndarray]:
+        """What the invariance needs of the responses to some shapes at every shift."""
         if model := self._wide_maps:
             shown = StimulusSet({"index": np.arange(SHAPES)}, patches().pixels.__getitem__)
-            return Block(model, model.layers, shown, range(SHAPES)[shapes])
-        frames = range(shapes.start * len(SHIFTS), shapes.stop * len(SHIFTS))
-        return Block(self.model, self.layers, self.frames, frames)
+            responses = protocol.responses_to(model, model.layers, shown, range(SHAPES)[shapes])
+        else:
+            frames = range(shapes.start * len(SHIFTS), shapes.stop * len(SHIFTS))
+            responses = protocol.responses_to(self.model, self.layers, self.frames, frames)
+        return invariance.summarise(
+            responses.reshape(-1, len(SHIFTS), len(self.blank)) - self.blank
+        )
 
 
-class CurvatureStudy(BlockSweep):
+def _roomy_layers(net: Network) -> list[str]:
+    """The main layers whose fields can hold the shapes."""
+    side = len(patches().rows)
+    roomy = [layer for layer in net.main_layers if net.receptive_field(layer).size >= side]
+    return roomy or [net.main_layers[-1]]
+
+
+class CurvatureStudy(Sweep):
     """Each unit's responses to 362 shapes at 51 positions: its APC fit, kurtosis and invariance.
 
     Args:
         model: a network, or any object that fits the protocol.
-        layers: those to record, each at the centre of its map. Each is shown the shapes around the
-            centre of that unit's field.
-        descriptors: the shapes' boundary elements, from ``descriptors.read``; by default ours.
+        layers: by default, the main layers whose fields can hold the shapes. Each is shown them
+            around the centre of its recorded unit's field.
+        descriptors: the shapes' boundary elements, as a table's path or from ``descriptors.read``;
+            by default ours.
 
     ``CurvatureStudy(net, ["conv2"]).measure()`` gives what ``curvature.nc`` holds.
     """
 
     name = "curvature"
-    stimuli_per_item = SHAPES * len(SHIFTS) / len(_PARTS)
 
     def __init__(
-        self, model: Model, layers: str | Sequence[str], descriptors: Descriptors | None = None
+        self,
+        model: Model,
+        layers: Layers = None,
+        descriptors: Descriptors | str | os.PathLike[str] | None = None,
     ) -> None:
-        self.model, self.layers = model, protocol.check_layers(model, layers)
+        if isinstance(descriptors, str | os.PathLike):
+            descriptors = read(descriptors)
         if not isinstance(descriptors, Descriptors | None):
             raise InputError(f"expected what `descriptors.read` gives, got {descriptors!r}")
         self.descriptors = descriptors or from_outlines()
         source = descriptors.digest if descriptors else OURS
-        settings = placement(model, self.layers)
-        self.provenance = Provenance.of(model, layers=self.layers, descriptors=source, **settings)
-        runs = by_centre(model, self.layers)
-        self.groups = [_Group(model, run, centre) for centre, run in runs]
-        self.length = len(self.groups) * len(_PARTS)
-
-    def block(self, number: int) -> Block:
-        group, part = divmod(number, len(_PARTS))
-        return self.groups[group].block(_PARTS[part])
-
-    def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
-        blank = self.groups[number // len(_PARTS)].blank
-        return invariance.summarise(responses.reshape(-1, len(SHIFTS), len(blank)) - blank)
+        super().__init__(model, chosen_layers(model, layers, _roomy_layers), descriptors=source)
+        self.groups = [_Group(model, run, centre) for centre, run in by_centre(model, self.layers)]
+        for number, group in enumerate(self.groups):
+            parts = (functools.partial(group.summarise, part) for part in _PARTS)
+            self.add(("shapes", number), parts, SHAPES * len(SHIFTS) / len(_PARTS))
 
     def notes(self) -> dict[str, Any]:
         return {
@@ -130,24 +138,22 @@ class CurvatureStudy(BlockSweep):
         }
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        groups = []
-        for counts, blank in zip(notes["units"], notes["blank"], strict=True):
-            parts = itertools.islice(kept, len(_PARTS))
+        notes, groups = responses.notes, []
+        for number, (counts, blank) in enumerate(zip(notes["units"], notes["blank"], strict=True)):
+            parts = responses.parts(("shapes", number))
             groups.append(invariance.measures(parts, np.array(blank), list(counts.values())))
         units = {layer: count for counts in notes["units"] for layer, count in counts.items()}
         found = {name: np.concatenate([g[name] for g in groups], axis=-1) for name in groups[0]}
         descriptors = Descriptors(*map(np.array, notes["descriptors"]))
-        responses = np.where(found["flat"], 0, found["response"])
-        fit = apc.fit(responses, descriptors)
+        at_centre = np.where(found["flat"], 0, found["response"])
+        fit = apc.fit(at_centre, descriptors)
         low, high = invariance.V4_KURTOSIS
         found |= {"apc_r": fit.r, "apc_cv_r": fit.cv_r, **apc.parameters(fit.model)}
         found["v4_kurtosis"] = (low <= found["kurtosis"]) & (found["kurtosis"] <= high)
-        found["prediction"] = apc.fitted(responses, descriptors, fit.model)
+        found["prediction"] = apc.fitted(at_centre, descriptors, fit.model)
         variables: dict[str, Any] = {name: ("neuroid", found[name]) for name in MEASURES}
         variables["blank"] = "neuroid", np.concatenate(notes["blank"], dtype=np.float32)
         for name in "response", "prediction":

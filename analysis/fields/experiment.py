@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..report.figures import Plate, paged
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec, paged
 from ..report.panels import Column, Maps, Panel, Strip, Texts
 from ..report.per_unit import number, unit_columns, unit_table
 from ..results.opening import Results
 from ..results.provenance import Provenance, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.experiment import Experiment
-from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers, convolutional_layers
 from .gaussian import ACCEPTED
 from .mapping import FieldMapping
 from .maps import KINDS, SIGNS
-from .options import CommandOptions
 from .terms import TERMS
 
 if TYPE_CHECKING:
@@ -43,20 +40,12 @@ class Fields(Experiment):
     title = "Receptive fields"
     terms = TERMS
     job = FieldMapping
-    routine, needs_all = "each network", True
-
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        net = rig.network
-        layers = chosen_layers(net, options.layers, convolutional_layers(net))
-        if options.layers == ("all",):
-            layers = list(filter(net.has_map, layers))
-        return [FieldMapping(net, layers, **options.keywords())]
 
     def tables(self, provenance: Provenance) -> Mapping[str, Table]:
         return {"fields-units.csv": unit_table}
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
-        from ..running.population import counts, medians
+        from ..report.population import counts, medians
 
         fitted = counts(result, _fitted)
         for kind in KINDS:
@@ -83,10 +72,10 @@ class Fields(Experiment):
                 " the theoretical field's width."
             )
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
-        yield Plate(
+        yield FigureSpec(
             "fields-maps",
             "Maps of receptive fields",
             "In each layer, the units at the quartiles of the largest response to a bar. A square"
@@ -94,7 +83,7 @@ class Fields(Experiment):
             ["fields"],
             lambda: paged(figures.example_maps, result, figures.MOST_LAYERS),
         )
-        yield Plate(
+        yield FigureSpec(
             "fields-sizes",
             "Sizes of receptive fields",
             f"A fit counts above {ACCEPTED:.0%} of explained variance. Its SD is the geometric mean"

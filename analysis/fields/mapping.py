@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,11 +15,13 @@ from stimuli.gratings import AMPLITUDE
 from ..results.provenance import Provenance
 from ..results.units import neuroids
 from ..running import protocol
+from ..running.arguments import Layers
 from ..running.protocol import Model
-from ..running.sites import Layers, gathered, rounding, sites
-from ..running.sweep import Block, BlockSweep
+from ..running.sites import rounding, sites
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from . import gaussian
-from .maps import CELLS, KINDS, PLACES, SquaredGradients, bar_maps, gradient_blocks
+from .maps import CELLS, KINDS, NOISE_IMAGES, PLACES, bar_maps, gradient_parts
 from .options import BarOptions
 
 if TYPE_CHECKING:
@@ -29,13 +30,13 @@ if TYPE_CHECKING:
 MOST_RESPONSES = 100_000_000
 
 
-class FieldMapping(BlockSweep):
+class FieldMapping(Sweep):
     """Each unit's excitatory and suppressive maps from bars, its map from gradients, and fits.
 
     Args:
         model: a network, or any object that fits the protocol. Only a network has gradients.
-        layers: a network's convolutional layers by name; for another model, each layer's field in
-            pixels, as in ``{"ganglion": 21}``.
+        layers: by default, the convolutional ones. A model that is no network needs each one's
+            field in pixels, as in ``{"ganglion": 21}``.
         **options: ``lengths``, ``widths`` and ``orientations``, as for ``stimuli.bar_set``.
 
     ``FieldMapping(net, ["conv2"]).measure()`` gives what ``fields.nc`` holds.
@@ -43,11 +44,14 @@ class FieldMapping(BlockSweep):
 
     name = "fields"
 
-    def __init__(self, model: Model, layers: Layers, **options: Any) -> None:
-        design, self._blocks, self._notes = BarOptions(**options).keywords(), [], {}
-        found = sites(model, layers)
-        self.layers = [site.layer for site in found]
-        for site in found:
+    def __init__(self, model: Model, layers: Layers = None, **options: Any) -> None:
+        design, self._notes = BarOptions.given(options).keywords(), {}
+        mapped = [*filter(model.has_map, model.layers)] if isinstance(model, Network) else None
+        places = sites(model, layers, every=mapped)
+        fields = {site.layer: site.field for site in places}
+        super().__init__(model, fields)
+        self.provenance = Provenance.of(model, layers=self.layers, fields=fields, **design)
+        for site in places:
             if isinstance(model, Network) and not model.has_map(site.layer):
                 raise InputError(f"{site.layer} sees the whole image, so it has no field to map")
             (units,) = protocol.check_model(model, site.layer).values()
@@ -57,60 +61,46 @@ class FieldMapping(BlockSweep):
                     f"this sweep would hold {count:,} responses for {site.layer}, and the limit is"
                     f" {MOST_RESPONSES:,}: ask for longer or fewer bars"
                 )
-            self._blocks += site.blocks(site.uniform(-AMPLITUDE, AMPLITUDE)) + site.blocks(bars)
+            self.show((site.layer, "grounds"), **site.showing(site.uniform(-AMPLITUDE, AMPLITUDE)))
+            self.show((site.layer, "bars"), **site.showing(bars))
             self._notes[site.layer] = {"units": units, "theory": site.field, "gradients": False}
             if isinstance(model, Network):
                 theory = model.receptive_field(site.layer).size
                 self._notes[site.layer] |= {"theory": theory, "gradients": True}
-                self._blocks += gradient_blocks(site, units)
-        fields = {site.layer: site.field for site in found}
-        self.provenance = Provenance.of(model, layers=self.layers, fields=fields, **design)
-        self.length = len(self._blocks)
-        self.stimuli_per_item = sum(len(block.shown) for block in self._blocks) / self.length
-
-    def block(self, number: int) -> Block:
-        return self._blocks[number]
-
-    def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
-        if isinstance(self._blocks[number].model, SquaredGradients):
-            return [np.sqrt(responses.mean(axis=0)).reshape(-1, CELLS, CELLS)]
-        return [responses]
+                self.add((site.layer, "gradients"), gradient_parts(site, units), NOISE_IMAGES)
 
     def notes(self) -> dict[str, Any]:
         return {"layers": self._notes}
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        settings, found, units = provenance.settings, [], {}
-        design = BarOptions.among(settings).keywords()
-        for layer in settings["layers"]:
-            field, own = settings["fields"][layer], notes["layers"][layer]
-            units[layer] = count = own["units"]
+        design, by_layer, units = BarOptions.among(settings).keywords(), [], {}
+        for layer, field in settings["fields"].items():
+            notes = responses.notes["layers"][layer]
+            units[layer] = count = notes["units"]
             with serial_blas():  # or the last digits would depend on the cores
-                maps, measures = _from_bars(kept, field, design)
+                maps, measures = _from_bars(responses, layer, field, design)
             gradient = np.full((count, CELLS, CELLS), np.nan)
-            if own["gradients"]:
-                gradient = gathered(kept, count)
+            if notes["gradients"]:
+                gradient = responses.array((layer, "gradients"))
                 gradient[gradient.max(axis=(1, 2)) <= rounding(gradient)] = np.nan
             sizes = {
-                "theoretical_field": np.full(count, own["theory"]),
+                "theoretical_field": np.full(count, notes["theory"]),
                 "field": np.full(count, field),
             }
-            found.append(_with_fits(np.array([*maps, gradient]), sizes | measures))
+            by_layer.append(_with_fits(np.array([*maps, gradient]), sizes | measures))
         places = {"x": PLACES, "y": -PLACES}
-        return xr.concat(found, "neuroid").assign_coords(neuroids(units) | places)
+        return xr.concat(by_layer, "neuroid").assign_coords(neuroids(units) | places)
 
 
 def _from_bars(
-    kept: Iterator[list[np.ndarray]], field: int, design: dict[str, Any]
+    shown: Responses, layer: str, field: int, design: dict[str, Any]
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The next layer's two maps, which are missing where no bar has that effect, and measures."""
+    """One layer's two maps, which are missing where no bar has that effect, and its measures."""
     bars = bar_set(field, **design, frame=field)
-    grounds, responses = gathered(kept, 2), gathered(kept, len(bars))
+    grounds, responses = shown.array((layer, "grounds")), shown.array((layer, "bars"))
     least = rounding(responses)
     evoked = (responses.reshape(2, len(bars) // 2, -1) - grounds[:, None]).reshape(len(bars), -1)
     largest = np.array([evoked.max(axis=0), -evoked.min(axis=0)])

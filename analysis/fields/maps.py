@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from stimuli import StimulusSet
 from stimuli.gratings import AMPLITUDE
 
 from ..running.sites import Cropped, Site
-from ..running.sweep import Block
 
 #: The cells across a field, whatever its size. The shortest bar spans three.
 CELLS = 33
@@ -45,31 +45,22 @@ def bar_maps(evoked: np.ndarray, largest: np.ndarray, bars: StimulusSet) -> np.n
     return maps.reshape(2, -1, CELLS, CELLS)
 
 
-def gradient_blocks(site: Site, units: int) -> list[Block]:
-    """The sweep of a network's gradients, a few units at a time, all on the same white noise."""
+def gradient_parts(site: Site, units: int) -> list[Callable[[], list[np.ndarray]]]:
+    """For a few units at a time, what measures their gradient maps, all on the same white noise."""
     shape = NOISE_IMAGES, site.frame, site.frame
-    images = NOISE_SD * np.random.default_rng(0).standard_normal(shape, np.float32)
-    noise = StimulusSet({"sample": np.arange(NOISE_IMAGES)}, images.__getitem__)
-    return [
-        Block(SquaredGradients(site, range(units)[part]), [site.layer], noise, range(NOISE_IMAGES))
-        for part in threads.split(units, -(-units // _UNITS))
-    ]
+    noise = NOISE_SD * np.random.default_rng(0).standard_normal(shape, np.float32)
+    parts = threads.split(units, -(-units // _UNITS))
+    return [functools.partial(_gradient_maps, site, range(units)[part], noise) for part in parts]
 
 
-class SquaredGradients:
-    """For the sweep, a model whose responses are some units' squared gradients, cell by cell."""
-
-    def __init__(self, site: Site, units: range) -> None:
-        assert isinstance(site.model, Cropped)
-        self._gradient, self._site, self._units = site.model.gradient, site, units
-        self.layers, self.input_size = (site.layer,), site.frame
-
-    def record(self, batch: np.ndarray, layers: Sequence[str]) -> dict[str, np.ndarray]:
-        binning, cells = _binning(self._site), []
-        for unit in self._units:
-            gradient = self._gradient(batch, unit)
-            cells.append(binning @ np.einsum("ncij,ncij->nij", gradient, gradient) @ binning.T)
-        return {self._site.layer: np.stack(cells, axis=1).reshape(len(batch), -1)}
+def _gradient_maps(site: Site, units: range, noise: np.ndarray) -> list[np.ndarray]:
+    """One array (units, CELLS, CELLS): the root of the mean squared gradient in each cell."""
+    assert isinstance(site.model, Cropped)
+    binning, cells = _binning(site), []
+    for unit in units:
+        gradient = site.model.gradient(noise, unit)
+        cells.append(binning @ np.einsum("ncij,ncij->nij", gradient, gradient) @ binning.T)
+    return [np.sqrt(np.stack(cells, axis=1).mean(axis=0))]
 
 
 def _binning(site: Site) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -28,7 +27,7 @@ class BarOptions(Options):
 
     def keywords(self) -> dict[str, Any]:
         """For ``stimuli.bar_set``, in one order, so that one choice is always the same setting."""
-        design = {f.name: getattr(self, f.name) for f in dataclasses.fields(BarOptions)}
+        design = self.values_of(BarOptions)
         return design | {n: sorted(set(design[n]), reverse=True) for n in ("lengths", "widths")}
 
 

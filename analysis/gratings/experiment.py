@@ -9,17 +9,16 @@ import numpy as np
 
 from hmax import HMAX
 
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.panels import Column, Curve, Line, Panel
 from ..report.per_unit import number, unit_columns, unit_table
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.experiment import Experiment
+from ..running.context import Context
 from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers, convolutional_layers
-from ..running.sites import HMAX_LAYERS
 from .macaque import V1, V1_SIMPLE
 from .options import CommandOptions
 from .study import GratingStudy
@@ -92,17 +91,13 @@ class Gratings(Experiment):
     title = "Tuning to gratings"
     terms = TERMS
     job = GratingStudy
-    routine, needs_all = "each network", True
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
         if options.model == "hmax":
-            rig.refuse_network()
-            model = HMAX(options.s1 or HMAX.s1)
-            asked = None if options.layers == ("all",) else options.layers
-            return [GratingStudy(model, chosen_layers(model, asked, HMAX_LAYERS))]
+            context.refuse_network()
+            return [GratingStudy(HMAX(options.s1 or HMAX.s1), options.layers)]
         options.refuse(["s1"], "to the network: add --model hmax")
-        net = rig.network
-        return [GratingStudy(net, chosen_layers(net, options.layers, convolutional_layers(net)))]
+        return [GratingStudy(context.network, options.layers)]
 
     def describe(self, provenance: Provenance) -> str:
         layers, form = super().describe(provenance), provenance.settings.get("s1")
@@ -112,7 +107,7 @@ class Gratings(Experiment):
         return {"gratings-units.csv": unit_table}
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
-        from ..running.population import counts, medians
+        from ..report.population import counts, medians
 
         return counts(result, _classes).assign(medians(result, {n: V1[n].words for n in V1}))
 
@@ -146,11 +141,11 @@ class Gratings(Experiment):
             yield f"With gratings, the median {median.words} is {values} ({median.source})."
         yield from _on_hmax(result)
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         sources = "; ".join(dict.fromkeys(median.source for median in V1.values()))
-        yield Plate(
+        yield FigureSpec(
             "gratings-v1",
             "Tuning, beside macaque V1",
             "Points are medians, and bars span the quartiles, of the units that have each measure."
@@ -158,7 +153,7 @@ class Gratings(Experiment):
             ["gratings"],
             lambda: figures.beside_v1(result),
         )
-        yield Plate(
+        yield FigureSpec(
             "gratings-preferences",
             "Preferred orientations and frequencies",
             "A point is a unit that has both. Orientation is that of the stripes, anticlockwise"
@@ -166,7 +161,7 @@ class Gratings(Experiment):
             ["gratings"],
             lambda: figures.preferences(result),
         )
-        yield Plate(
+        yield FigureSpec(
             "gratings-curves",
             "Mean tuning curves",
             "Each unit's curve is scaled to its own peak. Those for orientation and phase are"

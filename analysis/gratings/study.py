@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,9 +11,11 @@ from stimuli.gratings import ORIENTATIONS, PHASES, diameters_for, frequencies_fo
 
 from ..results.provenance import Provenance
 from ..results.units import neuroids
+from ..running.arguments import Layers
 from ..running.protocol import Model
-from ..running.sites import Layers, gathered, rounding, sites
-from ..running.sweep import Block, BlockSweep
+from ..running.sites import rounding, sites
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from . import measures
 
 if TYPE_CHECKING:
@@ -28,49 +28,43 @@ FEWEST_CYCLES = 0.5
 SUPPRESSED = 0.1
 
 
-class GratingStudy(BlockSweep):
+class GratingStudy(Sweep):
     """Each unit's tuning to orientation, frequency, phase, size and contrast, and its measures.
 
     Args:
         model: a network, HMAX, or any object that fits the protocol.
-        layers: a network's layers, or HMAX's "s1" and "c1", by name; for another model, each
-            layer's field in pixels, as in ``{"ganglion": 21}``.
+        layers: by default, a network's convolutional layers, or HMAX's "s1" and "c1". Another
+            model needs each layer's field in pixels, as in ``{"ganglion": 21}``.
 
     ``GratingStudy(net, ["conv1"]).measure()`` gives what ``gratings.nc`` holds.
     """
 
     name = "gratings"
 
-    def __init__(self, model: Model, layers: Layers) -> None:
-        found, self._blocks = sites(model, layers), []
-        for site in found:
+    def __init__(self, model: Model, layers: Layers = None) -> None:
+        places = sites(model, layers)
+        fields = {site.layer: site.field for site in places}
+        super().__init__(model, fields)
+        form = {"s1": model.s1} if isinstance(model, HMAX) else {}
+        self.provenance = Provenance.of(model, layers=self.layers, fields=fields, **form)
+        for site in places:
             place: dict[str, Any] = {"frame": site.frame, "centre": site.centre}
             full = grating_set(site.field, **place)
             discs = diameters_for(site.field)[_contrast_discs(site.field)].tolist()
             faint = grating_set(site.field, diameters=discs, contrasts=CONTRASTS[:-1], **place)
-            for shown in site.uniform(0), full, faint:
-                self._blocks += site.blocks(shown)
-        self.layers = [site.layer for site in found]
-        settings: dict[str, Any] = {"fields": {site.layer: site.field for site in found}}
-        if isinstance(model, HMAX):
-            settings["s1"] = model.s1
-        self.provenance = Provenance.of(model, layers=self.layers, **settings)
-        self.length = len(self._blocks)
-        self.stimuli_per_item = sum(len(block.shown) for block in self._blocks) / self.length
+            for name, shown in ("blank", site.uniform(0)), ("full", full), ("faint", faint):
+                self.show((site.layer, name), **site.showing(shown))
 
-    def block(self, number: int) -> Block:
-        return self._blocks[number]
+    def notes(self) -> dict[str, Any]:
+        return {}
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        settings = provenance.settings
-        found = {layer: _tuning(kept, settings["fields"][layer]) for layer in settings["layers"]}
-        units = {layer: own.sizes["neuroid"] for layer, own in found.items()}
-        return xr.concat(found.values(), "neuroid", join="outer").assign_coords(neuroids(units))
+        tunings = {x: _tuning(responses, x, field) for x, field in settings["fields"].items()}
+        units = {layer: tuning.sizes["neuroid"] for layer, tuning in tunings.items()}
+        return xr.concat(tunings.values(), "neuroid", join="outer").assign_coords(neuroids(units))
 
 
 def _contrast_discs(field: int) -> np.ndarray:
@@ -82,18 +76,19 @@ def _contrast_discs(field: int) -> np.ndarray:
     return np.flatnonzero(np.isin(half_octaves, [-3, 0]))
 
 
-def _tuning(kept: Iterator[list[np.ndarray]], field: int) -> xr.Dataset:
-    """One layer of the result, from the next site's blocks."""
+def _tuning(responses: Responses, layer: str, field: int) -> xr.Dataset:
+    """One layer of the result."""
     import xarray as xr
 
     frequencies, diameters = frequencies_for(field), diameters_for(field)
-    (blank,), discs = gathered(kept, 1), _contrast_discs(field)
+    (blank,), discs = responses.array((layer, "blank")), _contrast_discs(field)
 
-    def responses(*factors: int) -> np.ndarray:
-        shape = len(frequencies), len(ORIENTATIONS), *factors, len(PHASES)
-        return gathered(kept, math.prod(shape)).reshape(*shape, -1)
+    def by_factor(name: str, *factors: int) -> np.ndarray:
+        shape = len(frequencies), len(ORIENTATIONS), *factors, len(PHASES), len(blank)
+        return responses.array((layer, name)).reshape(shape)
 
-    full, faint = responses(len(diameters)), responses(len(discs), len(CONTRASTS) - 1)
+    full = by_factor("full", len(diameters))
+    faint = by_factor("faint", len(discs), len(CONTRASTS) - 1)
     least = rounding(full)
     for values in full, faint:
         values -= np.maximum(blank, 0)

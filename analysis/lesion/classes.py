@@ -61,7 +61,7 @@ def read_classes(file: str | os.PathLike[str], images: ImageSet) -> np.ndarray:
     return np.array([_number(cells[image], image, path) for image in images.names])
 
 
-def own_classes(images: ImageSet) -> np.ndarray | None:
+def listed_classes(images: ImageSet) -> np.ndarray | None:
     """The classes in the table that lists the images, if it has a column ``class``."""
     for heading, cells in images.cells(range(len(images))).items():
         if plain(heading) == "class":

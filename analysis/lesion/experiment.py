@@ -9,21 +9,21 @@ import numpy as np
 
 from ..report import folders
 from ..report.classes import class_names
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.palette import INK, RED
 from ..report.panels import Column, Curve, Line, Panel
+from ..report.population import medians
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
-from ..running.experiment import Experiment
+from ..running.context import Context
+from ..running.image_options import ReadingOptions
 from ..running.jobs import Job
-from ..running.population import medians
-from ..running.rig import Rig, chosen_layers
 from . import tables, wording
-from .classes import own_classes, read_classes
 from .options import CommandOptions, LesionOptions
-from .selection import chosen_units
-from .study import LesionStudy, classifier_of, deeper_layers
+from .selection import with_criteria_applied
+from .study import LesionStudy, classifier_of
 from .terms import TERMS
 
 if TYPE_CHECKING:
@@ -35,25 +35,16 @@ class Lesions(Experiment):
     terms = TERMS
     job = LesionStudy
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        images, net = rig.images(options.sources, options), rig.network
-        folder = rig.folder
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
+        images, net = context.images(options.sources, options), context.network
+        folder = context.folder
         if options.select_from:
             folder = folders.for_writing(folders.existing(options.select_from))
-        units = chosen_units(options.units, net, Results(folder))
-        layers, names, classes = None, None, None
-        if options.layers:
-            layers = chosen_layers(net, options.layers, ())
-            if list(options.layers) == ["all"]:
-                layers = deeper_layers(net, units)
-        if classifier := classifier_of(net):
+        units, names = with_criteria_applied(options.units, net, Results(folder)), None
+        if options.labels and (classifier := classifier_of(net)):
             names = class_names(options.labels, net.model.intact.sha256, net.units[classifier])
-        if options.classes:
-            classes = read_classes(options.classes, images)
-        elif classifier:
-            classes = own_classes(images)
-        own = vars(LesionOptions.among(vars(options)))
-        return [LesionStudy(net, images, units, classes, layers, names, **own)]
+        keywords = options.values_of(LesionOptions, but=ReadingOptions)
+        return [LesionStudy(net, images, units, options.classes, options.layers, names, **keywords)]
 
     def describe(self, provenance: Provenance) -> str:
         settings = provenance.settings
@@ -84,10 +75,10 @@ class Lesions(Experiment):
         names = {"change": "change (SD)", "excess_change": "change beyond random lesions' (SD)"}
         return medians(beyond, names)
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
-        yield Plate(
+        yield FigureSpec(
             "lesion-effects",
             "The lesion against random lesions",
             "Each grey point is a random lesion of the same size, matched for mean activity. The"
@@ -95,7 +86,7 @@ class Lesions(Experiment):
             ["lesion"],
             lambda: figures.effects(result),
         )
-        yield Plate(
+        yield FigureSpec(
             "lesion-most-affected",
             "What the lesion affects most",
             "Grey bars span 95% of the random lesions. The worst of many always stands out, so p"

@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..results.units import by_layer, neuroids
-from ..running.statistics import rank_p
+from ..running.statistics import interval, rank_p, resampled_sums
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_RESAMPLES = 2000
 _ENDS = 0.025, 0.975
 #: A variance below this share of the mean square is rounding: the unit is constant.
 _CONSTANT = 1e-10
@@ -101,9 +100,7 @@ def against_random(name: str, dimension: str, values: np.ndarray) -> dict[str, A
 
 def bootstrap(values: np.ndarray) -> np.ndarray:
     """(2, columns): the 95% interval of each column's mean, by resampling the rows."""
-    rng, count = np.random.default_rng(0), len(values)
-    means = [values[rng.integers(count, size=count)].mean(axis=0) for _ in range(_RESAMPLES)]
-    return np.quantile(means, _ENDS, axis=0)
+    return interval(resampled_sums(values) / len(values))
 
 
 def _by_image(rows: np.ndarray, has_classes: bool) -> dict[str, np.ndarray]:

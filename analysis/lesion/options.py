@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from ..running.common_options import ClassOptions, layers_option
-from ..running.image_options import SourceOptions, resize_option
-from ..running.options import Option, Options
+from ..running.image_options import ReadingOptions, SourceOptions, resize_option
+from ..running.options import Option
 
 
 @dataclass(frozen=True, kw_only=True)
-class LesionOptions(Options):
+class LesionOptions(ReadingOptions):
     hold: Annotated[
         str, Option("what the units give: 0, or their mean", choices=("zero", "mean"))
     ] = "zero"
@@ -28,8 +28,8 @@ class CommandOptions(ClassOptions, LesionOptions, SourceOptions):
     units: Annotated[
         Sequence[str],
         Option(
-            "such as conv2:6,58; or from DIR's results, such as conv2:strict, conv2:strict@31 for"
-            " one size, or conv2:boundary"
+            "such as conv2:6,58-60; or from DIR's results, such as conv2:strict, conv2:strict@31"
+            " for one size, or conv2:boundary"
         ),
     ]
     select_from: Annotated[

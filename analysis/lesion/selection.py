@@ -10,28 +10,27 @@ import numpy as np
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from stimuli.tables import plain
-from weights.lesions import parse
 
 from ..report import contents
 from ..results.opening import Results
 from ..results.provenance import provenance_of
-from ..results.units import in_layer, layer_name, layers_of
+from ..results.units import in_layer, layers_of
 
 _SELECTION = re.compile(r"(?P<layer>.+?)\s*:\s*(?P<criterion>[A-Za-z][^:]*)")
 
 
-def chosen_units(words: Sequence[str], net: Network, results: Results) -> dict[str, list[int]]:
-    """By layer, from words such as "conv2:6,58" and "conv3:strict@31"."""
+def with_criteria_applied(words: Sequence[str], net: Network, results: Results) -> list[str]:
+    """Words for units, in which one such as "conv3:strict@31" has become the units that meet it."""
     items = []
     for item in filter(None, (item.strip() for item in ",".join(words).split(","))):
         if "=" in item:
             raise InputError(f"--units takes no value, as {item!r} has: choose one with --hold")
         if match := _SELECTION.fullmatch(item):
-            (layer,) = net.select(layer_name(match["layer"], net.layers))
+            (layer,) = net.select(match["layer"])
             items += [f"{layer}:{n}" for n in _meeting(match["criterion"], layer, net, results)]
         else:
             items.append(item)
-    return {layer: list(units) for layer, units in parse(",".join(items), net.layers).items()}
+    return items
 
 
 def _criteria(layer: str, net: Network, results: Results) -> dict[str, np.ndarray]:
@@ -41,8 +40,7 @@ def _criteria(layer: str, net: Network, results: Results) -> dict[str, np.ndarra
         if layer not in layers_of(result):
             continue
         made_by = provenance_of(result)
-        # A control, which has no source, loses the units of the same numbers.
-        if net.model.source and made_by.sha256 not in (net.model.sha256, net.model.intact.sha256):
+        if made_by.sha256 not in (net.model.sha256, net.model.intact.sha256):
             raise InputError(
                 f"{results.folder.file(name)} is from {made_by.label}, so it cannot select units of"
                 f" {net.model.name}: give the same --weights"

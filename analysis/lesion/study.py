@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import hashlib
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,16 +18,25 @@ from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
 from alexnet_np.preprocessing import to_input
-from stimuli import ImageSet
 from stimuli.sources import spread
+from weights.units import Units
 
+from ..report.classes import class_names as published_class_names
 from ..results.errors import Refusal
-from ..results.provenance import Provenance
+from ..running.arguments import (
+    Images,
+    Layers,
+    chosen_images,
+    chosen_layers,
+    chosen_units,
+    require_network,
+)
+from ..running.image_options import ReadingOptions
 from ..running.images import ImageJob, add_checks, read
 from ..running.jobs import progress
 from ..running.rows import Content
 from ..running.shards import Shard
-from ..running.sweep import Piece, Sweep
+from ..studies.base import Piece, StreamingStudy
 from . import classes as true_classes
 from . import matching, measures
 from .measures import Design, Sums, outcome_type
@@ -45,50 +55,60 @@ def _digest(values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
-class LesionStudy(ImageJob, Sweep):
+class LesionStudy(ImageJob, StreamingStudy):
     """What a lesion does to the classes and to deeper units, against matched random lesions.
 
     Args:
-        net: the network. Without a classifier on top, only its deeper units are compared.
-        images: two or more, as ``stimuli.open_images`` gives them.
-        units: by layer, those to lesion.
-        classes: each image's true class, from 0; by default, the intact network's prediction.
+        model: a network. Without a classifier on top, only its deeper units are compared.
+        images: two or more: a folder, or whatever ``stimuli.open_images`` takes or gives.
+        units: those to lesion, such as "conv2:6,58" or ``{"conv2": [6, 58]}``.
+        classes: each image's true class, from 0, or a table of them. By default they are the
+            column ``class`` of the images' own table, or else the intact network's predictions.
         layers: the deeper ones to compare; by default the main ones. The classifier's is added.
-        class_names: one for each unit of the classifier.
-        **options: ``hold`` ("zero" or "mean"), ``random`` (how many), ``seed`` and ``resize``.
+        class_names: one for each unit of the classifier; by default a published network's own.
+        **options: ``hold`` ("zero" or "mean"), ``random`` (how many), ``seed``, ``resize``, and
+            those of ``stimuli.open_images``.
 
     ``LesionStudy(net, images, {"conv2": [6, 58]}).measure()`` gives what ``lesion.nc`` holds.
     """
 
     name = "lesion"
 
+    model: Network
+
     def __init__(
         self,
-        net: Network,
-        images: ImageSet,
-        units: Mapping[str, Collection[int]],
-        classes: ArrayLike | None = None,
-        layers: Sequence[str] | None = None,
+        model: Network,
+        images: Images,
+        units: Units,
+        classes: ArrayLike | os.PathLike[str] | None = None,
+        layers: Layers = None,
         class_names: Sequence[str] | None = None,
         **options: Any,
     ) -> None:
-        self.net, self.options = net, LesionOptions(**options)
-        self.class_names = None if class_names is None else list(class_names)
-        net.lesion(units)  # which says what is wrong with them
-        if isinstance(units, str) or any(isinstance(own, Mapping) for own in units.values()):
-            raise InputError("expected a list of units for each layer: `hold` gives their values")
-        self.units = {x: sorted(set(map(int, units[x]))) for x in net.layers if x in units}
-        self.classifier = classifier_of(net)
+        self.model = net = require_network(model, "a lesion")
+        self.options = LesionOptions.given(options)
+        images = chosen_images(images, self.options)
+        self.units, self.classifier = chosen_units(net, units), classifier_of(net)
         self.layers = self._deeper(layers)
         if len(images) < 2:
             raise InputError("expected two or more images, as changes are set against their spread")
+        if isinstance(classes, str | os.PathLike):
+            classes = true_classes.read_classes(classes, images)
+        elif classes is None and self.classifier:
+            classes = true_classes.listed_classes(images)
+        if class_names is None and self.classifier:
+            count = net.units[self.classifier]
+            class_names = published_class_names(None, net.model.intact.sha256, count)
+        self.class_names = None if class_names is None else list(class_names)
         self.classes = None if classes is None else np.asarray(classes)
         if self.classes is not None:
             if self.classifier is None:
                 raise InputError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")
             true_classes.check_range(self.classes, images, net.units[self.classifier])
         self.resize = self.options.resize or net.model.resize
-        settings = vars(self.options) | {"resize": self.resize, "layers": self.layers}
+        settings = self.options.values_of(LesionOptions, but=ReadingOptions)
+        settings |= {"resize": self.resize, "layers": self.layers}
         if self.classes is not None:
             settings["classes"] = f"with the fingerprint {_digest(self.classes.tolist())}"
         super().__init__(net, images, units=self.units, **settings)
@@ -102,22 +122,22 @@ class LesionStudy(ImageJob, Sweep):
         # Even batches, since for each lesion a last few images would read all the weights again.
         self.batch = math.ceil(self.length / math.ceil(self.length / most))
 
-    def _deeper(self, asked: Sequence[str] | None) -> list[str]:
-        above, sites = deeper_layers(self.net, self.units), " and ".join(self.units)
-        layers = [x for x in self.net.main_layers if x in above]
+    def _deeper(self, asked: Layers) -> list[str]:
+        above, sites = deeper_layers(self.model, self.units), " and ".join(self.units)
+        layers = [x for x in self.model.main_layers if x in above]
         if asked is not None:
-            layers = self.net.select(asked)
+            layers = chosen_layers(self.model, asked, every=above)
         if beside := [layer for layer in layers if layer not in above]:
             raise InputError(f"expected layers above the lesion in {sites}, got {beside[0]}")
         if not layers or (self.classifier and self.classifier not in above):
             raise InputError(
-                f"{self.net.model.name} has no layer with weights above the lesion in {sites}, so"
+                f"{self.model.model.name} has no layer with weights above the lesion in {sites}, so"
                 " there is no effect to measure"
             )
         return [layer for layer in above if layer in layers or layer == self.classifier]
 
     def _inputs(self, indices: Sequence[int]) -> tuple[np.ndarray, list[str]]:
-        side, mean = self.net.input_size, self.net.model.mean
+        side, mean = self.model.input_size, self.model.model.mean
         batch, digests = scratch("stimuli", (len(indices), 3, side, side)), []
         for row, index in zip(batch, indices, strict=True):
             picture, digest = read(self.images, index, mean[::-1])
@@ -131,20 +151,22 @@ class LesionStudy(ImageJob, Sweep):
         scored = [self.classifier] if self.classifier and self.classes is not None else []
 
         # A small set is its own sample. Its first images need not pass the lower layers again.
-        reach = all(set(self.layers).intersection(self.net.above(site)) for site in self.units)
+        reach = all(set(self.layers).intersection(self.model.above(site)) for site in self.units)
         keepable = _KEPT_BYTES // self._image_bytes if reach and len(sample) == self.length else 0
 
         def look(part: range) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
             batch, digests = self._inputs(sample[part.start : part.stop])
             if part.stop <= keepable:
-                baseline = self.net.baseline(batch.copy(), list(self.units), self.layers)
+                baseline = self.model.baseline(batch.copy(), list(self.units), self.layers)
                 self._kept[part] = baseline, digests
                 maps = {layer: baseline.maps[layer][:, 0, 0] for layer in scored}
                 maps |= {site: np.moveaxis(own, -1, 1) for site, own in baseline.sites.items()}
             else:
-                maps = self.net.forward(batch, [*self.units, *scored])
+                maps = self.model.forward(batch, [*self.units, *scored])
             levels = {
-                site: matching.mean_and_activity(maps[site], matching.is_rectified(self.net, site))
+                site: matching.mean_and_activity(
+                    maps[site], matching.is_rectified(self.model, site)
+                )
                 for site in self.units
             }
             return levels, [maps[layer].argmax(axis=1) for layer in scored]
@@ -187,7 +209,7 @@ class LesionStudy(ImageJob, Sweep):
 
     def begin(self, shard: Shard) -> None:
         super().begin(shard)
-        units = {layer: self.net.units[layer] for layer in self.layers}
+        units = {layer: self.model.units[layer] for layer in self.layers}
         shard.notes |= {"units": units, "lesions": _digest(self.design.units.tolist())}
         shard.notes["names"] = [self.image_name(index) for index in shard.items]
         shard.notes["class_names"] = self.class_names
@@ -208,7 +230,7 @@ class LesionStudy(ImageJob, Sweep):
             baseline, digests = self._kept.pop(items)
         else:
             batch, digests = self._inputs(items)
-            baseline = self.net.baseline(batch, list(self.units), self.layers)
+            baseline = self.model.baseline(batch, list(self.units), self.layers)
         changes, scores = [], []
         for lesion in self.lesions:
             effects = baseline.effects(lesion)
@@ -255,7 +277,7 @@ class LesionStudy(ImageJob, Sweep):
             first.provenance.settings, design, part.notes["units"], Sums(**totals), outcomes,
             names, part.notes["class_names"],
         )  # fmt: skip
-        return result.assign_attrs(Provenance(first.provenance.settings, about).attributes())
+        return result.assign_attrs(first.provenance.describing(about).attributes())
 
 
 def classifier_of(net: Network) -> str | None:

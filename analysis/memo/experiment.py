@@ -12,17 +12,16 @@ import stimuli
 from alexnet_np.kernels.errors import InputError
 
 from ..report.claims import Claim
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..results.opening import Results
 from ..results.pictures import our_pictures
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
-from ..results.units import layer_name
-from ..running.experiment import Experiment
+from ..running.context import Context
 from ..running.jobs import Job
-from ..running.rig import Rig
 from .claims import memo_claims
-from .options import CommandOptions
+from .options import CommandOptions, MemoOptions
 from .study import (
     PUBLISHED,
     TRANSFORMS,
@@ -40,30 +39,19 @@ if TYPE_CHECKING:
 class Memo(Experiment):
     title = "HMAX: contrast, mirror and figure-ground"
     job = MemoExperiment
-    routine = "once"
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
         silhouettes = None
         if options.shapes:
             silhouettes = stimuli.read_silhouettes(options.shapes, skip=our_pictures)
         if options.model == "hmax":
-            rig.refuse_network("to HMAX: add --model alexnet")
-            model, layer = None, (options.layer or "c2").lower()
-        elif options.layer:
-            model = rig.network
-            (layer,) = model.select(layer_name(options.layer, model.layers))
-        else:
-            layers = ", ".join(rig.network.layers)
+            context.refuse_network("to HMAX: add --model alexnet")
+        elif not options.layer:
+            layers = ", ".join(context.network.layers)
             raise InputError(f"--model alexnet needs --layer, one of {layers}")
-        job = MemoExperiment(
-            model,
-            layer,
-            sets=options.sets,
-            afferents=options.afferents,
-            sigma=options.sigma,
-            silhouettes=silhouettes,
-        )
-        return [job]
+        model = None if options.model == "hmax" else context.network
+        keywords = options.values_of(MemoOptions)
+        return [MemoExperiment(model, options.layer, silhouettes=silhouettes, **keywords)]
 
     def describe(self, provenance: Provenance) -> str:
         settings, shapes = provenance.settings, "the user's shapes"
@@ -99,7 +87,7 @@ class Memo(Experiment):
             {"layer": [provenance_of(result).settings["layer"]]},
         )
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         shapes = "The user's silhouettes."
@@ -134,7 +122,9 @@ class Memo(Experiment):
             ),
             ("controls", "Controls", controls, figures.controls),
         ):
-            yield Plate(f"hmax-{name}", title, caption, ["hmax"], functools.partial(draw, result))
+            yield FigureSpec(
+                f"hmax-{name}", title, caption, ["hmax"], functools.partial(draw, result)
+            )
 
 
 EXPERIMENT = Memo()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +19,12 @@ from stimuli.sets import centre_in
 from ..results.files import printable
 from ..results.provenance import Provenance
 from ..running import protocol
-from ..running.centring import centre_of
+from ..running.arguments import Layers
+from ..running.placement import centre_of
 from ..running.protocol import Model
 from ..running.statistics import spearman
-from ..running.sweep import Block, BlockSweep
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from .options import MemoOptions
 
 if TYPE_CHECKING:
@@ -49,13 +53,13 @@ def correlations(unit: hmax.ViewTunedUnit, features: np.ndarray) -> list[float]:
     return [spearman(*pairs(distance, transform), tie) for transform in TRANSFORMS]
 
 
-class MemoExperiment(BlockSweep):
+class MemoExperiment(Sweep):
     """Unit k is tuned to shape k, and sees each shape in the 8 states of the three reversals.
 
     Args:
         model: what feeds the view-tuned units. By default HMAX, which then also runs with the 1999
             S1, as a control.
-        layer: the model's layer.
+        layers: one layer of the model. Only a network needs it named.
         sets: the number of sets of four shapes. Set n is made of the random contours of seed n.
         afferents: the features that each view-tuned unit takes.
         sigma: the width of its Gaussian. For a model that is given, it is a share of the length of
@@ -70,7 +74,7 @@ class MemoExperiment(BlockSweep):
     def __init__(
         self,
         model: Model | None = None,
-        layer: str = "c2",
+        layers: Layers = None,
         *,
         sets: int = MemoOptions.sets,
         afferents: int = MemoOptions.afferents,
@@ -78,9 +82,15 @@ class MemoExperiment(BlockSweep):
         silhouettes: tuple[Sequence[str], np.ndarray] | None = None,
     ) -> None:
         self.options = MemoOptions(sets=sets, afferents=afferents, sigma=sigma)
-        self.layers, self.scaled = [layer], model is not None
-        self.models: dict[str, Model] = {layer: model} if model is not None else _both_forms()
-        main = next(iter(self.models.values()))
+        forms, self.scaled = _both_forms(), model is not None
+        main = next(iter(forms.values())) if model is None else model
+        super().__init__(main, layers)
+        if len(self.layers) > 1:
+            raise InputError(
+                f"the memo's units read one layer: name one of {', '.join(main.layers)}"
+            )
+        (layer,) = self.layers
+        self.models: dict[str, Model] = forms if model is None else {layer: model}
         features = protocol.check_model(main, layer)[layer]
         if main.input_size < TILE:
             raise InputError(f"the memo's displays need a model of {TILE} x {TILE} pixels or more")
@@ -91,12 +101,14 @@ class MemoExperiment(BlockSweep):
         shapes = "random"
         if self.tiles is not None:
             shapes, sets = hashlib.sha256(self.tiles.tobytes()).hexdigest()[:16], 1
-        self.length, self.stimuli_per_item = sets * len(self.models), 8 * len(self.shapes)
         settings = {"sets": sets, "afferents": afferents, "sigma": sigma, "shapes": shapes}
         self.centre = centre_of(main, layer)
         if self.centre != centre_in(main.input_size):
             settings["centre"] = self.centre
         self.provenance = Provenance.of(main, layer=layer, **settings)
+        for number, name in itertools.product(range(sets), self.models):
+            measure = functools.partial(self._measure, number, self.models[name])
+            self.add((number, name), [measure], 8 * len(self.shapes))
 
     def _tiles(self, number: int) -> np.ndarray:
         return stimuli.random_tiles(number) if self.tiles is None else self.tiles
@@ -110,16 +122,12 @@ class MemoExperiment(BlockSweep):
                 unit.sigma *= float(np.sqrt((unit.centre**2).sum())) or 1
         return units
 
-    def block(self, number: int) -> Block:
-        """One set's displays, for one model."""
-        which_set, which_model = divmod(number, len(self.models))
-        model = list(self.models.values())[which_model]
-        tiles = self._tiles(which_set)
-        displays = stimuli.figure_ground_displays(tiles, model.input_size, self.centre)
-        return Block(model, self.layers, displays, range(len(displays)))
-
-    def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
-        """The correlations; and for the main model, the values of ``_DIMENSIONS`` too."""
+    def _measure(self, number: int, model: Model) -> Sequence[np.ndarray]:
+        """One set's correlations; and for the main model, the values of ``_DIMENSIONS`` too."""
+        displays = stimuli.figure_ground_displays(
+            self._tiles(number), model.input_size, self.centre
+        )
+        responses = protocol.responses_to(model, self.layers, displays)
         afferents, sigma = self.options.afferents, self.options.sigma
 
         def rho(count: int) -> list[list[float]]:
@@ -130,7 +138,7 @@ class MemoExperiment(BlockSweep):
             units = enumerate(self._units(responses, afferents, width))
             return [unit(responses[[8 * k + 4, 8 * k + 2, 8 * k + 1]]) for k, unit in units]
 
-        if number % len(self.models):
+        if model is not self.model:
             return [np.array(rho(afferents))]
         return [
             np.array(rho(afferents)),
@@ -148,16 +156,16 @@ class MemoExperiment(BlockSweep):
         }
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        blocks, models, tiles = list(kept), notes["models"], np.array(notes["tiles"], bool)
-        rho = np.reshape([block[0] for block in blocks], (-1, len(models), len(tiles), 3))
+        notes, sets = responses.notes, range(settings["sets"])
+        models, tiles = notes["models"], np.array(notes["tiles"], bool)
+        kept = {name: [next(responses.parts((n, name))) for n in sets] for name in models}
+        rho = np.array([[kept[name][n][0] for name in models] for n in sets])
         variables: dict[str, Any] = {"rho": (("set", "model", "unit", "transform"), rho)}
         for place, (name, dimensions) in enumerate(_DIMENSIONS.items(), 1):
-            variables[name] = ("set", *dimensions), [b[place] for b in blocks[:: len(models)]]
+            variables[name] = ("set", *dimensions), [arrays[place] for arrays in kept[models[0]]]
         variables["tile"] = ("shape", "row", "col"), tiles
         labels = stimuli.figure_ground_displays(tiles).labels
         coordinates = {

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..report.claims import Claim
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.palette import RED
 from ..report.panels import Column, Curve, Line, Panel
 from ..results.opening import Results
 from ..results.provenance import Provenance, weights_label
 from ..results.tables import Table
-from ..running.experiment import Experiment
-from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers
 from . import claims
 from . import shares as tuning
-from .options import CommandOptions
 from .study import MEASURES, ModulationStudy, unit_table
 from .terms import SHARES, TERMS
 
@@ -32,12 +29,6 @@ class BlurModulation(Experiment):
     title = "Blur tuning, as measured in V4"
     terms, share_terms = TERMS, SHARES
     job = ModulationStudy
-    routine, needs_all = "each network", True
-
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        usual = rig.network.main_layers[1:] or rig.network.main_layers
-        layers = chosen_layers(rig.network, options.layers, usual)
-        return [ModulationStudy(rig.network, layers, options.sizes)]
 
     def tables(self, provenance: Provenance) -> Mapping[str, Table]:
         return {"modulation-units.csv": unit_table, "modulation-shares.csv": tuning.table}
@@ -57,10 +48,10 @@ class BlurModulation(Experiment):
             for name in ("intermediate peak", tuning.JOINT)
         }
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
-        yield Plate(
+        yield FigureSpec(
             "modulation-shares",
             "Kinds of blur tuning, beside V4's",
             "A peak has a modulation index of 0 or more, and a trough less. Either is intermediate"
@@ -70,7 +61,7 @@ class BlurModulation(Experiment):
             lambda: figures.shares_by_layer(result),
         )
         for size in result["size"].values.tolist():
-            yield Plate(
+            yield FigureSpec(
                 f"modulation-units-{size}",
                 f"Modulation index against extremal blur, at size {size}",
                 "Each point is a unit, coloured by its kind. The band marks intermediate blur.",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +17,12 @@ from ..blur.options import SIZES, BlurOptions
 from ..blur.study import responses_to_shapes
 from ..curvature import apc
 from ..curvature.descriptors import SHAPES, from_outlines
-from ..results.provenance import Provenance
 from ..results.units import neuroids
 from ..running import protocol
-from ..running.centring import by_centre, placement
+from ..running.arguments import Layers, chosen_layers, later_layers
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from .joint import joint_fit, shape_terms
 from .measures import BETAS, modulation
 
@@ -38,62 +37,43 @@ MEASURES = (
 _UNITS_AT_ONCE = 64
 
 
-class ModulationStudy(BlockSweep):
+class ModulationStudy(Sweep):
     """Each unit's blur tuning, from 362 shapes at the nine blur factors that V4 was shown.
 
     Args:
         model: a network, or any object that fits the protocol.
-        layers: those to record. Each is shown the shapes on the centre of its recorded unit's
-            field, and its response to a blank is subtracted.
+        layers: by default, the main layers after the first. Each is shown the shapes on the centre
+            of its recorded unit's field, and its response to a blank is subtracted.
         sizes: of the shapes, as the large circle's diameter in pixels.
 
     ``ModulationStudy(net, ["conv2"], [31]).measure()`` gives what ``modulation.nc`` holds.
     """
 
     name = "modulation"
-    stimuli_per_item = SHAPES
 
-    def __init__(self, model: Model, layers: Sequence[str], sizes: Sequence[int] = SIZES) -> None:
-        self.model, self.layers = model, protocol.check_layers(model, layers)
-        sizes = sorted(set(BlurOptions(sizes=sizes).sizes))
-        place = placement(model, self.layers)
-        self.provenance = Provenance.of(model, layers=self.layers, sizes=sizes, **place)
-        self._groups = by_centre(model, self.layers)
-        shapes = functools.partial(stimuli.shape_set, frame=model.input_size)
-        self._sets = [
-            [shapes(size, [b * size / 2 for b in BETAS], centre=c) for c, _ in self._groups]
-            for size in sizes
-        ]
-        self._counts = len(sizes), len(BETAS), len(self._groups)
-        self.length = math.prod(self._counts)
-
-    def block(self, number: int) -> Block:
-        size, level, group = np.unravel_index(number, self._counts)
-        shown = range(level * SHAPES, (level + 1) * SHAPES)
-        return Block(self.model, self._groups[group][1], self._sets[size][group], shown)
-
-    def responses(self, number: int) -> np.ndarray:
-        return responses_to_shapes(self.block(number))
+    def __init__(self, model: Model, layers: Layers = None, sizes: Sequence[int] = SIZES) -> None:
+        sizes = BlurOptions(sizes=sizes).rising
+        super().__init__(model, chosen_layers(model, layers, later_layers), sizes=sizes)
+        for size, (level, beta) in itertools.product(sizes, enumerate(BETAS)):
+            shapes = functools.partial(stimuli.shape_set, size, [beta * size / 2])
+            self.show((size, level), shapes, parts=1, measure=responses_to_shapes)
 
     def notes(self) -> dict[str, Any]:
         blank = protocol.blank_responses(self.model, self.layers)
-        by_layer = {layer: values.tolist() for layer, values in blank.items()}
-        return {"blank": by_layer, "groups": len(self._groups)}
+        return {"blank": {layer: values.tolist() for layer, values in blank.items()}}
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        blank, sizes = np.concatenate(list(notes["blank"].values())), provenance.settings["sizes"]
+        notes, sizes = responses.notes, settings["sizes"]
+        blank = np.concatenate(list(notes["blank"].values()))
         table, by_size = apc.predictions(from_outlines()), []
-        responses = np.empty((len(blank), SHAPES, len(BETAS)), np.float32)
-        for _ in sizes:
+        evoked = np.empty((len(blank), SHAPES, len(BETAS)), np.float32)
+        for size in sizes:
             for level in range(len(BETAS)):
-                groups = [block for (block,) in itertools.islice(kept, notes["groups"])]
-                responses[..., level] = (np.hstack(groups) - blank).T
-            by_size.append(_measures(responses, table))
+                evoked[..., level] = (responses.array((size, level)) - blank).T
+            by_size.append(_measures(evoked, table))
         variables = {
             name: (("size", "neuroid", "beta")[: 1 + first.ndim], [at[name] for at in by_size])
             for name, first in by_size[0].items()

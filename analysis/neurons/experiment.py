@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..modulation import shares as tuning
-from ..recording.models import chosen_model
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
+from ..report.item_lists import ItemList
 from ..report.panels import Column, Panel
-from ..report.rosters import Roster
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
-from ..running.experiment import Experiment
+from ..running.context import Context
+from ..running.image_options import ReadingOptions
 from ..running.jobs import Job
-from ..running.rig import Rig
 from . import pages
-from .job import Comparison
-from .options import CommandOptions
-from .planning import plan
+from .job import NeuronStudy
+from .options import BUILT_IN, CommandOptions, ComparisonOptions
 from .result import ALPHA, fit_table, layer_table, neuron_table
 from .terms import TERMS
 
@@ -61,13 +60,16 @@ def _has_modulation(result: xr.Dataset) -> bool:
 class RecordedNeurons(Experiment):
     title = "Your recorded neurons"
     terms = TERMS
-    job = Comparison
+    job = NeuronStudy
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        images = None if options.is_built_in else rig.images(options.sources, options)
-        job = plan(*chosen_model(options, rig), options.recordings, images, options)
-        job.describe_in_memory = False  # a command runs a job in memory only for --controls
-        return [job]
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
+        stimuli: Any = BUILT_IN
+        keywords = options.values_of(ComparisonOptions)
+        if not options.is_built_in:
+            stimuli = context.images(options.sources, options)
+            keywords = options.values_of(ComparisonOptions, but=ReadingOptions)
+        model = options.chosen_model(context)
+        return [NeuronStudy(model, options.recordings, stimuli, options.layers, **keywords)]
 
     def describe(self, provenance: Provenance) -> str:
         settings = provenance.settings
@@ -117,11 +119,11 @@ class RecordedNeurons(Experiment):
             found[name].attrs["long_name"] = words
         return found
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         if result["r"].count():
-            yield Plate(
+            yield FigureSpec(
                 "neurons-layers",
                 "The neurons against each layer",
                 "A, B: the variance that a ridge fit explains in held-out stimuli, with 95%"
@@ -130,7 +132,7 @@ class RecordedNeurons(Experiment):
                 ["neurons"],
                 lambda: figures.layers(result),
             )
-            yield Plate(
+            yield FigureSpec(
                 "neurons-scores",
                 "Each neuron's scores",
                 "Each point is a neuron. The unit, the penalty and the layer were all chosen"
@@ -139,7 +141,7 @@ class RecordedNeurons(Experiment):
                 lambda: figures.neurons(result),
             )
         if _has_modulation(result):
-            yield Plate(
+            yield FigureSpec(
                 "neurons-blur",
                 "The neurons' blur tuning, beside V4's",
                 "Measured as by Oleskiw, Nowack & Pasupathy (2018), whose cells are those of V4."
@@ -155,8 +157,8 @@ class RecordedNeurons(Experiment):
     def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
         yield pages.unit_panel(layer)
 
-    def roster(self, result: xr.Dataset) -> Roster:
-        return pages.roster(result)
+    def item_list(self, result: xr.Dataset) -> ItemList:
+        return pages.item_list(result)
 
 
 EXPERIMENT = RecordedNeurons()

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from ..recording.options import ModelOptions, PlacementOptions
-from ..running.image_options import ReadingOptions
 from ..running.options import Option, Options
 
 #: As ``--stimuli``, this word always means the built-in shapes. A folder is ``./shapes``.
@@ -38,7 +37,7 @@ class MatchingOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComparisonOptions(ReadingOptions, PlacementOptions, MatchingOptions):
+class ComparisonOptions(PlacementOptions, MatchingOptions):
     pass
 
 

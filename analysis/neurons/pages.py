@@ -12,9 +12,9 @@ from stimuli.sources import spread
 from ..blur.terms import TERMS as BLUR
 from ..curvature.terms import TERMS as CURVATURE
 from ..modulation.terms import TERMS as MODULATION
+from ..report.item_lists import ItemList, Scatter, Section
 from ..report.palette import BLUE, FAINT, GREEN, RED
 from ..report.panels import Curve, Line, Panel
-from ..report.rosters import Roster, Scatter, Section
 from .result import measures
 from .terms import TERMS
 
@@ -25,7 +25,7 @@ _MOST_POINTS, _MOST_NAMED = 400, 5
 _LISTED = "best unit", "r", "ceiling", "ridge_layer", "ridge_r", "b_max", "lax", "strict", "q_blur"
 
 
-def roster(result: xr.Dataset) -> Roster:
+def item_list(result: xr.Dataset) -> ItemList:
     values = {str(name): variable.values for name, variable in result.variables.items()}
     columns = measures(result)
     pairs = zip(columns.pop("best_layer"), columns.pop("best_unit"), strict=True)
@@ -40,7 +40,7 @@ def roster(result: xr.Dataset) -> Roster:
     columns = {"best unit": units, **columns}
     listed = [name for name in _LISTED if name in columns]
     names, notes, terms = values["neuron"], values["note"], BLUR | MODULATION | CURVATURE | TERMS
-    return Roster("neuron", names, columns, listed, "best unit", notes, page, terms)
+    return ItemList("neuron", names, columns, listed, "best unit", notes, page, terms)
 
 
 def _fits(values: dict[str, np.ndarray], n: int, unit: str) -> Section:

@@ -10,10 +10,9 @@ import numpy as np
 from alexnet_np.kernels import threads
 from stimuli.sources import spread
 
-from ..running.statistics import ranks
+from ..running.statistics import interval, ranks, resampled_sums
 from .ceiling import varies
 
-RESAMPLES = 2000
 #: Dissimilarities grow with the square of the stimuli, so beyond this many a spread of them serves.
 MOST_COMPARED = 3000
 LEAST_NEURONS, LEAST_STIMULI = 3, 4
@@ -41,13 +40,12 @@ def _ratio(parts: np.ndarray, whole: np.ndarray) -> np.ndarray:
     found, count = np.full((3, parts.shape[1]), np.nan), len(whole)
     if not count:
         return found
-    rng, both = np.random.default_rng(0), np.c_[parts, whole]
-    sums = np.array([both[rng.integers(count, size=count)].sum(axis=0) for _ in range(RESAMPLES)])
-    if np.quantile(sums[:, -1], 0.025) > 0:
+    sums = resampled_sums(np.c_[parts, whole])
+    if interval(sums[:, -1])[0] > 0:
         found[0] = parts.sum(axis=0) / whole.sum()
         if count >= LEAST_NEURONS:
             ratios = sums[:, :-1] / sums[:, -1:].clip(1e-12)
-            found[1:] = np.quantile(ratios, [0.025, 0.975], axis=0)
+            found[1:] = interval(ratios)
     return found
 
 

@@ -11,16 +11,16 @@ import numpy as np
 from stimuli.paperclips import FIELD, LEVEL, SWEEPS, TARGETS, paperclip_set
 
 from ..report.claims import Claim, text
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.palette import BLUE, INK, RED
 from ..report.panels import Column, Curve, Icons, Line, Panel, Strip, Texts
 from ..results.opening import Results
 from ..results.provenance import Provenance, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.experiment import Experiment
+from ..running.context import Context
 from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers
 from .claims import paperclip_claims
 from .measures import AXES, IT, MEASURES, RANGES, THRESHOLD
 from .options import CommandOptions
@@ -76,13 +76,12 @@ class Paperclips(Experiment):
     title = "Paperclips: the invariance of view-tuned units"
     terms = TERMS
     job = PaperclipStudy
-    routine, needs_all = "once", True
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
         study = functools.partial(PaperclipStudy, afferents=options.afferents, seeds=options.seeds)
         if options.layers:
-            return [study(rig.network, chosen_layers(rig.network, options.layers, ()))]
-        rig.refuse_network("to HMAX: name the network's layers, as in --layers fc7")
+            return [study(context.network, options.layers)]
+        context.refuse_network("to HMAX: name the network's layers, as in --layers fc7")
         return [study()]
 
     def describe(self, provenance: Provenance) -> str:
@@ -106,14 +105,14 @@ class Paperclips(Experiment):
         return paperclip_claims(results.get("paperclips"))
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
-        from ..running.population import medians
+        from ..report.population import medians
 
         return medians(result, MEASURES)
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
-        yield Plate(
+        yield FigureSpec(
             "paperclips-stimuli",
             "The paperclips",
             "One target under each kind of change, and a distractor. Each square is 5 degrees wide:"
@@ -122,7 +121,7 @@ class Paperclips(Experiment):
             lambda: figures.stimulus_examples(result),
             shows_weights=False,
         )
-        yield Plate(
+        yield FigureSpec(
             "paperclips-invariance",
             "The invariance of view-tuned units",
             "Above, mean responses. Each unit's sigma is such that its best distractor gives 0.5."

@@ -5,23 +5,22 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import hmax
-from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
-from stimuli import StimulusSet
 from stimuli.paperclips import FIELD, SMALLEST_FIELD, SWEEPS, TARGETS, displays, paperclip_set
 
 from ..results.provenance import Provenance
 from ..results.units import neuroids
-from ..running import protocol
-from ..running.centring import centre_of, field_in_frame, placement
+from ..running.arguments import Layers, given_fields
+from ..running.placement import field_in_frame, placement
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from .measures import MEASURES, measures
 from .options import PaperclipOptions
 
@@ -34,20 +33,13 @@ _PARTS = 16  # of one set of displays
 _DESIGN = "source", "afferents", "seed", "clip"
 
 
-class _Source(NamedTuple):
-    """What feeds some view-tuned units."""
-
-    model: Model
-    layer: str
-
-
-class PaperclipStudy(BlockSweep):
+class PaperclipStudy(Sweep):
     """View-tuned units' ranges of rotation, size and position, in clutter and under scrambling.
 
     Args:
         model: what feeds the units. By default HMAX's C2, with each form of S1.
-        layers: the model's layers. The displays scale with a network's receptive fields, and
-            otherwise with the frame.
+        layers: a network's must be named. The displays scale with each one's receptive field or,
+            if that is unknown, with the frame.
         afferents: the numbers of features that a unit takes; all of them, if a layer has fewer.
         seeds: each gives 21 target clips, a unit for each, and 60 distractors.
 
@@ -60,53 +52,43 @@ class PaperclipStudy(BlockSweep):
     def __init__(
         self,
         model: Model | None = None,
-        layers: str | Sequence[str] = "c2",
+        layers: Layers = None,
         *,
         afferents: Sequence[int] = PaperclipOptions.afferents,
         seeds: Sequence[int] = PaperclipOptions.seeds,
     ) -> None:
         options = PaperclipOptions(afferents=afferents, seeds=seeds)
         main = hmax.HMAX(input_size=FIELD) if model is None else model
-        self.layers, self.seeds = protocol.check_layers(main, layers), sorted(set(options.seeds))
-        self.sources = {layer: _Source(main, layer) for layer in self.layers}
+        if isinstance(model, Network) and layers is None:
+            raise InputError("name the network's layers that feed the units, such as 'fc7'")
+        super().__init__(main, layers)
+        # What feeds the view-tuned units, by name: a model and its layer.
+        sources: dict[str, tuple[Model, str]] = {layer: (main, layer) for layer in self.layers}
         if model is None:
             if self.layers != ["c2"]:
                 raise InputError("give `hmax.HMAX(...)` as the model, for a layer other than c2")
-            self.sources = {s1: _Source(hmax.HMAX(s1, input_size=FIELD), "c2") for s1 in FORMS}
+            sources = {s1: (hmax.HMAX(s1, input_size=FIELD), "c2") for s1 in FORMS}
+        given, seeds = given_fields(main, layers), sorted(set(options.seeds))
+        fields = {name: _field(*source, given) for name, source in sources.items()}
         self.provenance = Provenance.of(
-            main,
-            fields={name: _field(*source) for name, source in self.sources.items()},
-            afferents=sorted(set(options.afferents)),
-            seeds=self.seeds,
+            main, fields=fields, afferents=sorted(set(options.afferents)), seeds=seeds,
             **placement(main, self.layers),
-        )
-        self._set = functools.lru_cache(maxsize=4)(self._draw_set)
-        shown = len(self._set(next(iter(self.sources)), self.seeds[0]))
-        self._blocks = [*itertools.product(self.sources, self.seeds, threads.split(shown, _PARTS))]
-        self.length, self.stimuli_per_item = len(self._blocks), shown / _PARTS
+        )  # fmt: skip
+        for (name, (feeder, layer)), seed in itertools.product(sources.items(), seeds):
+            clips = functools.partial(paperclip_set, fields[name], seed=seed)
+            self.show((name, seed), clips, [layer], model=feeder, parts=_PARTS)
 
-    def _draw_set(self, name: str, seed: int) -> StimulusSet:
-        model, layer = self.sources[name]
-        field = self.provenance.settings["fields"][name]
-        return paperclip_set(
-            field, seed=seed, frame=model.input_size, centre=centre_of(model, layer)
-        )
-
-    def block(self, number: int) -> Block:
-        name, seed, part = self._blocks[number]
-        (model, layer), shown = self.sources[name], self._set(name, seed)
-        return Block(model, [layer], shown, range(len(shown))[part])
+    def notes(self) -> dict[str, Any]:
+        return {}
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        settings, labels = provenance.settings, displays()
+        labels = displays()
         by_layer: dict[tuple[str, int], list[dict[str, np.ndarray]]] = {}
         for source, seed in itertools.product(settings["fields"], settings["seeds"]):
-            features = np.concatenate([part for (part,) in itertools.islice(kept, _PARTS)])
+            features = responses.array((source, seed))
             for count in sorted({min(count, features.shape[1]) for count in settings["afferents"]}):
                 design = {"source": source, "afferents": count, "seed": seed}
                 found = {name: np.full(TARGETS, value) for name, value in design.items()}
@@ -123,10 +105,10 @@ class PaperclipStudy(BlockSweep):
         return xr.Dataset(variables, coordinates)
 
 
-def _field(model: Model, layer: str) -> int:
+def _field(model: Model, layer: str, given: dict[str, int]) -> int:
     """The pixels that stand for 5 degrees: a layer's receptive field, up to the frame."""
     field = field_in_frame(model, layer) if isinstance(model, Network) else model.input_size
-    if field < SMALLEST_FIELD:
+    if (field := given.get(layer, field)) < SMALLEST_FIELD:
         raise InputError(
             f"{layer} sees {field} pixels, and the paperclips need {SMALLEST_FIELD} or more: choose"
             " a deeper layer"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,20 +10,20 @@ import numpy as np
 from hmax import HMAX
 from stimuli import ImageSet
 
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..results.errors import Refusal
 from ..results.folder import Folder
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from ..results.tables import Table
 from ..running import shards
-from ..running.experiment import Experiment
+from ..running.context import Context
+from ..running.image_options import ReadingOptions
 from ..running.jobs import Job
-from ..running.rig import Rig
 from . import shown
 from .job import Recording
-from .models import chosen_model
-from .options import CommandOptions
+from .options import CommandOptions, RecordingOptions
 from .table import response_table
 
 if TYPE_CHECKING:
@@ -48,16 +47,15 @@ def _default_resize(images: ImageSet, folder: Folder) -> str:
 
 class OwnStimuli(Experiment):
     title = "Your own stimuli"
-    has_controls = False
     job = Recording
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        images = rig.images(options.sources, options)
-        model, layers = chosen_model(options, rig)
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
+        images = context.images(options.sources, options)
+        model = options.chosen_model(context)
+        keywords = options.values_of(RecordingOptions, but=ReadingOptions)
         if not isinstance(model, HMAX):
-            resize = options.resize or _default_resize(images, rig.folder)
-            options = dataclasses.replace(options, resize=resize)
-        return [Recording(model, images, layers, options, options.csv)]
+            keywords["resize"] = options.resize or _default_resize(images, context.folder)
+        return [Recording(model, images, options.layers, **keywords)]
 
     def describe(self, provenance: Provenance) -> str:
         settings = provenance.settings
@@ -90,12 +88,12 @@ class OwnStimuli(Experiment):
         if results.folder.is_current("responses.csv", provenance.key):
             yield f"Table: {results.folder.path / 'responses.csv'}"
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         path = results.folder.file("responses")
         if shown.load(path).pictures:
-            yield Plate(
+            yield FigureSpec(
                 "responses-stimuli",
                 "What the model saw",
                 "Stimuli from all over the set, as they were presented. A box is the receptive"

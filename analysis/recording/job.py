@@ -1,4 +1,4 @@
-"""The sweep of a user's own images."""
+"""The job that records responses to a user's own images."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
 from alexnet_np.preprocessing import Painter, present, present_in_own_frame, resizer, to_pixels
 from hmax import HMAX
-from stimuli import ImageError, ImageSet, StimulusError
+from stimuli import ImageError, StimulusError
 from stimuli.images import Picture
 from stimuli.presentation import border_colour, central_square
 from stimuli.readings import Reading
@@ -28,16 +28,17 @@ from stimuli.stacks import Numbered
 from ..results import checksums, files
 from ..results.errors import Damaged
 from ..running import protocol
-from ..running.centring import centre_field
+from ..running.arguments import Images, Layers, chosen_images, chosen_layers
 from ..running.feeding import feed, memory_when_fed
 from ..running.images import ImageJob, add_checks
+from ..running.placement import centre_field
 from ..running.protocol import Model
 from ..running.rows import Chunk, Content
 from ..running.shards import Shard
-from ..running.sweep import Piece, Sweep
+from ..studies.base import Piece, StreamingStudy
 from . import labels, shown, storage
 from .options import RecordingOptions
-from .placing import presentation_for
+from .placing import View, view_settings, views
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -58,76 +59,77 @@ class _Input:
     borders: dict[str, list[float] | None] = field(default_factory=dict)
 
 
-class Recording(ImageJob, Sweep):
+class Recording(ImageJob, StreamingStudy):
     """Responses to a user's images, with a row for each stimulus.
 
     Args:
         model: a network, HMAX, or any object that fits the protocol.
-        images: as ``stimuli.open_images`` gives them.
-        layers: those to record.
-        options: how to present the images, and whether to keep whole maps.
-        csv: whether the result is to have its table.
+        images: a folder, or anything else that ``stimuli.open_images`` takes or gives.
+        layers: by default, a network's ``main_layers``, HMAX's C2, or all of another model's.
+        **options: those of ``analysis.record``, and ``csv`` for the table of a result in a folder.
+
+    ``Recording(net, "photos").measure(out="results")`` does what the ``record`` command does.
     """
 
     name = "responses"
+    #: Whether all layers see one picture, as they always do with whole maps.
+    one_picture = False
 
-    def __init__(
-        self,
-        model: Model,
-        images: ImageSet,
-        layers: Sequence[str],
-        options: RecordingOptions,
-        csv: bool = False,
-    ) -> None:
-        self.model, self.layers = model, protocol.check_layers(model, layers)
-        self.maps, self.resize, self.csv = options.maps, options.resize or "crop", csv
-        self.presentation = presentation_for(model, self.layers, options)
-        own = {"resize": self.resize}
+    def __init__(self, model: Model, images: Images, layers: Layers = None, **options: Any) -> None:
+        self.layers, chosen = chosen_layers(model, layers), RecordingOptions.given(options)
+        self.maps, self.resize, self.csv = chosen.maps, chosen.resize or "crop", chosen.csv
+        self.views = views(model, self.layers, chosen, self.maps or self.one_picture)
+        settings = {"resize": self.resize}
         if isinstance(model, HMAX):
-            options.refuse(["resize"], "to HMAX, which takes images as they are")
-            own = {"s1": model.s1, "border": model.border}
-        elif not isinstance(model, Network):
-            options.refuse(["maps"], f"to {type(model).__name__}, which gives only `record`")
-        super().__init__(
-            model, images, layers=self.layers, maps=self.maps, **own, **self.presentation.settings
-        )
+            chosen.refuse(["resize"], "to HMAX, which takes images as they are")
+            settings = {"s1": model.s1, "border": model.border}
+        check_maps(model, chosen)
+        settings |= view_settings(model, chosen, self.views)
+        opened = chosen_images(images, chosen)
+        super().__init__(model, opened, layers=self.layers, maps=self.maps, **settings)
         self.mean = self.provenance.mean
-        self.behind = self.presentation.blank or self.mean[::-1]
-        self.sampled = set(spread(len(images), shown.COUNT))
+        self.behind = self.views[0].presentation.blank or self.mean[::-1]
+        self.sampled = set(spread(len(opened), shown.COUNT))
         (first,), _ = self._responses(range(1))
         self.shapes = {name: values.shape[1:] for name, values in first.items()}
-        self.provenance.about.update(shapes=self.shapes, csv=csv)
+        self.provenance.about.update(shapes=self.shapes, csv=self.csv)
         if isinstance(model, Network):
-            fields = {
-                name: centre_field(model, name) for name in self.layers if model.has_map(name)
-            }
-            self.provenance.about["fields"] = {n: [f.start, len(f)] for n, f in fields.items()}
+            self.provenance.about["fields"] = self._fields_in_first_view(model)
         self.batch = _rows_at_once(storage.row_bytes(self.shapes))
 
-    def _respond(self, batch: np.ndarray) -> dict[str, np.ndarray]:
-        if self.maps and isinstance(self.model, HMAX):
-            return self.model.forward(batch, self.layers)
-        return dict(zip(self.layers, protocol.record(self.model, batch, self.layers), strict=True))
+    def _fields_in_first_view(self, net: Network) -> dict[str, list[int]]:
+        """Each field's first pixel and side, about the stimulus as the contact sheet shows it."""
+        fields = {}
+        for view in self.views:
+            for layer in filter(net.has_map, view.layers):
+                pixels = centre_field(net, layer)
+                fields[layer] = [pixels.start + self.views[0].centre - view.centre, len(pixels)]
+        return fields
 
     def _responses(self, items: range) -> tuple[list[dict[str, np.ndarray]], _Input]:
-        noted = _Input()
+        noted, (view, *others) = _Input(), self.views
         if not isinstance(self.model, HMAX):
-            return [self._responses_in_frame(items, noted)], noted
+            by_layer = self._responses_in_frame(items, view, noted)
+            for other in others:
+                by_layer |= self._responses_in_frame(items, other, _Input())
+            return [by_layer], noted
         responses = []
         for reading in itertools.chain.from_iterable(self.images.readings(items, self.behind)):
             # HMAX takes each image at its own size.
-            index, picture = reading.index, self._note(reading, bool(self.presentation.size), noted)
+            index, picture = reading.index, self._note(reading, bool(view.presentation.size), noted)
             try:
-                picture = present_in_own_frame(picture, self.presentation)
-                responses.append(self._respond(picture.luminance()[None]))
+                picture = present_in_own_frame(picture, view.presentation)
+                responses.append(
+                    respond(self.model, picture.luminance()[None], self.layers, self.maps)
+                )
             except (InputError, StimulusError) as error:
                 raise ImageError(f"{self.image_name(index)}: {error}") from None
             if index in self.sampled:
                 noted.pictures[str(index)] = shown.luminance_pixels(picture)
         return responses, noted
 
-    def _responses_in_frame(self, items: range, noted: _Input) -> dict[str, np.ndarray]:
-        side, is_plain = self.model.input_size, not self.presentation.settings
+    def _responses_in_frame(self, items: range, view: View, noted: _Input) -> dict[str, np.ndarray]:
+        side, is_plain = self.model.input_size, not view.presentation.settings
 
         def painter(reading: Reading) -> Painter:
             index, picture = reading.index, self._note(reading, self.resize == "crop", noted)
@@ -135,7 +137,7 @@ class Recording(ImageJob, Sweep):
                 return resizer(picture, self.resize, side, self.mean)
 
             def paint(out: np.ndarray) -> None:
-                present(picture, self.presentation, self.resize, out, mean=self.mean)
+                present(picture, view.presentation, self.resize, out, mean=self.mean)
                 if index in self.sampled:
                     noted.pictures[str(index)] = to_pixels(out, mean=self.mean)
 
@@ -143,9 +145,9 @@ class Recording(ImageJob, Sweep):
 
         batch = feed(self.images, items, side, self.behind, painter)
         if isinstance(self.model, Network):
-            return (self.model.forward if self.maps else self.model.record)(batch, self.layers)
+            return (self.model.forward if self.maps else self.model.record)(batch, view.layers)
         batch.fill(slice(None), whole := scratch("stimuli", batch.shape))
-        return self._respond(whole)
+        return respond(self.model, whole, view.layers, self.maps)
 
     def _note(self, reading: Reading, cropping: bool, noted: _Input) -> Picture:
         if reading.fault is not None:
@@ -167,8 +169,8 @@ class Recording(ImageJob, Sweep):
             shard.notes["names"] = [self.image_name(index) for index in shard.items]
         self._note_labels(shard)
 
-    def mend(self, shard: Shard) -> None:
-        super().mend(shard)
+    def repair(self, shard: Shard) -> None:
+        super().repair(shard)
         self._note_labels(shard)
 
     @functools.cached_property
@@ -198,16 +200,16 @@ class Recording(ImageJob, Sweep):
 
     def compute(self, items: range) -> Piece:
         responses, noted = self._responses(items)
-        for index, found in zip(items, responses, strict=False):
-            if any(found[name].shape[1:] != shape for name, shape in self.shapes.items()):
+        for index, by_layer in zip(items, responses, strict=False):
+            if any(by_layer[name].shape[1:] != shape for name, shape in self.shapes.items()):
                 raise ImageError(
                     f"{self.image_name(index)}: whole maps need every image to have the size of"
                     f" {self.image_name(0)}"
                 )
         rows = np.empty((len(items), storage.row_bytes(self.shapes) // 4), "<f4")
-        for found, part in zip(responses, np.split(rows, len(responses)), strict=True):
+        for by_layer, part in zip(responses, np.split(rows, len(responses)), strict=True):
             for name, columns in storage.layers_in(part, self.shapes).items():
-                columns[...] = found[name]
+                columns[...] = by_layer[name]
         checks = self.checks(items, noted.digests)
         return Piece(Content.of(rows.reshape(-1).view(np.uint8).data), (checks, noted))
 
@@ -235,8 +237,8 @@ class Recording(ImageJob, Sweep):
 
     @classmethod
     def write(cls, file: IO[bytes], first: Shard, parts: Iterable[Shard]) -> None:
-        with files.Forbearing(file) as forbearing:
-            storage.write(forbearing, first, parts, forbearing.check)
+        with files.DeferredErrors(file) as deferring:
+            storage.write(deferring, first, parts, deferring.check)
 
     @classmethod
     def join(cls, first: Shard, parts: Iterable[Shard]) -> xr.Dataset:
@@ -245,6 +247,22 @@ class Recording(ImageJob, Sweep):
         storage.write(file := io.BytesIO(), first, parts)
         file.seek(0)
         return xr.load_dataset(file, engine="h5netcdf")
+
+
+def check_maps(model: Model, options: RecordingOptions) -> None:
+    if not isinstance(model, Network | HMAX):
+        options.refuse(["maps"], f"to {type(model).__name__}, which gives only `record`")
+
+
+def respond(
+    model: Model, batch: np.ndarray, layers: Sequence[str], maps: bool
+) -> dict[str, np.ndarray]:
+    """By layer, the responses of the centre units, or the whole ``maps``."""
+    if maps and isinstance(model, Network):
+        return model.forward(batch[:, None] if batch.ndim == 3 else batch, layers)
+    if maps and isinstance(model, HMAX):
+        return model.forward(batch, layers)
+    return dict(zip(layers, protocol.record(model, batch, layers), strict=True))
 
 
 def _rows_at_once(row_bytes: int) -> int:

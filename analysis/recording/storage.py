@@ -12,7 +12,6 @@ from stimuli.presentation import shared_border
 from stimuli.stacks import Numbered
 
 from ..results.errors import Refusal
-from ..results.provenance import Provenance
 from ..running.images import add_checks
 from ..running.shards import Shard, spans
 from . import labels, shown
@@ -77,7 +76,7 @@ def write(
         if columns:
             for variable in variables:
                 variable.attrs["coordinates"] = " ".join(columns)
-        result.attrs.update(Provenance(first.provenance.settings, about).attributes())
+        result.attrs.update(first.provenance.describing(about).attributes())
 
 
 def _write_names(variable: Any, part: Shard) -> None:
@@ -91,14 +90,18 @@ def _write_names(variable: Any, part: Shard) -> None:
 
 
 def variable_names(layers: Iterable[str]) -> set[str]:
-    ends = "", "_unit", "_row", "_col"
-    own = {layer.replace("/", "_") + end for layer in layers for end in ends}
-    return {"stimulus", shown.GROUP, *own}
+    named = (axes_of(layer, 3) for layer in layers)
+    return {"stimulus", shown.GROUP, *(each for name, axes in named for each in (name, *axes))}
+
+
+def axes_of(layer: str, count: int) -> tuple[str, list[str]]:
+    """The name of a layer's variable, and of its ``count`` axes after the stimuli's."""
+    name = layer.replace("/", "_")
+    return name, [f"{name}_{axis}" for axis in ("unit", "row", "col")[:count]]
 
 
 def _variable(result: Any, layer: str, shape: Sequence[int]) -> Any:
-    name = layer.replace("/", "_")
-    axes = [f"{name}_{axis}" for axis in ("unit", "row", "col")[: len(shape)]]
+    name, axes = axes_of(layer, len(shape))
     for axis, length in zip(axes, shape, strict=True):
         result.dimensions[axis] = length
         result.create_variable(axis, (axis,), data=np.arange(length, dtype=np.int32))

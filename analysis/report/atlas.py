@@ -16,10 +16,10 @@ from PIL import Image
 from ..results.errors import Refusal
 from ..results.opening import Results
 from ..results.provenance import provenance_of
-from ..results.units import by_layer, layers_of, unit_counts
-from . import albums, contents
-from .panels import Album, Curve, Icons, Maps, Panel, Row, Strip, Texts
-from .rosters import Roster, Scatter, Section
+from ..results.units import layers_of
+from . import columns, contents, picture_sets
+from .item_lists import ItemList, Scatter, Section
+from .panels import Curve, Icons, Maps, Panel, PictureSet, Row, Strip, Texts
 from .terms import term_for
 
 _KINDS = {"b": "flag", "f": "number", "i": "number", "u": "number"}
@@ -37,6 +37,12 @@ def _plain(values: ArrayLike) -> Any:
     cells = zip(array.ravel().tolist(), finite, strict=True)
     flat = [float(f"{value:.4g}") if is_finite else None for value, is_finite in cells]
     return np.array(flat, object).reshape(array.shape).tolist()
+
+
+def _whole_layer(units: np.ndarray, values: np.ndarray, count: int) -> list[Any]:
+    """A list with a place for each of a layer's units, and None where there is no value."""
+    known = dict(zip(units.tolist(), _plain(values), strict=True))
+    return [known.get(unit) for unit in range(count)]
 
 
 def _pooled(values: ArrayLike, convert: Callable[[Any], str]) -> dict[str, Any]:
@@ -60,7 +66,12 @@ def _row(row: Row) -> dict[str, Any]:
         levels = np.rint(_LEVELS * row.scaled()).astype(int).tolist()
         return {"kind": "maps", "values": levels, "limits": _plain(row.deepest())}
     boxes = None if row.boxes is None else _plain(row.boxes)
-    return {"kind": "pictures", "album": row.album.name, "band": row.band, "boxes": boxes}
+    return {
+        "kind": "pictures",
+        "pictureSet": row.picture_set.name,
+        "band": row.band,
+        "boxes": boxes,
+    }
 
 
 def _part(part: Curve | Strip | Scatter) -> dict[str, Any]:
@@ -80,18 +91,20 @@ def _part(part: Curve | Strip | Scatter) -> dict[str, Any]:
     }
 
 
-def _script(number: int, panels: Sequence[Panel], pages: Sequence[albums.Pages]) -> bytes:
+def _script(number: int, panels: Sequence[Panel], pages: Sequence[picture_sets.Pages]) -> bytes:
     details = {
         "panels": [
             {"heading": p.heading, "note": _pooled(p.note, str), "parts": [*map(_part, p.parts)]}
             | ({} if p.units is None else {"units": list(p.units)})
             for p in panels
         ],
-        "albums": {
-            own.album.name: {
-                "bands": {band: [own.tops[band], side] for band, side in own.album.sides.items()},
+        "pictureSets": {
+            own.picture_set.name: {
+                "bands": {
+                    band: [own.tops[band], side] for band, side in own.picture_set.sides.items()
+                },
                 "places": own.places(),
-                "fine": own.album.fine,
+                "fine": own.picture_set.fine,
                 **{name: getattr(own, name) for name in ("pitch", "height", "width")},
             }
             for own in pages
@@ -111,26 +124,28 @@ def _section(section: Section) -> dict[str, Any]:
     return vars(section) | {"parts": list(map(_part, section.parts))}
 
 
-def _roster(roster: Roster, source: str, results: Results) -> dict[str, Any]:
-    """Write the missing scripts of a roster's pages, and return its table."""
-    count, key, scripts = len(roster.names), results.key([source]), []
+def _item_list(item_list: ItemList, source: str, results: Results) -> dict[str, Any]:
+    """Write the missing scripts of a list's pages, and return its table."""
+    count, key, scripts = len(item_list.names), results.key([source]), []
     for number, first in enumerate(range(0, count, _PAGES_A_SCRIPT)):
         name = f"atlas/{source}-{number}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.js"
         if not results.folder.is_current(name, key):
             members = range(count)[first : first + _PAGES_A_SCRIPT]
-            pages = [list(map(_section, roster.page(member))) for member in members]
+            pages = [list(map(_section, item_list.page(member))) for member in members]
             with results.folder.writing(name, [source], key) as file:
-                file.write(_call("rosterPages", f"{roster.noun}s", first, data=pages))
+                file.write(_call("itemPages", f"{item_list.noun}s", first, data=pages))
         scripts.append(name)
     return {
-        **{name: getattr(roster, name) for name in ("noun", "listed", "linked")},
-        "names": roster.names.tolist(),
-        "notes": roster.notes.tolist(),
+        **{name: getattr(item_list, name) for name in ("noun", "listed", "linked")},
+        "names": item_list.names.tolist(),
+        "notes": item_list.notes.tolist(),
         "measures": {
             name: [float(f"{v:.3g}") if isinstance(v, float) else v for v in values.tolist()]
-            for name, values in roster.measures.items()
+            for name, values in item_list.measures.items()
         },
-        "terms": [{"name": n, **term_for(n, roster.terms)._asdict()} for n in roster.measures],
+        "terms": [
+            {"name": n, **term_for(n, item_list.terms)._asdict()} for n in item_list.measures
+        ],
         "scripts": scripts,
         "perScript": _PAGES_A_SCRIPT,
     }
@@ -141,30 +156,27 @@ def _measures(results: Results, layers: Sequence[str]) -> list[dict[str, Any]]:
 
     The main measures come first. Within an experiment, they are in the order of its terms.
     """
-    every: list[dict[str, Any]] = []
-    for name, experiment, result in contents.held(results):
-        measures: dict[str, dict[str, Any]] = {}
-        for layer, at in by_layer(result):
-            shape = (unit_counts([at])[layer],)
-            for column in experiment.columns(at, results):
-                values = np.asarray(column.values)
-                assert values.shape == shape, f"{name}.{column.name} is misshapen"
-                condition, level = column.condition or ("", "")
-                new = {
-                    "experiment": name,
-                    "title": experiment.title,
-                    "name": column.name,
-                    **term_for(column.name, experiment.terms)._asdict(),
-                    "kind": _KINDS.get(values.dtype.kind, "text"),
-                    "condition": condition,
-                    "choices": column.choices and [[*pair] for pair in column.choices.items()],
-                    "values": {},
-                }
-                by_level = measures.setdefault(column.name, new)["values"]
-                by_level.setdefault(str(level), {})[layers.index(layer)] = _plain(values)
-        every += [
-            measures[n] for n in dict.fromkeys([*experiment.terms, *measures]) if n in measures
-        ]
+    every, counts = [], contents.unit_counts(results)
+    for measure in columns.measures(results):
+        experiment, column = contents.experiment_of(measure.result), measure.first
+        values = {
+            level: {
+                layers.index(x): _whole_layer(*known, counts[x]) for x, known in by_name.items()
+            }
+            for level, by_name in measure.values.items()
+        }
+        every.append(
+            {
+                "experiment": measure.result,
+                "title": experiment.title,
+                "name": column.name,
+                **term_for(column.name, experiment.terms)._asdict(),
+                "kind": _KINDS.get(np.asarray(column.values).dtype.kind, "text"),
+                "condition": column.condition[0] if column.condition else "",
+                "choices": column.choices and [[*pair] for pair in column.choices.items()],
+                "values": values,
+            }
+        )
     return sorted(every, key=lambda measure: not measure["main"])
 
 
@@ -180,18 +192,6 @@ def _owners(results: Results) -> dict[str, dict[str, str]]:
     return owners
 
 
-def _by_depth(results: Results) -> list[str]:
-    """The layers from the input up. Each result has its own in that order, but may skip some."""
-    order: list[str] = []
-    for _, _, result in contents.held(results):
-        own = layers_of(result)
-        for number, layer in enumerate(own):
-            if layer not in order:
-                deeper = (order.index(later) for later in own[number:] if later in order)
-                order.insert(next(deeper, len(order)), layer)
-    return order
-
-
 def write(
     results: Results,
     pictured: Mapping[str, Collection[int]] | None,
@@ -204,21 +204,28 @@ def write(
     """
     counts = contents.unit_counts(results)
     panels = {layer: contents.panels(results, layer) for layer in counts}
-    wanted: dict[Album, tuple[str, Collection[int]]] = {}
+    wanted: dict[PictureSet, tuple[str, Collection[int]]] = {}
     for layer, by_source in panels.items():
         for source, own in by_source.items():
-            for album in (album for panel in own for album in panel.albums()):
-                wanted[album] = source, album.usual if pictured is None else pictured.get(layer, ())
-    assert len({album.name for album in wanted}) == len(wanted), "two albums share a name"
+            for picture_set in (
+                picture_set for panel in own for picture_set in panel.picture_sets()
+            ):
+                wanted[picture_set] = (
+                    source,
+                    picture_set.usual if pictured is None else pictured.get(layer, ()),
+                )
+    assert len({picture_set.name for picture_set in wanted}) == len(wanted), (
+        "two picture_sets share a name"
+    )
     if pictured and not wanted:
         raise Refusal(f"--pictures needs results with pictures, and {results.folder.path} has none")
-    pages = albums.update(wanted, results)
+    pages = picture_sets.update(wanted, results)
     needed = {own.name(*group) for own in pages for group in own.masks.items()}
-    layers, owners, depths = [], _owners(results), _by_depth(results)
+    layers, owners, depths = [], _owners(results), columns.layers_by_depth(results)
     for number, (layer, by_source) in enumerate(panels.items()):
         shown = [panel for own in by_source.values() for panel in own]
-        used = {album for panel in shown for album in panel.albums()}
-        script = _script(number, shown, [own for own in pages if own.album in used])
+        used = {picture_set for panel in shown for picture_set in panel.picture_sets()}
+        script = _script(number, shown, [own for own in pages if own.picture_set in used])
         name = f"atlas/layer-{number}-{hashlib.sha256(script).hexdigest()[:12]}.js"
         if not results.folder.is_current(name, ""):
             with results.folder.writing(name, list(by_source)) as file:
@@ -228,10 +235,10 @@ def write(
             {"name": layer, "units": counts[layer], "script": name, "classes": classes.get(layer)}
             | {"depth": depths.index(layer), **owners[layer]}
         )
-    rosters = []
+    item_lists = []
     for source, experiment, result in contents.held(results):
-        if roster := experiment.roster(result):
-            rosters.append(_roster(roster, source, results))
-            needed.update(rosters[-1]["scripts"])
+        if item_list := experiment.item_list(result):
+            item_lists.append(_item_list(item_list, source, results))
+            needed.update(item_lists[-1]["scripts"])
     measures = _measures(results, list(counts))
-    return {"layers": layers, "measures": measures, "rosters": rosters}, needed
+    return {"layers": layers, "measures": measures, "itemLists": item_lists}, needed

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
+
+from weights.units import Units
 
 from .. import registry
 from ..results import units
@@ -12,18 +15,45 @@ from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from ..results.tables import write_table
 from ..results.units import in_layer, layers_of
-from ..running.experiment import Experiment
+from .controls import Controls
+from .experiment import Experiment
+from .figures import FigureSpec
 from .panels import Panel
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-def held(results: Results) -> Iterator[tuple[str, Experiment, xr.Dataset]]:
-    """Each result's name, its experiment and itself, in the registry's order."""
-    for entry in registry.results():
-        if (result := results.get(entry.result)) is not None:
-            yield entry.result, entry.experiment, result
+@functools.cache
+def experiment_of(name: str) -> Experiment:
+    """The declaration of the experiment that writes the result ``name``."""
+    entry = registry.find(name)
+    experiment: Experiment = entry.module("experiment").EXPERIMENT
+    assert experiment.job is None or experiment.job.name == entry.result, "its job is misnamed"
+    return experiment if name == entry.result else Controls(experiment, entry.result)
+
+
+def held(
+    results: Results, names: Collection[str] | None = None
+) -> Iterator[tuple[str, Experiment, xr.Dataset]]:
+    """Each result's name, its experiment and itself, in the registry's order; or only some."""
+    for name in registry.result_names():
+        if (names is None or name in names) and (result := results.get(name)) is not None:
+            yield name, experiment_of(name), result
+
+
+def figure_specs(results: Results, names: Collection[str] | None = None) -> list[FigureSpec]:
+    """The figures of a folder's results, or of some. Of those that share a name, the last leads."""
+    specs: dict[str, FigureSpec] = {}
+    for _, experiment, result in held(results, names):
+        for spec in experiment.figures(result, results):
+            specs[spec.name] = dataclasses.replace(spec, fallback=specs.get(spec.name))
+    return list(specs.values())
+
+
+def chosen_units(results: Results, given: Units) -> dict[str, list[int]]:
+    """By layer, the units that a user means, among the layers of a folder's results."""
+    return units.units_in([result for _, _, result in held(results)], given)
 
 
 def unit_counts(results: Results) -> dict[str, int]:
@@ -33,12 +63,12 @@ def unit_counts(results: Results) -> dict[str, int]:
 
 def panels(results: Results, layer: str) -> dict[str, list[Panel]]:
     """A layer's panels, by the result that they come from."""
-    found = {
+    by_source = {
         name: list(experiment.panels(in_layer(result, layer), results))
         for name, experiment, result in held(results)
         if layer in layers_of(result)
     }
-    return {name: own for name, own in found.items() if own}
+    return {name: panels for name, panels in by_source.items() if panels}
 
 
 def write_tables(name: str, results: Results, asked: Provenance | None = None) -> None:
@@ -46,7 +76,7 @@ def write_tables(name: str, results: Results, asked: Provenance | None = None) -
 
     ``asked`` is the provenance of a rerun, whose options may ask for one more.
     """
-    result, experiment = results[name], registry.find(name).experiment
+    result, experiment = results[name], experiment_of(name)
     provenance = provenance_of(result)
     tables = {**experiment.tables(provenance), **experiment.tables(asked or provenance)}
     for table, rows in tables.items():
@@ -61,7 +91,7 @@ def write_tables(name: str, results: Results, asked: Provenance | None = None) -
 
 def derive(name: str, results: Results) -> None:
     """Work out a result that follows from others, if those are here and it is not."""
-    experiment, folder = registry.find(name).experiment, results.folder
+    experiment, folder = experiment_of(name), results.folder
     if not experiment.sources or any(results.get(source) is None for source in experiment.sources):
         return
     if folder.is_foreign(f"{name}.nc"):

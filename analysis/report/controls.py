@@ -12,8 +12,8 @@ from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..running.controls import job_class, measures_of
-from ..running.experiment import Experiment
-from .figures import Plate
+from .experiment import Experiment
+from .figures import FigureSpec
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -144,9 +144,9 @@ def overview(experiment: Controls, result: xr.Dataset) -> dict[str, Any]:
 class Controls(Experiment):
     """The result of another experiment's ``--controls``."""
 
-    def __init__(self, controlled: Experiment) -> None:
+    def __init__(self, controlled: Experiment, result: str) -> None:
         self._controlled, self.title = controlled, controlled.title
-        self.job = job_class(controlled)
+        self.job = job_class(result)
         self._name, self.sources = self.job.name, self.job.goes_with
 
     def describe(self, provenance: Provenance) -> str:
@@ -164,10 +164,10 @@ class Controls(Experiment):
                 spreads = ", ".join(f"{kind} {words}" for kind, words in found.spreads.items())
                 yield f"    {found.where}: {found.shown}; {spreads}: {found.verdict}"
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import spreads
 
-        yield Plate(
+        yield FigureSpec(
             self._name,
             "Against the controls",
             f"Each small point is one control ({self.describe(provenance_of(result))}). The"

@@ -28,7 +28,7 @@ STYLE_VERSION = 2
 
 
 @dataclass(frozen=True)
-class Plate:
+class FigureSpec:
     """A figure, with what the report says of it.
 
     Attributes:
@@ -38,8 +38,8 @@ class Plate:
         draw: makes the matplotlib figure, or a list of them if it needs several pages.
         shows_weights: False for a figure of stimuli alone, which then bears no model's name.
         beside_control: whether the report sets the control's version beside it.
-        replaces: the names under which earlier releases drew it. Those files go once it is drawn.
         fallback: what to draw in its place, if it needs images or weights that are out of reach.
+            The report sets it, to an earlier experiment's figure of the same name.
     """
 
     name: str
@@ -49,17 +49,11 @@ class Plate:
     draw: Callable[[], Drawing]
     shows_weights: bool = True
     beside_control: bool = True
-    replaces: Sequence[str] = ()
-    fallback: Plate | None = None
+    fallback: FigureSpec | None = None
 
     @property
     def files(self) -> list[str]:
-        return files_of(self.name)
-
-
-def files_of(*names: str) -> list[str]:
-    """The paths in a folder of the figures with these names."""
-    return [f"figures/{name}.{suffix}" for name in names for suffix in FORMATS]
+        return [f"figures/{self.name}.{suffix}" for suffix in FORMATS]
 
 
 def file_stem(*parts: object) -> str:
@@ -76,14 +70,14 @@ def paged(draw: Callable[[xr.Dataset], Figure], result: xr.Dataset, most: int) -
     return [draw(result.isel(neuroid=np.isin(result["layer"].values, own))) for own in groups]
 
 
-def _provenance(plate: Plate, results: Results) -> Provenance | None:
-    return provenance_of(results[plate.sources[0]]) if plate.shows_weights else None
+def _provenance(spec: FigureSpec, results: Results) -> Provenance | None:
+    return provenance_of(results[spec.sources[0]]) if spec.shows_weights else None
 
 
-def _key(plate: Plate, results: Results) -> str:
-    provenance = _provenance(plate, results)
+def _key(spec: FigureSpec, results: Results) -> str:
+    provenance = _provenance(spec, results)
     is_stamped = provenance is not None and (results.stamp or provenance.is_made_up)
-    return f"{results.key(plate.sources)} style {STYLE_VERSION}{' stamped' if is_stamped else ''}"
+    return f"{results.key(spec.sources)} style {STYLE_VERSION}{' stamped' if is_stamped else ''}"
 
 
 def _explain_stamp(results: Results) -> None:
@@ -93,42 +87,39 @@ def _explain_stamp(results: Results) -> None:
     )
 
 
-def _note_kept_stamp(plate: Plate, results: Results) -> None:
-    if not results.stamp and (provenance := _provenance(plate, results)) and provenance.is_made_up:
+def _note_kept_stamp(spec: FigureSpec, results: Results) -> None:
+    if not results.stamp and (provenance := _provenance(spec, results)) and provenance.is_made_up:
         results.shared(_explain_stamp)
 
 
-def save(plate: Plate, results: Results) -> Path:
+def save(spec: FigureSpec, results: Results) -> Path:
     """Draw a figure as PDF and PNG, and return the PNG's path."""
     from . import printing, style
 
-    provenance = _provenance(plate, results)
-    _note_kept_stamp(plate, results)
+    provenance = _provenance(spec, results)
+    _note_kept_stamp(spec, results)
     with style.styled():
-        drawn = plate.draw()
+        drawn = spec.draw()
         pages = drawn if isinstance(drawn, list) else [drawn]
         for page in pages:
             if provenance:
                 style.stamped(page, provenance, results.stamp)
             printing.lay_out(page)
-        for name, suffix in zip(plate.files, FORMATS, strict=True):
-            with results.folder.writing(name, plate.sources, _key(plate, results)) as file:
+        for name, suffix in zip(spec.files, FORMATS, strict=True):
+            with results.folder.writing(name, spec.sources, _key(spec, results)) as file:
                 printing.write(pages, file, suffix, provenance)
-    return results.folder.path / plate.files[-1]
+    return results.folder.path / spec.files[-1]
 
 
-def update(plates: Iterable[Plate], results: Results) -> list[Plate]:
+def update(specs: Iterable[FigureSpec], results: Results) -> list[FigureSpec]:
     """Bring figures up to date, and return those that are."""
     drawn, folder = [], results.folder
-    for plate in plates:
-        _note_kept_stamp(plate, results)
-        key = _key(plate, results)
-        is_current = all(folder.is_current(name, key) for name in plate.files)
-        if is_current or results.attempt(functools.partial(save, plate, results)):
-            drawn.append(plate)
-            for name in files_of(*plate.replaces):
-                if name in folder.ledger.entries():
-                    folder.remove(name)
-        elif plate.fallback:
-            drawn += update([plate.fallback], results)
+    for spec in specs:
+        _note_kept_stamp(spec, results)
+        key = _key(spec, results)
+        is_current = all(folder.is_current(name, key) for name in spec.files)
+        if is_current or results.attempt(functools.partial(save, spec, results)):
+            drawn.append(spec)
+        elif spec.fallback:
+            drawn += update([spec.fallback], results)
     return drawn

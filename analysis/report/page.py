@@ -16,7 +16,7 @@ from ..results.errors import Refusal
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from . import atlas, contents, figures, summary
-from .figures import Plate
+from .figures import FigureSpec
 from .networks import PAGE, relatives
 
 
@@ -25,42 +25,39 @@ def _weights(results: Results) -> Provenance | None:
     return next((provenance for provenance in provenances if provenance.sha256), None)
 
 
-def _plates(results: Results) -> dict[tuple[str, str], Plate]:
-    """The figures that are up to date, by their result and their name."""
-    return {
-        (name, plate.name): plate
-        for name, experiment, result in contents.held(results)
-        for plate in figures.update(experiment.figures(result, results), results)
-    }
+def _specs(results: Results) -> dict[tuple[str, str], FigureSpec]:
+    """The figures that are up to date, by the first result that they show and their name."""
+    drawn = figures.update(contents.figure_specs(results), results)
+    return {(spec.sources[0], spec.name): spec for spec in drawn}
 
 
-def _data_files(plate: Plate, results: Results) -> list[str]:
+def _data_files(spec: FigureSpec, results: Results) -> list[str]:
     """The tables and results behind a figure."""
     names: list[str] = []
-    for source in plate.sources:
+    for source in spec.sources:
         if "/" not in source:
-            tables = registry.find(source).experiment.tables(provenance_of(results[source]))
+            tables = contents.experiment_of(source).tables(provenance_of(results[source]))
             names += [*tables, f"{source}.nc"]
     return [name for name in names if (results.folder.path / name).exists()]
 
 
 def _sections(results: Results) -> dict[str, list[dict[str, Any]]]:
     """Under each heading, each figure with its versions: this network's, and the control's."""
-    own, untrained = _plates(results), _plates(results.control)
-    order = [entry.result for entry in registry.results()]
+    own, untrained = _specs(results), _specs(results.control)
+    order = registry.result_names()
     sections = collections.defaultdict(list)
     for place in sorted(own | untrained, key=lambda place: order.index(place[0])):
         versions = []
         if place in own:
             versions.append({"prefix": "", "data": _data_files(own[place], results)})
-        plate = own.get(place) or untrained[place]
+        spec = own.get(place) or untrained[place]
         if place in untrained and (
-            place not in own or (plate.shows_weights and plate.beside_control)
+            place not in own or (spec.shows_weights and spec.beside_control)
         ):
             data = _data_files(untrained[place], results.control)
             versions.append({"prefix": f"{results.control.folder.path.name}/", "data": data})
-        title = registry.find(place[0]).experiment.title
-        sections[title].append({"plate": plate, "versions": versions})
+        title = contents.experiment_of(place[0]).title
+        sections[title].append({"spec": spec, "versions": versions})
     return sections
 
 

@@ -23,15 +23,17 @@ class Column:
     The experiment's ``terms`` give it a heading and a meaning.
 
     Attributes:
-        values: (units,) numbers, flags or words.
+        values: numbers, flags or words, one for each unit that the result has in the layer.
         condition: what they depend on, such as ("shape size", 31). The atlas offers the choice.
         choices: for numbers that are filtered as categories, each one's name and values.
+        units: the numbers of the units that have a value, if only some do.
     """
 
     name: str
     values: ArrayLike
     condition: tuple[str, object] | None = None
     choices: Mapping[str, Sequence[object]] | None = None
+    units: ArrayLike | None = None
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,9 @@ class Icons:
 
 
 class Spot(NamedTuple):
-    """Where a picture goes. ``album`` is an album's name."""
+    """Where a picture goes. ``picture_set`` is the name of a ``PictureSet``."""
 
-    album: str
+    picture_set: str
     unit: int
     band: str
     place: int
@@ -120,7 +122,7 @@ Keep = Callable[[NDArray, Sequence[Sequence[Spot]]], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Album:
+class PictureSet:
     """Pictures that are each unit's own, and slow to make, so the atlas draws only some units'.
 
     Attributes:
@@ -131,8 +133,8 @@ class Album:
         prepare: is called once before that.
         usual: the units that are drawn unless the user chooses.
         fine: whether every pixel's colour matters.
-        together: a quicker way than ``draw`` to many units, for all the albums that share it. It
-            is given each album's units and a ``Keep``, and yields counts of the spots filled.
+        together: a quicker way than ``draw`` to many units, for all the sets that share it. It
+            is given each picture set's units and a ``Keep``, and yields counts of the spots filled.
     """
 
     name: str
@@ -142,18 +144,18 @@ class Album:
     prepare: Callable[[], object]
     usual: Collection[int]
     fine: bool = False
-    together: Callable[[Mapping[Album, Sequence[int]], Keep], Iterable[int]] | None = None
+    together: Callable[[Mapping[PictureSet, Sequence[int]], Keep], Iterable[int]] | None = None
 
 
 @dataclass(frozen=True)
 class Pictures:
-    """A row that is one band of an album.
+    """A row that is one band of a ``PictureSet``.
 
     ``boxes`` (units, places, 4) marks top, left, bottom and right, as shares of a picture's side.
     """
 
     label: str
-    album: Album
+    picture_set: PictureSet
     band: str
     boxes: ArrayLike | None = None
 
@@ -171,7 +173,7 @@ class Strip:
     def places(self) -> int:
         first = self.rows[0]
         if isinstance(first, Pictures):
-            return first.album.places
+            return first.picture_set.places
         return int(np.shape(first.keys if isinstance(first, Icons) else first.values)[1])
 
 
@@ -187,6 +189,6 @@ class Panel:
     note: str | Sequence[str] = ""
     units: Collection[int] | None = None
 
-    def albums(self) -> list[Album]:
+    def picture_sets(self) -> list[PictureSet]:
         rows = [row for part in self.parts if isinstance(part, Strip) for row in part.rows]
-        return list(dict.fromkeys(row.album for row in rows if isinstance(row, Pictures)))
+        return list(dict.fromkeys(row.picture_set for row in rows if isinstance(row, Pictures)))

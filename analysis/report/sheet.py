@@ -15,7 +15,7 @@ from matplotlib.patches import Rectangle
 
 from . import style
 from .palette import FAINT, INK
-from .panels import Album, Curve, Icons, Maps, Panel, Pictures, Row, Strip, Texts
+from .panels import Curve, Icons, Maps, Panel, Pictures, PictureSet, Row, Strip, Texts
 
 _MARGIN, _TOP, _FOOT, _HEADING = 0.08, 0.25, 0.25, 0.3
 _ROOM = style.PAGE - 2 * _MARGIN
@@ -28,7 +28,7 @@ _Y_AXIS, _PLOT_WIDTH, _PLOT_HEIGHT, _X_AXIS = 0.55, 1.65, 1.05, 0.42
 _SHADES = "RdBu_r"
 _LOOKS = {"solid": {}, "dashed": {"linestyle": "--"}, "dots": {"linestyle": "none", "marker": "o"}}
 
-Drawn = Mapping[Album, Mapping[str, np.ndarray]]
+Drawn = Mapping[PictureSet, Mapping[str, np.ndarray]]
 
 
 def _own(text: str | Sequence[str], unit: int) -> str:
@@ -109,7 +109,7 @@ def _tiles(row: Maps | Icons | Pictures, unit: int, drawn: Drawn) -> Sequence[np
         return list(row.scaled()[unit])
     if isinstance(row, Icons):
         return [row.draw(key) for key in np.asarray(row.keys)[unit].tolist()]
-    return list(drawn[row.album][row.band])
+    return list(drawn[row.picture_set][row.band])
 
 
 class _StripBlock:
@@ -205,8 +205,10 @@ def _section(panel: Panel, unit: int) -> _Section:
 
 
 def _page(heading: str, sections: Sequence[_Section], unit: int) -> Figure:
-    albums = {album for section in sections for album in section.panel.albums()}
-    drawn = {album: album.draw(unit) for album in albums}
+    picture_sets = {
+        picture_set for section in sections for picture_set in section.panel.picture_sets()
+    }
+    drawn = {picture_set: picture_set.draw(unit) for picture_set in picture_sets}
     height = _TOP + sum(section.height for section in sections) + _FOOT
     page = style.StyledFigure(figsize=(style.PAGE, height))
 

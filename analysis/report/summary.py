@@ -42,7 +42,7 @@ def _paper(paper: Paper, claims: list[Claim]) -> dict[str, Any]:
 def _papers(results: Results) -> list[dict[str, Any]]:
     papers: dict[Paper, list[Claim]] = collections.defaultdict(list)
     for entry in registry.EXPERIMENTS:
-        for claim in entry.experiment.claims(results):
+        for claim in contents.experiment_of(entry.result).claims(results):
             papers[claim.source].append(claim)
     return [_paper(paper, claims) for paper, claims in papers.items()]
 
@@ -64,15 +64,16 @@ def _findings(results: Results) -> dict[str, list[str]]:
     """Under their experiments' titles."""
     found: dict[str, list[str]] = collections.defaultdict(list)
     for _, experiment, result in contents.held(results):
-        for line in experiment.findings(result, results):
+        lines = provenance_of(result).old_meaning, *experiment.findings(result, results)
+        for line in filter(None, lines):
             found[experiment.title].append(line)
     return found
 
 
 def jargon() -> list[Term]:
     """Of every experiment, as the claims of one that was not run use its words too."""
-    terms = (term for entry in registry.EXPERIMENTS for term in entry.experiment.terms.values())
-    return [term for term in terms if term.jargon]
+    experiments = (contents.experiment_of(entry.result) for entry in registry.EXPERIMENTS)
+    return [term for each in experiments for term in each.terms.values() if term.jargon]
 
 
 def summary(results: Results) -> dict[str, Any]:

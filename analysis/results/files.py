@@ -104,7 +104,7 @@ def locked(path: Path, slot: int = 0, notice: str = "") -> Iterator[None]:
         yield
 
 
-class Forbearing:
+class DeferredErrors:
     """A file that keeps write errors and signals for ``check``: HDF5 crashes if it meets one."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -127,7 +127,7 @@ class Forbearing:
         with self._noting():
             self._file.truncate(size)
 
-    def __enter__(self) -> Forbearing:
+    def __enter__(self) -> DeferredErrors:
         self._signals = self._deferring.enter_context(signals.deferred())
         return self
 

@@ -211,7 +211,7 @@ class Folder:
             self.ledger.add(Entry(f"{name}.nc", SEALED, tuple(sources), key))
             self._verified.add((name, version))
 
-    def adopted(self, name: str, provenance: Provenance, sources: Collection[str]) -> Entry:
+    def entry_for(self, name: str, provenance: Provenance, sources: Collection[str]) -> Entry:
         """The line of the record for a result that we did not see written."""
         version = self._version(name)
         key = _weights_key(provenance.sha256, version)

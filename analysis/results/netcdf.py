@@ -101,11 +101,6 @@ def read(path: Path, verify: bool = True, most_in_memory: int = LARGE_BYTES) -> 
     return result
 
 
-def indexed(result: xr.Dataset) -> xr.Dataset:
-    """A result on which ``sel(layer=..., unit=...)`` works, if it is laid out by unit."""
-    return result.set_xindex(["layer", "unit"]) if "neuroid" in result.dims else result
-
-
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
     """Open any result, from this release or an earlier one, on any file system.
 
@@ -121,15 +116,18 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     Raises:
         alexnet_np.InputError: if the file is damaged, is not ours, or is from a later release.
     """
+    from .unit_index import indexed
+
     file = Path(os.path.expanduser(path))
     if file.is_dir():
         held = ", ".join(sorted(found.name for found in file.glob("*.nc"))) or "no .nc file"
         raise Refusal(f"expected one result, but {file} is a folder, which holds {held}")
-    result = read(file)
+    result, log = read(file), logging.getLogger("alexnet_np")
+    provenance = provenance_of(result)
     with file.open("rb") as content:
-        if provenance_of(result).was_sealed and not checksums.seal_of(content):
-            logging.getLogger("alexnet_np").warning(
-                "%s was saved by another program, so we cannot check that its values are ours.",
-                file,
-            )
+        if provenance.was_sealed and not checksums.seal_of(content):
+            log.warning("%s was saved by another program, so we cannot check its values.", file)
+    if meaning := provenance.old_meaning:
+        log.warning("%s: %s", file, meaning)
+    result.encoding["source"] = str(file)
     return indexed(result)

@@ -6,7 +6,7 @@ import functools
 import logging
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import alexnet_np
@@ -129,3 +129,11 @@ class Results:
         if why not in self.problems:
             logging.getLogger("alexnet_np").warning("Something was left out: %s", why)
             self.problems.append(why)
+
+
+class ResultsInMemory(Results):
+    """Results that lie in no folder, by name."""
+
+    def __init__(self, results: Mapping[str, xr.Dataset]) -> None:
+        super().__init__(Folder(os.devnull, checked=False))  # which holds nothing
+        self._read.update(results)

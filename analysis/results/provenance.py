@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Mapping
@@ -19,8 +20,9 @@ from .files import printable
 if TYPE_CHECKING:
     import xarray as xr
 
-#: In 2, a boundary unit's `class` needs an effect size. Nothing else differs from 1.
-FORMAT_VERSION = 2
+#: From 2, a boundary unit's `class` needs an effect size. From 3, an image with a `size` lies on
+#: each recorded layer's field.
+FORMAT_VERSION = 3
 NETWORK_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "vgg16": "VGG-16"}
 
 
@@ -45,6 +47,8 @@ class Provenance:
         about: dict[str, Any] = {"weights": printable(data.name), "weights_source": data.source}
         if data.mean != CAFFE_MEAN:
             about["mean"] = list(data.mean)
+        if data.aliases:
+            about["aliases"] = data.aliases
         if data.notes:
             about["notes"] = list(data.notes)
         if (intact := data.intact) is not data:
@@ -76,6 +80,22 @@ class Provenance:
     def was_sealed(self) -> bool:
         """Whether its file had a checksum when we wrote it."""
         return self.format_version >= 2
+
+    @property
+    def old_meaning(self) -> str:
+        """What its settings meant when it was made, if they now mean something else."""
+        is_sized_image = {"images", "size", "resize"} <= self.settings.keys()
+        if self.format_version >= 3 or not is_sized_image:
+            return ""
+        return (
+            f"This result has format {self.format_version}, in which all layers saw one picture. It"
+            " lay on the field of --relative-to, or on the recorded fields if they shared a centre,"
+            " or else in the middle of the frame."
+        )
+
+    def describing(self, about: dict[str, Any]) -> Provenance:
+        """The same settings and format, with another ``about``."""
+        return dataclasses.replace(self, about=about)
 
     @property
     def intact(self) -> Provenance:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from alexnet_np.kernels.errors import InputError
+from weights import WeightsError
+from weights.units import Units, parse_units
+
+from .provenance import provenance_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -44,26 +47,37 @@ def unit_counts(results: Iterable[xr.Dataset]) -> dict[str, int]:
 
     A result that holds only some of a layer's units gives it as the coordinate ``layer_size``.
     """
-    return {
-        layer: int(at["layer_size"][0]) if "layer_size" in at.coords else at.sizes["neuroid"]
-        for result in results
-        for layer, at in by_layer(result)
-    }
+    counts: dict[str, int] = {}
+    for result in results:
+        for layer, at in by_layer(result):
+            size = int(at["layer_size"][0]) if "layer_size" in at.coords else at.sizes["neuroid"]
+            counts.setdefault(layer, size)
+    return counts
 
 
-def layer_name(given: str, known: Sequence[str]) -> str:
-    """The paper writes Conv2 and FC8, where Caffe writes conv2 and fc8."""
-    return given if given in known else given.lower()
+def unit_numbers(
+    units: Units,
+    counts: Mapping[str, int],
+    aliases: Mapping[str, str],
+    every_layer: Collection[str] | None = None,
+) -> dict[str, list[int]]:
+    """``parse_units``, where a unit may not be given a value."""
+    try:
+        chosen = parse_units(units, counts, aliases, every_layer)
+    except WeightsError as error:
+        raise InputError(str(error)) from None
+    for layer, values in chosen.items():
+        if any(value is not None for value in values.values()):
+            raise InputError(f"expected units of {layer} without values, which only --lesion takes")
+    return {layer: list(values) for layer, values in chosen.items()}
 
 
-def find_unit(text: str, counts: Mapping[str, int]) -> tuple[str, int]:
-    """The layer and number of a unit such as "conv2:118", among layers of ``counts`` units."""
-    match = re.fullmatch(r"(.+?)\s*[:#]\s*(\d{1,18})", text)
-    if not match:
-        raise InputError(f"expected a unit as LAYER:NUMBER, such as conv2:118, got {text!r}")
-    layer, unit = layer_name(match[1], list(counts)), int(match[2])
-    if layer not in counts:
-        raise InputError(f"these results have no layer {layer!r}; they have {', '.join(counts)}")
-    if unit >= counts[layer]:
-        raise InputError(f"{layer} has units 0 to {counts[layer] - 1}, not {unit}")
-    return layer, unit
+def units_in(results: Collection[xr.Dataset], units: Units) -> dict[str, list[int]]:
+    """By layer, the units that a user means, among the layers of some results."""
+    return unit_numbers(units, unit_counts(results), aliases_in(results))
+
+
+def aliases_in(results: Iterable[xr.Dataset]) -> dict[str, str]:
+    """The other names, such as PyTorch's, of the layers of the network that made some results."""
+    stored = (provenance_of(result).about.get("aliases", {}) for result in results)
+    return {other: name for aliases in stored for other, name in aliases.items()}

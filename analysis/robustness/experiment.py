@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..report.claims import Claim
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.panels import Column
 from ..results.opening import Results
 from ..results.provenance import Provenance, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.experiment import Experiment
-from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers, later_convolutions
 from .claims import in_words, sublayer_claims
-from .options import CommandOptions
 from .study import CHANGES, CRITERIA, ORIGINAL, RobustnessStudy, overlap_table, overlaps, unit_table
 from .terms import SHARES, TERMS
 
@@ -30,11 +27,6 @@ class Robustness(Experiment):
     title = "The robustness of the blur criteria"
     terms, share_terms = TERMS, SHARES
     job = RobustnessStudy
-    routine = "the network"
-
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        layers = chosen_layers(rig.network, options.layers, later_convolutions(rig.network))
-        return [RobustnessStudy(rig.network, layers, options.size)]
 
     def describe(self, provenance: Provenance) -> str:
         return f"{super().describe(provenance)}; size {provenance.brief('sizes')}"
@@ -56,10 +48,10 @@ class Robustness(Experiment):
         shapes = layer.sel(variant=[ORIGINAL, *CHANGES])
         return {f"always {name}": shapes[name].all("variant").values for name in CRITERIA}
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
-        yield Plate(
+        yield FigureSpec(
             "robustness",
             "Units that keep their verdict",
             "The blur study again, with the shapes changed or in a later sublayer. Each cell has"

@@ -15,12 +15,12 @@ from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from stimuli import StimulusSet
 
-from ..blur.study import BlurStudy
-from ..results.provenance import Provenance
+from ..blur.study import blank_notes, blur_tuning, show_shapes
 from ..results.units import by_layer, in_layer
-from ..running import protocol
+from ..running.arguments import Layers, chosen_layers, later_convolutions
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from .options import CommandOptions
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ _STAGES = {
     weights.ReLU: "rectified",
     weights.MaxPool: "pooled",
     weights.AveragePool: "pooled",
+    weights.BlurPool: "pooled",
     weights.LRN: "normalised",
 }
 STAGES = tuple(dict.fromkeys(_STAGES.values()))
@@ -56,81 +57,57 @@ def later_sublayers(model: Model, layer: str) -> dict[str, str]:
     return found
 
 
-def _changed_shapes(size: int, change: str, frame: int, centre: int) -> StimulusSet:
+def _changed_shapes(
+    size: int, change: str, blurs: Sequence[float], frame: int, centre: int
+) -> StimulusSet:
     shift, scale, sign = CHANGES[change]
     try:
-        shapes = stimuli.shape_set(round(size * scale), frame=frame, centre=centre + shift)
+        shapes = stimuli.shape_set(round(size * scale), blurs, frame=frame, centre=centre + shift)
     except stimuli.StimulusError as error:
         raise InputError(f"shapes of size {size} do not fit when {change}: {error}") from None
     return shapes if sign > 0 else StimulusSet(shapes.labels, lambda which: -shapes.draw(which))
 
 
-class _ChangedStudy(BlurStudy):
-    def __init__(self, model: Model, layers: Sequence[str], size: int) -> None:
-        super().__init__(model, layers, [size])
-        self.show([functools.partial(_changed_shapes, size, change) for change in CHANGES])
-
-    @classmethod
-    def factors(cls, settings: dict[str, Any]) -> dict[str, list[Any]]:
-        return {"variant": list(CHANGES)}
-
-
-class RobustnessStudy(BlockSweep):
+class RobustnessStudy(Sweep):
     """Each unit's b_max and verdicts in every variant of the blur study.
 
     Args:
         model: a network, or any object that fits the protocol. Only a network has sublayers.
-        layers: those to study.
+        layers: by default, the convolutional layers after the first.
         size: of the original shapes, as the large circle's diameter in pixels.
 
     ``RobustnessStudy(net, ["conv2"]).measure()`` gives what ``robustness.nc`` holds.
     """
 
     name = "robustness"
-    stimuli_per_item = BlurStudy.stimuli_per_item
 
-    def __init__(self, model: Model, layers: Sequence[str], size: int = 31) -> None:
-        chosen, size = protocol.check_layers(model, layers), CommandOptions(size=size).size
-        self.sublayers = {layer: later_sublayers(model, layer) for layer in chosen}
-        recorded = [x for layer in chosen for x in (layer, *self.sublayers[layer].values())]
-        self.original = BlurStudy(model, recorded, [size])
-        self.others = _ChangedStudy(model, chosen, size)
-        self.provenance = Provenance.of(model, **self.others.settings)
-        self.layers, self.length = self.original.layers, self.original.length + self.others.length
-
-    def _part(self, number: int) -> tuple[BlurStudy, int]:
-        first = self.original.length
-        return (self.original, number) if number < first else (self.others, number - first)
-
-    def block(self, number: int) -> Block:
-        study, own = self._part(number)
-        return study.block(own)
-
-    def responses(self, number: int) -> np.ndarray:
-        study, own = self._part(number)
-        return study.responses(own)
-
-    def keep(self, number: int, responses: np.ndarray) -> Sequence[np.ndarray]:
-        study, own = self._part(number)
-        return study.keep(own, responses)
+    def __init__(self, model: Model, layers: Layers = None, size: int = 31) -> None:
+        size = CommandOptions(size=size).size
+        super().__init__(model, chosen_layers(model, layers, later_convolutions), sizes=[size])
+        self.studied = self.layers
+        self.sublayers = {layer: later_sublayers(model, layer) for layer in self.studied}
+        stages = ([layer, *self.sublayers[layer].values()] for layer in self.studied)
+        self.layers = list(dict.fromkeys(itertools.chain(*stages)))
+        show_shapes(self, [ORIGINAL], functools.partial(stimuli.shape_set, size), self.layers)
+        for change in CHANGES:
+            make = functools.partial(_changed_shapes, size, change)
+            show_shapes(self, [change], make, self.studied)
 
     def notes(self) -> dict[str, Any]:
         return {
-            "original": self.original.notes(),
-            "others": self.others.notes(),
-            "first": self.original.length,
+            "original": blank_notes(self.model, self.layers),
+            "others": blank_notes(self.model, self.studied),
             "sublayers": self.sublayers,
         }
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        first = itertools.islice(kept, notes["first"])
-        original = BlurStudy.result(provenance, notes["original"], first).isel(size=0)
-        changed = _ChangedStudy.result(provenance, notes["others"], kept)[_KEPT]
+        notes = responses.notes
+        original = blur_tuning(responses, {"variant": [ORIGINAL]}, notes["original"])
+        original = original.isel(variant=0, drop=True)
+        changed = blur_tuning(responses, {"variant": list(CHANGES)}, notes["others"])[_KEPT]
         result = changed.assign(measured=xr.ones_like(changed["lax"]))
         absent = {"b_max": np.int16(-1), "lax": False, "strict": False, "measured": False}
         result = result.reindex(variant=[ORIGINAL, *CHANGES, *STAGES], fill_value=absent)

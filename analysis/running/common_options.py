@@ -193,4 +193,4 @@ class FrameOptions(Options):
         larger = self.enlarged(pixels / getattr(self, self.in_pixels[0]))
         afresh = larger.stimulus_set()
         assert len(afresh) == len(own), "`enlarged` must keep the stimuli"
-        return Drawn(replace(own, draw=afresh.draw), larger.centre)
+        return Drawn(replace(own, draw=afresh.draw, redraw=None), larger.centre)

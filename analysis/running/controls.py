@@ -9,8 +9,8 @@ import contextlib
 import dataclasses
 import functools
 import gc
-from collections.abc import Generator, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Generator, Iterable
+from typing import TYPE_CHECKING, Any
 
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
@@ -18,10 +18,7 @@ from weights.control import KINDS
 
 from ..results.provenance import Provenance, provenance_of
 from ..results.units import unit_counts
-from .experiment import Experiment
 from .jobs import Job
-from .options import Options
-from .rig import Rig
 from .shards import Shard
 from .statistics import rank_p
 
@@ -33,25 +30,32 @@ class ControlRuns(Job):
     """Item 0 is the network itself. Then come the seeds, each with a control of either kind.
 
     Args:
-        options: the experiment's own.
-        rig: with the network.
+        net: the network.
+        job_for: makes the experiment's job on the network, or on a control.
+        population: reduces a result to the numbers that are compared.
         seeds: how many controls of each kind.
     """
 
-    experiment: ClassVar[Experiment]
+    model: Network
 
-    def __init__(self, options: Options, rig: Rig, seeds: int) -> None:
-        self.options, self.rig = options, rig
-        self.job = self.experiment.jobs(options, rig)[0]
-        own = self.job.provenance
-        self.provenance = Provenance(own.settings | {"controls": seeds}, own.about)
+    def __init__(
+        self,
+        net: Network,
+        job_for: Callable[[Network], Job],
+        population: Callable[[xr.Dataset], xr.Dataset],
+        seeds: int,
+    ) -> None:
+        self.model, self._job_for, self._population = net, job_for, population
+        self.job = job_for(net)
+        settings, about = self.job.provenance.settings, self.job.provenance.about
+        self.provenance = Provenance(settings | {"controls": seeds}, about)
         self.layers, self.length = self.job.layers, 1 + len(KINDS) * seeds
         self.stimuli_per_item = self.job.length * self.job.stimuli_per_item
 
     @functools.cached_property
     def _needed(self) -> Network:
         """The network as far as it is recorded, so that no unused weights are drawn."""
-        net = self.rig.network
+        net = self.model
         layers = net.model.layers[: 1 + max(map(net.layers.index, self.layers))]
         if len(layers) == len(net.layers):
             return net
@@ -61,8 +65,7 @@ class ControlRuns(Job):
         if not item:
             return self.job
         seed, kind = divmod(item - 1, len(KINDS))
-        control = self._needed.control(KINDS[kind], seed)
-        return self.experiment.jobs(self.options, self.rig.holding(control))[0]
+        return self._job_for(self._needed.control(KINDS[kind], seed))
 
     def begin(self, shard: Shard) -> None:
         shard.notes["runs"] = []
@@ -82,16 +85,16 @@ class ControlRuns(Job):
             gc.unfreeze()
 
     def compute(self, items: range) -> xr.Dataset:
-        return self._job(items.start).measure()
+        return self._job(items.start).run_in_memory()
 
     def absorb(self, shard: Shard, items: range, piece: xr.Dataset) -> None:
-        population = self.experiment.population(piece)
+        population = self._population(piece)
         if not population:
             raise InputError("this experiment measures nothing that a control can be compared on")
         if units := unit_counts([piece]):
             population.coords["units"] = "layer", [units[x] for x in population["layer"].values]
         shard.notes["runs"].append(population.to_dict())
-        shard.notes["about"] = provenance_of(piece).about | self.provenance.about
+        shard.notes["about"] = provenance_of(piece).about | shard.provenance.about
 
     def changed(self, notes: dict[str, Any], items: range) -> str:
         """``notes`` are a shard's, or what a finished result says about itself."""
@@ -108,21 +111,21 @@ class ControlRuns(Job):
         for part in parts:
             runs += map(xr.Dataset.from_dict, part.notes["runs"])
             about = part.notes.get("about", about)
-        own, *controls = runs
+        network, *controls = runs
         of_kind = [xr.concat(controls[k :: len(KINDS)], "seed") for k in range(len(KINDS))]
         result = xr.concat(of_kind, "kind")
         result = result.assign_coords(kind=list(KINDS), seed=range(result.sizes["seed"]))
-        for name, value in own.items():
+        for name, value in network.items():
             result[f"network_{name}"] = value
             result[f"p_{name}"] = xr.apply_ufunc(
                 rank_p, value, result[name], input_core_dims=[[], ["seed"]], keep_attrs=False
             )
-        return result.assign_attrs(Provenance(first.provenance.settings, about).attributes())
+        return result.assign_attrs(first.provenance.describing(about).attributes())
 
 
 def _measured(job: Job, done: int) -> Generator[float, None, xr.Dataset]:
-    """As ``job.measure()``, yielding ``done`` and the share of this job that is."""
-    shard = job.in_memory()
+    """As ``job.run_in_memory()``, yielding ``done`` and the share of this job that is."""
+    job.begin(shard := job.new_shard())
     with contextlib.closing(job.steps(shard)) as steps:
         for items in steps:
             yield done + items / job.length
@@ -130,11 +133,9 @@ def _measured(job: Job, done: int) -> Generator[float, None, xr.Dataset]:
 
 
 @functools.cache
-def job_class(experiment: Experiment) -> type[ControlRuns]:
-    """The job of an experiment's controls, whose result goes when the experiment's own does."""
-    assert experiment.job is not None
-    name = experiment.job.name
-    declared = {"experiment": experiment, "name": f"{name}-controls", "goes_with": (name,)}
+def job_class(name: str) -> type[ControlRuns]:
+    """The job of the controls of the result ``name``. Their result goes when that one does."""
+    declared = {"name": f"{name}-controls", "goes_with": (name,)}
     return type(ControlRuns.__name__, (ControlRuns,), declared)
 
 

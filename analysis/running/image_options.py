@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -35,7 +34,7 @@ class ReadingOptions(Options):
 
     def keywords(self) -> dict[str, Any]:
         """For ``stimuli.open_images``."""
-        return {f.name: getattr(self, f.name) for f in dataclasses.fields(ReadingOptions)}
+        return self.values_of(ReadingOptions)
 
 
 @dataclass(frozen=True, kw_only=True)

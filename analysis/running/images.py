@@ -14,6 +14,7 @@ from stimuli.levels import Rgb
 from ..results.files import printable
 from ..results.provenance import Provenance
 from .jobs import Job
+from .protocol import Model
 from .shards import Shard
 
 _SAMPLES = 16
@@ -42,8 +43,10 @@ def read(images: ImageSet, index: int, behind: Rgb | None = None) -> tuple[Pictu
 class ImageJob(Job):
     """A job with one item for each of a user's images."""
 
-    def __init__(self, model: object, images: ImageSet, **settings: Any) -> None:
-        self.images, self.length = images, len(images)
+    images: ImageSet
+
+    def __init__(self, model: Model, images: ImageSet, **settings: Any) -> None:
+        self.model, self.images, self.length = model, images, len(images)
         # All names, and a few contents: a shard cannot afford to read the other shards' images.
         listed = hashlib.sha256()
         for name in images.names:

@@ -14,12 +14,14 @@ from alexnet_np.kernels import threads
 from stimuli.blur import serial_blas
 
 from ..results.provenance import Provenance
+from .protocol import Model
 from .shards import Shard
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from alexnet_np.network import Network
+    from stimuli import ImageSet
 
 
 class Job(abc.ABC):
@@ -29,7 +31,9 @@ class Job(abc.ABC):
         name: that of its result, and of its experiment in the registry.
         goes_with: the results with which its own goes, when one of them is replaced.
         provenance: everything that decides the result.
-        layers: those that it records.
+        model: what it runs.
+        layers: the layers that it records.
+        images: the user's images, if it reads any.
         length: the number of items.
         batch: the most items in one call of ``compute``.
         stimuli_per_item: for the progress bar.
@@ -38,7 +42,9 @@ class Job(abc.ABC):
     name: ClassVar[str]
     goes_with: ClassVar[tuple[str, ...]] = ()
     provenance: Provenance
+    model: Model
     layers: list[str]
+    images: ImageSet | None = None
     length: int
     batch = 1
     stimuli_per_item = 1.0
@@ -78,7 +84,7 @@ class Job(abc.ABC):
         """``compute`` for one shard. What the shard holds so far may save it work."""
         return self.compute
 
-    def mend(self, shard: Shard) -> None:  # noqa: B027
+    def repair(self, shard: Shard) -> None:  # noqa: B027
         """Compute again whatever a resumed shard has lost."""
 
     def changed(self, notes: dict[str, Any], items: range) -> str:
@@ -104,22 +110,17 @@ class Job(abc.ABC):
     def save(self, shard: Shard) -> None:
         shard.save()
 
-    def measure(self) -> xr.Dataset:
-        """Run in memory, with no files.
+    def new_shard(self, path: Path | None = None, index: int = 0, count: int = 1) -> Shard:
+        """A shard with no work done; by default one for the whole job, which is never saved."""
+        provenance = self.provenance.describing(self.provenance.about | {"result": self.name})
+        return Shard(path, provenance, self.length, index, count)
 
-        Returns:
-            What the command's ``.nc`` file would hold.
-        """
-        shard = self.in_memory()
+    def run_in_memory(self) -> xr.Dataset:
+        """The result, with no files."""
+        self.begin(shard := self.new_shard())
         for _ in self.advance(shard):
             pass
         return self.join(shard, [shard])
-
-    def in_memory(self) -> Shard:
-        """A new shard for the whole job, which is never saved."""
-        shard = Shard(None, self.provenance, self.length)
-        self.begin(shard)
-        return shard
 
     def advance(self, shard: Shard) -> Generator[None, None, None]:
         """``steps``, with a progress bar."""

@@ -145,8 +145,21 @@ class Options:
         return _fields(kind)
 
     @classmethod
+    def given(cls, keywords: dict[str, Any]) -> Self:
+        """From a user's keywords, each of which must be one of this class's."""
+        known = [field.name for field in cls.fields()]
+        if unknown := [name for name in keywords if name not in known]:
+            raise InputError(f"there is no option {unknown[0]!r}; there are {', '.join(known)}")
+        return cls(**keywords)
+
+    def values_of(self, kind: type[Options], but: type[Options] | None = None) -> dict[str, Any]:
+        """As keywords, the options that these inherit from ``kind``, except those of ``but``."""
+        left_out = [field.name for field in but.fields()] if but else []
+        return {f.name: getattr(self, f.name) for f in kind.fields() if f.name not in left_out}
+
+    @classmethod
     def among(cls, values: dict[str, Any]) -> Self:
-        """From those of ``values`` that are this class's."""
+        """From ``values``, of which any that are not this class's options are passed over."""
         return cls(**{f.name: values[f.name] for f in cls.fields() if f.name in values})
 
     def words(self) -> list[str]:

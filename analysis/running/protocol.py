@@ -8,8 +8,13 @@ from typing import Protocol
 
 import numpy as np
 
+from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
+from alexnet_np.network import Network
+from stimuli import StimulusSet
 
+#: The most stimuli that are drawn at once, unless more have no more than these pixels.
+_BATCH, _BATCH_PIXELS = 96, 96 * 227**2
 _PARTS = {
     "layers": "`layers`, the names of its layers",
     "input_size": "`input_size`, the side of its images in pixels",
@@ -78,6 +83,33 @@ def record(model: Model, batch: np.ndarray, layers: Sequence[str]) -> list[np.nd
             )
         responses.append(values)
     return responses
+
+
+def responses_to(
+    model: Model, layers: Sequence[str], stimuli: StimulusSet, shown: range | None = None
+) -> np.ndarray:
+    """(stimuli, units) floats, with the layers side by side, for a set or a range of it."""
+    shown = range(len(stimuli)) if shown is None else shown
+    batches, most = [], max(_BATCH, _BATCH_PIXELS // model.input_size**2)
+    for part in threads.split(len(shown), -(-len(shown) // most)):
+        by_layer = record(model, stimuli[shown[part].start : shown[part].stop], layers)
+        check_finite(model, dict(zip(layers, by_layer, strict=True)), shown[part])
+        dtype = np.result_type(*by_layer, np.float32)
+        batches.append(np.concatenate(by_layer, axis=1, dtype=dtype))
+    return batches[0] if len(batches) == 1 else np.concatenate(batches)
+
+
+def check_finite(model: Model, by_layer: Mapping[str, np.ndarray], shown: range) -> None:
+    """Refuse responses to the stimuli ``shown`` that hold NaN or infinity."""
+    if type(model) is Network:  # its kernels have checked
+        return
+    for layer, responses in by_layer.items():
+        if not np.isfinite(responses).all():
+            stimulus, unit, *_ = place = tuple(np.argwhere(~np.isfinite(responses))[0])
+            raise InputError(
+                f"expected finite responses, but {type(model).__name__} gave {responses[place]} for"
+                f" {layer}:{unit} on stimulus {shown[stimulus]}"
+            )
 
 
 def blank_responses(model: Model, layers: Sequence[str]) -> dict[str, np.ndarray]:

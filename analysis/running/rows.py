@@ -60,7 +60,7 @@ class Rows:
             self._write(chunk.offset, content)
         self.chunks.append(chunk)
 
-    def mend(self, number: int, content: Content) -> None:
+    def repair(self, number: int, content: Content) -> None:
         """Put a chunk that was computed again in the place of a damaged one."""
         assert len(content.data) == self.chunks[number].length
         self._write(self.chunks[number].offset, content)
@@ -103,9 +103,12 @@ class Rows:
         """The numbers of the chunks that are not as they were written."""
         return [number for number in range(len(self.chunks)) if self._intact(number) is None]
 
+    def chunk(self, number: int) -> bytes | memoryview:
+        """One chunk's bytes, checked as they are read."""
+        if (data := self._intact(number)) is None:
+            raise Damaged(f"{self.path} is damaged, cut off or missing")
+        return data
+
     def __iter__(self) -> Iterator[tuple[range, bytes | memoryview]]:
-        """Each chunk's items and bytes, checked as they are read."""
-        for number, chunk in enumerate(self.chunks):
-            if (data := self._intact(number)) is None:
-                raise Damaged(f"{self.path} is damaged, cut off or missing")
-            yield chunk.items, data
+        """Each chunk's items and bytes."""
+        return ((chunk.items, self.chunk(number)) for number, chunk in enumerate(self.chunks))

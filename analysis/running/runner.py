@@ -107,8 +107,9 @@ def _remove_leftover(job: Job, folder: Folder, path: Path) -> None:
 
 
 def _resume(job: Job, folder: Folder, path: Path, index: int, count: int) -> Shard:
-    """The saved shard, mended, if it is this job's; or else a new one."""
-    new = Shard(path, job.provenance, job.length, index, count, overwrite=folder.overwrite)
+    """The saved shard, repaired, if it is this job's; or else a new one."""
+    new = job.new_shard(path, index, count)
+    new.overwrite = folder.overwrite
     if folder.overwrite:
         _meet_neighbours(folder, job.name, new)
     saved = _saved(path, index, count)
@@ -117,7 +118,7 @@ def _resume(job: Job, folder: Folder, path: Path, index: int, count: int) -> Sha
         done = new.items[: saved.done if saved else 0]
         if saved and not _make_way(folder, path, job.changed(saved.notes, done)):
             saved.overwrite |= folder.overwrite
-            job.mend(saved)
+            job.repair(saved)
             return saved
     shards.remove(path)
     job.begin(new)
@@ -190,7 +191,7 @@ def _finish(job: Job, folder: Folder, shard: Shard) -> None:
     try:
         _write(type(job), folder, shard, [shard])
     except Damaged:  # the folder was removed, or a twin on a file system without locks tidied up
-        job.mend(shard)
+        job.repair(shard)
         _write(type(job), folder, shard, [shard])
 
 
@@ -247,7 +248,7 @@ def _mark_damage(kind: type[Job], paths: Iterable[Path], first: Shard) -> None:
             shards.remove(path)
             continue
         if shard.rows.damaged():
-            shard.needs_mending = True
+            shard.needs_repair = True
             shard.save()
 
 

@@ -23,7 +23,7 @@ from ..results.provenance import Provenance, check_format
 from .rows import Chunk, Rows
 
 _NAME = re.compile(r"(\d+)-of-(\d+)\.npz")
-_HEADER = "length", "index", "count", "done", "overwrite", "needs_mending"
+_HEADER = "length", "index", "count", "done", "overwrite"
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Shard:
     count: int = 1
     done: int = 0
     overwrite: bool = False  # its merge may replace a result
-    needs_mending: bool = False  # a merge found damage in its rows
+    needs_repair: bool = False  # a merge found damage in its rows
     notes: dict[str, Any] = field(default_factory=dict, repr=False)
     arrays: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     rows: Rows = field(init=False, repr=False)
@@ -57,7 +57,7 @@ class Shard:
 
     @property
     def complete(self) -> bool:
-        return self.done == len(self.items) and not self.needs_mending
+        return self.done == len(self.items) and not self.needs_repair
 
     @property
     def fingerprint(self) -> Provenance:
@@ -68,6 +68,7 @@ class Shard:
         assert self.path is not None
         arrays = self.arrays | {"chunks": np.array(self.rows.chunks, np.uint64)}
         header = {name: getattr(self, name) for name in _HEADER} | {"arrays": list(arrays)}
+        header["needs_mending"] = self.needs_repair  # as every format spells it
         header |= dataclasses.asdict(self.provenance)
         for name, text in ("header", header), ("notes", self.notes):
             arrays[name] = np.frombuffer(json.dumps(text).encode(), np.uint8)
@@ -89,8 +90,9 @@ class Shard:
         check_format(header["format_version"], path)
         chunks = arrays.pop("chunks").tolist() if "chunks" in arrays else []
         progress = {name: header[name] for name in _HEADER if name in header}
-        provenance = Provenance(header["settings"], header["about"])
+        provenance = Provenance(header["settings"], header["about"], header["format_version"])
         shard = cls(path, provenance, notes=notes, arrays=arrays, **progress)
+        shard.needs_repair = header.get("needs_mending", False)
         shard.rows.chunks = [Chunk(*chunk) for chunk in chunks]
         return shard
 

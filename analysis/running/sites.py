@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from hmax import HMAX
 from stimuli import StimulusSet
 from stimuli.gratings import check_field
 
-from . import protocol
-from .centring import centre_field, centre_of, field_in_frame
+from .arguments import Layers, chosen_layers, convolutional_layers, given_fields
+from .placement import centre_field, centre_of, chosen_fields
 from .protocol import Model
 from .statistics import TIE
-from .sweep import Block
 
-#: Layers by name, or each with its field in pixels, for a model that does not tell of its fields.
-Layers = str | Sequence[str] | Mapping[str, int]
-
+#: The most stimuli in a block. They are small, so there are many.
 _BLOCK = 192
 #: In this frame the centre units of C1's four bands share a centre, to a pixel and a half.
 _HMAX_FRAME = 54
 #: The widest field, and the centre in that frame.
 _HMAX_SITES = {"s1": (29, 27), "c1": (40, 29)}
-HMAX_LAYERS = tuple(_HMAX_SITES)
 
 
 class Cropped:
@@ -66,9 +62,10 @@ class Site(NamedTuple):
     frame: int
     centre: int
 
-    def blocks(self, shown: StimulusSet) -> list[Block]:
-        parts = threads.split(len(shown), -(-len(shown) // _BLOCK))
-        return [Block(self.model, [self.layer], shown, range(len(shown))[part]) for part in parts]
+    def showing(self, stimuli: StimulusSet) -> dict[str, Any]:
+        """The keywords with which a sweep shows a set here."""
+        parts = math.ceil(len(stimuli) / _BLOCK)
+        return {"stimuli": stimuli, "layers": [self.layer], "model": self.model, "parts": parts}
 
     def uniform(self, *levels: float) -> StimulusSet:
         """Frames with nothing on them."""
@@ -76,41 +73,34 @@ class Site(NamedTuple):
         return StimulusSet({"level": values}, lambda indices: values[indices, None, None] * ones)
 
 
-def sites(model: Model, layers: Layers) -> list[Site]:
-    """Where to record each layer. A field that is larger than the frame is cut to it."""
-    names = protocol.check_layers(model, list(layers) if isinstance(layers, Mapping) else layers)
-    given = layers if isinstance(layers, Mapping) else {}
-    return [_site(model, name, given.get(name)) for name in names]
+def sites(model: Model, layers: Layers, every: Sequence[str] | None = None) -> list[Site]:
+    """Where to record each layer; by default the convolutional ones, or HMAX's S1 and C1.
+
+    A field that is larger than the frame is cut to it. ``every`` is as for ``chosen_layers``.
+    """
+    if not isinstance(model, HMAX):
+        fields = chosen_fields(model, layers, convolutional_layers, every)
+        return [_site(model, layer, field) for layer, field in fields.items()]
+    names = chosen_layers(model, "all" if layers is None else layers, every=list(_HMAX_SITES))
+    return [_hmax_site(model, name, given_fields(model, layers).get(name)) for name in names]
 
 
-def _site(model: Model, layer: str, field: int | None) -> Site:
-    frame, centre, own = model.input_size, centre_of(model, layer), None
-    if isinstance(model, HMAX):
-        if layer not in _HMAX_SITES:
-            raise InputError(f"expected HMAX's {' or '.join(_HMAX_SITES)}, got {layer}")
-        frame, (own, centre) = _HMAX_FRAME, _HMAX_SITES[layer]
-    elif isinstance(model, Network):
-        own = field_in_frame(model, layer)
-    if (field := own if field is None else field) is None:
-        raise InputError(
-            f"{type(model).__name__} does not tell of its receptive fields: give each layer's in"
-            f" pixels, as in {{{layer!r}: 51}}"
-        )
-    check_field(field, frame)
+def _site(model: Model, layer: str, field: int) -> Site:
+    check_field(field, model.input_size)
+    centre = centre_of(model, layer)
     if isinstance(model, Network) and model.has_map(layer):
         part = Cropped(model, layer, field)
         return Site(part, layer, field, part.input_size, centre - part.start)
-    return Site(model, layer, field, frame, centre)
+    return Site(model, layer, field, model.input_size, centre)
 
 
-def gathered(kept: Iterator[list[np.ndarray]], rows: int) -> np.ndarray:
-    """The next ``rows`` rows of a sweep, such as the responses to one site's ``blocks``."""
-    parts = []
-    while rows > 0:
-        (part,) = next(kept)
-        parts.append(part)
-        rows -= len(part)
-    return np.concatenate(parts)
+def _hmax_site(model: HMAX, layer: str, field: int | None) -> Site:
+    if layer not in _HMAX_SITES:
+        raise InputError(f"expected HMAX's {' or '.join(_HMAX_SITES)}, got {layer}")
+    widest, centre = _HMAX_SITES[layer]
+    field = widest if field is None else field
+    check_field(field, _HMAX_FRAME)
+    return Site(model, layer, field, _HMAX_FRAME, centre)
 
 
 def rounding(responses: np.ndarray) -> float:

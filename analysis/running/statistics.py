@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 #: Differences below this share of a layer's largest response are rounding, and count as ties.
 TIE = 1e-5
+#: Of a bootstrap.
+RESAMPLES = 2000
 
 
 def ranks(values: np.ndarray, tie: float) -> np.ndarray:
@@ -57,3 +59,22 @@ def rank_p(value: ArrayLike, controls: ArrayLike) -> np.ndarray:
     count = (~np.isnan(others)).sum(axis=-1)
     p = (1 + (others >= values[..., None]).sum(axis=-1)) / (1 + count)
     return np.where(np.isnan(values) | (count == 0), np.nan, p)
+
+
+def interval(resampled: np.ndarray, axis: int = 0) -> np.ndarray:
+    """The two ends of the 95% interval of a statistic, from its values in many resamples."""
+    return np.asarray(np.quantile(resampled, [0.025, 0.975], axis=axis))
+
+
+def resampled_sums(values: np.ndarray) -> np.ndarray:
+    """(resamples, columns): the sums of rows that are drawn with replacement, from a fixed seed.
+
+    It holds one resample at a time, so it suits many rows.
+    """
+    rng, count = np.random.default_rng(0), len(values)
+    return np.array([values[rng.integers(count, size=count)].sum(axis=0) for _ in range(RESAMPLES)])
+
+
+def resampled_counts(rng: np.random.Generator, size: int, resamples: int = RESAMPLES) -> np.ndarray:
+    """(resamples, size): how often each item is drawn, for a statistic that takes weights."""
+    return rng.multinomial(size, np.full(size, 1 / size), resamples)

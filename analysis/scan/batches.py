@@ -11,7 +11,7 @@ import numpy as np
 from alexnet_np.kernels import threads
 from alexnet_np.preprocessing import to_pixels
 
-from ..report.panels import Album, Keep, Spot
+from ..report.panels import Keep, PictureSet, Spot
 from ..results.opening import Results
 from ..results.provenance import provenance_of
 from ..results.units import layers_of
@@ -25,7 +25,7 @@ _IMAGES, _PATCHES = 8, 16  # in a task
 
 class _Winner(NamedTuple):
     layer: str
-    album: Album
+    picture_set: PictureSet
     unit: int
     kind: str
     rank: int
@@ -33,15 +33,17 @@ class _Winner(NamedTuple):
     position: tuple[int, int]
 
     def spots(self, row: str) -> list[Spot]:
-        """Where its picture goes in "images", "patches" or "deconvs", if its album has those."""
+        """Where its picture goes in "images", "patches" or "deconvs", if its set has those."""
         band = f"{self.kind} {row}"
         return (
-            [Spot(self.album.name, self.unit, band, self.rank)] if band in self.album.sides else []
+            [Spot(self.picture_set.name, self.unit, band, self.rank)]
+            if band in self.picture_set.sides
+            else []
         )
 
 
 class Batches:
-    """Draws the albums of a scan's layers together."""
+    """Draws the pictures of a scan's layers together."""
 
     def __init__(self, illustrator: Illustrator) -> None:
         self._illustrator, scan = illustrator, illustrator.scan
@@ -53,14 +55,14 @@ class Batches:
     def of(cls, results: Results) -> Batches:
         return cls(results.shared(Illustrator.of))
 
-    def album_name(self, layer: str) -> str:
+    def picture_set_name(self, layer: str) -> str:
         return self._names[layer]
 
-    def draw(self, units: Mapping[Album, Sequence[int]], keep: Keep) -> Iterator[int]:
-        """As ``Album.together``."""
+    def draw(self, units: Mapping[PictureSet, Sequence[int]], keep: Keep) -> Iterator[int]:
+        """As ``PictureSet.together``."""
         by_file = collections.defaultdict(list)
-        for album, own in units.items():
-            for winner in self._winners(album, own):
+        for picture_set, own in units.items():
+            for winner in self._winners(picture_set, own):
                 by_file[winner.file].append(winner)
         files, side = sorted(by_file), self._illustrator.images.side
         most = min(len(files), max(1, _HELD_BYTES // (4 * 3 * side**2)))
@@ -69,13 +71,17 @@ class Batches:
             winners = {file: by_file[file] for file in files[first : first + most]}
             yield self._draw_held(winners, room, keep)
 
-    def _winners(self, album: Album, units: Sequence[int]) -> Iterator[_Winner]:
-        layer = next(layer for layer, name in self._names.items() if name == album.name)
-        at = self._illustrator.layer(layer).isel(neuroid=list(units), rank=slice(album.places))
+    def _winners(self, picture_set: PictureSet, units: Sequence[int]) -> Iterator[_Winner]:
+        layer = next(layer for layer, name in self._names.items() if name == picture_set.name)
+        at = self._illustrator.layer(layer).isel(
+            neuroid=list(units), rank=slice(picture_set.places)
+        )
         found = (at[name].values.ravel().tolist() for name in ("image", "row", "col"))
-        places = ((u, kind, rank) for u in units for kind in KINDS for rank in range(album.places))
+        places = (
+            (u, kind, rank) for u in units for kind in KINDS for rank in range(picture_set.places)
+        )
         for (unit, kind, rank), file, row, column in zip(places, *found, strict=True):
-            yield _Winner(layer, album, unit, kind, rank, file, (row, column))
+            yield _Winner(layer, picture_set, unit, kind, rank, file, (row, column))
 
     def _draw_held(self, winners: Mapping[int, list[_Winner]], room: np.ndarray, keep: Keep) -> int:
         """Read some files into ``room``, and draw all that they win. Returns the spots filled."""

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..blur import examples
+from ..blur.claims import has_examples
 from ..report.claims import Claim
-from ..report.figures import Plate, files_of
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.panels import Column, Panel
+from ..report.population import medians
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..results.units import layers_of
-from ..running.experiment import Experiment
+from ..running.context import Context
 from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers
 from . import panels
 from .claims import efficacy_claims
-from .options import CommandOptions
+from .options import CommandOptions, ScanOptions
+from .patches import Illustrator
 from .search import Scan, skipped_table, top_table
 from .terms import TERMS
 
@@ -26,17 +30,36 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+def _patches_figure(example: examples.Example, scan: xr.Dataset, results: Results) -> FigureSpec:
+    """Figure 2 or 6: the patches, below the curves if the folder has a blur study."""
+    from . import figures
+
+    study, illustrator = results.get("blur"), results.shared(Illustrator.of)
+    patches = (
+        f"{examples.span(example.patches)}: the most excitatory and most suppressive patches in"
+        f" {provenance_of(scan).about['images_read']:,} images, with their deconv pictures. Grey"
+        " lies beyond the image."
+    )
+    if study is not None and has_examples(study):
+        caption, sources = f"{examples.curves_caption(example)} {patches}", ["blur", "scan"]
+        draw = functools.partial(figures.tuning_and_patches, study, illustrator)
+    else:
+        caption = f"{patches} Panels {examples.span(example.curves)} need the blur study."
+        sources, letter = ["scan"], example.patches[0]
+        draw = functools.partial(figures.example_patches, illustrator, first_letter=letter)
+    caption += examples.other_weights_caveat(scan)
+    draw = functools.partial(draw, example.units, ranks=example.ranks)
+    return FigureSpec(example.name, example.heading, caption, sources, draw)
+
+
 class NaturalImages(Experiment):
     title = "Natural images"
     terms = TERMS
     job = Scan
-    draws_later = True
-    routine = "with images"
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        images, net = rig.images(options.sources, options), rig.network
-        layers = chosen_layers(net, options.layers, net.main_layers)
-        return [Scan(net, images, layers, options.top, options.resize, options.interior)]
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
+        images, keywords = context.images(options.sources, options), options.values_of(ScanOptions)
+        return [Scan(context.network, images, options.layers, **keywords)]
 
     def describe(self, provenance: Provenance) -> str:
         settings, images = provenance.settings, provenance.about["images_read"]
@@ -57,22 +80,20 @@ class NaturalImages(Experiment):
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
         """A ratio, as a control's responses have another scale."""
-        from ..running.population import medians
-
         top, bottom = (result["response"].sel(kind=kind, rank=1) for kind in ("top", "bottom"))
         balance = (top + bottom) / (abs(top) + abs(bottom)).where(top != bottom)
         words = "balance of excitation over suppression"
         return medians(result.assign(balance=balance.reset_coords(drop=True)), {"balance": words})
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         images = provenance_of(result).about["images_read"]
-        for example in examples.EXAMPLES:
-            yield from examples.without_curves(example, result, results)
+        if has_examples(result):
+            yield from (_patches_figure(example, result, results) for example in examples.EXAMPLES)
         study = results.get("blur")
         if study is not None and {*layers_of(study)} & {*layers_of(result)}:
-            yield Plate(
+            yield FigureSpec(
                 "blur-figure-7",
                 "Figure 7. Shapes against natural images",
                 f"Units' mean maximum for the shapes, over that for {images:,} images. Maxima grow"
@@ -80,10 +101,6 @@ class NaturalImages(Experiment):
                 ["blur", "scan"],
                 lambda: figures.shapes_against_images(study, result),
             )
-
-    def unrecorded_files(self, results: Results) -> Iterator[tuple[str, Sequence[str]]]:
-        for example in examples.EXAMPLES:
-            yield from ((name, ["scan"]) for name in files_of(example.old_name(example.patches)))
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
         yield Column("maximum", layer["response"].sel(kind="top", rank=1).values)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..report.panels import Album, Panel, Pictures, Row, Strip, Texts
+from ..report.panels import Panel, Pictures, PictureSet, Row, Strip, Texts
 from ..results.opening import Results
 from ..results.provenance import provenance_of
 from ..results.units import in_layer, layers_of
@@ -45,7 +45,7 @@ def _outgrows_image(at: xr.Dataset, layer: str) -> bool:
     return bool(field_of(at, layer).size > provenance_of(at).about["input_size"])
 
 
-def _album(at: xr.Dataset, layer: str, results: Results) -> Album:
+def _picture_set(at: xr.Dataset, layer: str, results: Results) -> PictureSet:
     field, illustrator = field_of(at, layer), results.shared(Illustrator.of)
     sides = {"images": _IMAGE}
     if field.stride and not _outgrows_image(at, layer):
@@ -62,12 +62,12 @@ def _album(at: xr.Dataset, layer: str, results: Results) -> Album:
         }
 
     batches = results.shared(Batches.of)
-    return Album(
-        name=batches.album_name(layer),
+    return PictureSet(
+        name=batches.picture_set_name(layer),
         sides={f"{kind} {row}": side for row, side in sides.items() for kind in KINDS},
         places=at.sizes["rank"],
         draw=draw,
-        prepare=lambda: (illustrator.images, illustrator.net),
+        prepare=lambda: (illustrator.images, field.stride and illustrator.net),
         usual=_usual_units(at, layer, results),
         fine=field.size < 64,
         together=batches.draw,
@@ -86,7 +86,7 @@ def _key(rows: list[Row], has_map: bool) -> str:
 
 def panels(layer: xr.Dataset, results: Results) -> Iterator[Panel]:
     (name,), at = layers_of(layer), layer.isel(rank=slice(RANKS))
-    album, has_map = _album(at, name, results), bool(field_of(at, name).stride)
+    picture_set, has_map = _picture_set(at, name, results), bool(field_of(at, name).stride)
     side, files = provenance_of(at).about["input_size"], at["file_name"].values.astype(object)
     for kind, heading in zip(KINDS, ("Most excitatory", "Most suppressive"), strict=True):
         own = at.sel(kind=kind)
@@ -96,13 +96,13 @@ def panels(layer: xr.Dataset, results: Results) -> Iterator[Panel]:
             what = f"images, for a field of {size} pixels"
         elif has_map:
             what = f"patches, of {size} pixels"
-            rows.append(Pictures("patch", album, f"{kind} patches"))
+            rows.append(Pictures("patch", picture_set, f"{kind} patches"))
         if has_map:
             method = "guided deconv" if is_guided(at) else "deconv"
-            rows.append(Pictures(method, album, f"{kind} deconvs"))
+            rows.append(Pictures(method, picture_set, f"{kind} deconvs"))
             boxes = np.stack([own[edge].values for edge in BOX], axis=-1) / side
         label = "image, with the field" if has_map else "image"
-        rows.append(Pictures(label, album, f"{kind} images", boxes))
+        rows.append(Pictures(label, picture_set, f"{kind} images", boxes))
         rows.append(Texts("response", np.char.mod("%.4g", own["response"].values)))
         rows.append(Texts("file", files[own["image"].values]))
         yield Panel(f"{heading} {what}", [Strip(rows)], _key(rows, has_map))

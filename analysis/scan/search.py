@@ -10,17 +10,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from alexnet_np.extremes import Extremes
+from alexnet_np.feed import Feed
+from alexnet_np.kernels.errors import InputError
+from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
 from alexnet_np.preprocessing import Painter, resizer
-from stimuli import ImageError, ImageSet
+from hmax import HMAX
+from stimuli import ImageError
 from stimuli.readings import Reading
 from weights import Convolution
 
-from ..results.provenance import Provenance
 from ..results.units import by_layer, neuroids
+from ..running import protocol
+from ..running.arguments import Images, Layers, chosen_images, chosen_layers, require_network
 from ..running.feeding import feed, memory_when_fed
+from ..running.image_options import ReadingOptions
 from ..running.images import ImageJob, add_checks
+from ..running.protocol import Model
 from ..running.shards import Shard
+from ..studies.base import Study
 from . import ranking
 from .options import ScanOptions
 
@@ -34,18 +42,20 @@ _MOST_PLAIN = 5
 _ENTRIES = "response", "image", "cell"  # bottom responses are negated, so both kinds rank alike
 
 
-class Scan(ImageJob):
+class Scan(ImageJob, Study):
     """Each unit's largest and least responses in a set of images, and where they lie.
 
     The order is total: by response, then image, then position. An image ranks once a list.
 
     Args:
-        net: the network.
-        images: as ``stimuli.open_images`` gives them.
-        layers: those to search.
+        model: a network. Any other model that fits the protocol has no maps, so whole images are
+            ranked by its responses. It gets batches (N, 3, H, W).
+        images: a folder, or anything else that ``stimuli.open_images`` takes or gives.
+        layers: by default, the main ones.
         top: the patches to keep of each kind.
         resize: how images come to the network's size.
         interior: whether to leave out patches that the image's edge clips.
+        **reading: ``stack``, ``axes``, ``range`` and ``variable``, as for ``stimuli.open_images``.
 
     ``Scan(net, images, ["conv2"]).measure()`` gives what ``scan.nc`` holds.
     """
@@ -55,38 +65,31 @@ class Scan(ImageJob):
 
     def __init__(
         self,
-        net: Network,
-        images: ImageSet,
-        layers: Sequence[str],
+        model: Model,
+        images: Images,
+        layers: Layers = None,
         top: int = ScanOptions.top,
         resize: str = ScanOptions.resize,
         interior: bool = ScanOptions.interior,
+        **reading: Any,
     ) -> None:
         self.options = ScanOptions(top=top, resize=resize, interior=interior)
-        self.net, self.layers = net, net.select(layers)
+        self.layers = chosen_layers(model, layers)
+        if isinstance(model, HMAX):
+            raise InputError("a scan needs a model with a fixed frame: for HMAX, use `record`")
         settings: dict[str, Any] = {"layers": self.layers, "top": top, "resize": resize}
         if interior:
             settings["interior"] = True
-            for layer in self.layers:
-                net.interior(layer)  # any refusal comes before the work
-        super().__init__(net, images.distinct(), **settings)
-        self.provenance.about["input_size"] = net.input_size
-        if max(getattr(layer, "groups", 1) for layer in net.model.layers) != 2:
-            self.provenance.about["halves"] = False  # CaffeNet's two groups, for Figure 7
-        if sum(isinstance(layer, Convolution) for layer in net.model.layers) > _MOST_PLAIN:
-            self.provenance.about["deconv"] = "guided"
-        self.provenance.about["geometry"] = {
-            layer: {
-                "units": net.units[layer],
-                "columns": net.map_size(layer)[1],
-                **dataclasses.asdict(net.receptive_field(layer)),
-            }
-            for layer in self.layers
-        }
+            for layer in self.layers:  # any refusal comes before the work
+                require_network(model, "--interior").interior(layer)
+        opened = chosen_images(images, ReadingOptions.given(reading))
+        super().__init__(model, opened.distinct(), **settings)
+        self.provenance.about.update(_description(model, self.layers))
 
     def begin(self, shard: Shard) -> None:
         super().begin(shard)
-        lists = len(KINDS) * sum(self.net.units[layer] for layer in self.layers)
+        geometry = self.provenance.about["geometry"]
+        lists = len(KINDS) * sum(layer["units"] for layer in geometry.values())
         shard.arrays = dict(zip(_ENTRIES, ranking.empty(self.options.top, lists), strict=True))
         shard.notes |= {"winners": {}, "skipped": []}
 
@@ -100,7 +103,7 @@ class Scan(ImageJob):
 
         What cannot beat it is dropped here, so that the thread that merges has little to do.
         """
-        side, mean, resize = self.net.input_size, self.net.model.mean, self.options.resize
+        side, mean, resize = self.model.input_size, self.provenance.mean, self.options.resize
         digests: dict[int, str] = {}
         faults: dict[int, str] = {}
 
@@ -111,18 +114,29 @@ class Scan(ImageJob):
             faults[reading.index] = reading.fault
             return lambda out: out.fill(0)
 
-        found = self.net.extremes(
-            feed(self.images, items, side, mean[::-1], painter), self.layers,
-            interior=self.options.interior,
-        )  # fmt: skip
+        extremes = self._extremes(feed(self.images, items, side, mean[::-1], painter), items)
         images = np.array([-1 if index in faults else index for index in items], np.int32)
-        contenders = [*_contenders(found.values(), images, self.options.top, least)]
+        contenders = [*_contenders(extremes, images, self.options.top, least)]
         winners = ranking.entrants(contenders, items)
         return contenders, {
             "winners": {str(i): (self.image_name(i), digests[i]) for i in winners},
             "skipped": [(self.image_name(index), fault) for index, fault in faults.items()],
             **self.checks(items, digests.values()),
         }
+
+    def _extremes(self, batch: Feed, items: range) -> Collection[Extremes]:
+        if isinstance(self.model, Network):
+            return self.model.extremes(batch, self.layers, interior=self.options.interior).values()
+        batch.fill(slice(None), whole := scratch("stimuli", batch.shape))
+        extremes = []
+        by_layer = dict(
+            zip(self.layers, protocol.record(self.model, whole, self.layers), strict=True)
+        )
+        protocol.check_finite(self.model, by_layer, items)
+        for responses in by_layer.values():
+            values, cells = responses.astype(np.float32), np.zeros(responses.shape, np.int32)
+            extremes.append(Extremes(values, cells, values, cells))
+        return extremes
 
     def absorb(self, shard: Shard, items: range, piece: Any) -> None:
         _absorb(shard, *piece)
@@ -148,17 +162,40 @@ class Scan(ImageJob):
         return _result(whole)
 
 
+def _description(model: Model, layers: Sequence[str]) -> dict[str, Any]:
+    """What the result says of the model, for its boxes and pictures."""
+    about: dict[str, Any] = {"input_size": model.input_size}
+    if not isinstance(model, Network):
+        whole = {"columns": 1, "size": model.input_size, "stride": 0, "start": 0}
+        blank = np.zeros((1, 3, model.input_size, model.input_size), np.float32)
+        responses = zip(layers, protocol.record(model, blank, layers), strict=True)
+        return about | {"geometry": {name: {"units": r.shape[1], **whole} for name, r in responses}}
+    if max(getattr(layer, "groups", 1) for layer in model.model.layers) != 2:
+        about["halves"] = False  # CaffeNet's two groups, for Figure 7
+    if sum(isinstance(layer, Convolution) for layer in model.model.layers) > _MOST_PLAIN:
+        about["deconv"] = "guided"
+    about["geometry"] = {
+        layer: {
+            "units": model.units[layer],
+            "columns": model.map_size(layer)[1],
+            **dataclasses.asdict(model.receptive_field(layer)),
+        }
+        for layer in layers
+    }
+    return about
+
+
 def _entries(shard: Shard) -> ranking.Entries:
     response, image, cell = (shard.arrays[name] for name in _ENTRIES)
     return response, image, cell
 
 
 def _contenders(
-    found: Collection[Extremes], images: np.ndarray, top: int, least: np.ndarray | None
+    extremes: Collection[Extremes], images: np.ndarray, top: int, least: np.ndarray | None
 ) -> Iterator[ranking.Contenders]:
     """Of a batch's best few for each list, those that beat ``least``: a layer's at a time."""
-    tops = ((1, layer.maximum, layer.maximum_cell) for layer in found)
-    bottoms = ((-1, layer.minimum, layer.minimum_cell) for layer in found)
+    tops = ((1, layer.maximum, layer.maximum_cell) for layer in extremes)
+    bottoms = ((-1, layer.minimum, layer.minimum_cell) for layer in extremes)
     first = 0
     for sign, responses, cells in (*tops, *bottoms):
         units = responses.shape[1]
@@ -232,9 +269,7 @@ def _result(whole: Shard) -> xr.Dataset:
         variables |= {f"{dimension}_{name}": (dimension, values) for name, values in fields.items()}
     variables["file_number"] = "file", numbers
     coordinates = {**neuroids(units), "kind": list(KINDS), "rank": np.arange(1, ranks + 1)}
-    return xr.Dataset(
-        variables, coordinates, Provenance(whole.provenance.settings, about).attributes()
-    )
+    return xr.Dataset(variables, coordinates, whole.provenance.describing(about).attributes())
 
 
 def top_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:

@@ -6,12 +6,12 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..report.figures import Plate, paged
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec, paged
 from ..report.panels import Column
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from ..results.tables import Table
-from ..running.experiment import Experiment
 from ..scan.patches import Illustrator
 from . import measures
 from .terms import TERMS
@@ -52,13 +52,13 @@ class Sharpness(Experiment):
                 f" {row['boundary_units']} boundary units{others if row['not_measured'] else ''}."
             )
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         if rows := _agreement(result, results):
             is_assayed = result["layer"].isin([row["layer"] for row in rows]).values
             draw = functools.partial(figures.photo_agreement, assay=results["boundary"])
-            yield Plate(
+            yield FigureSpec(
                 "boundary-photographs",
                 "The check on photographs",
                 "The sharpness of each unit's top patches against its bottom ones, over the whole"

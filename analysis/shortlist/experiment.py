@@ -4,35 +4,31 @@ from __future__ import annotations
 
 import collections
 import functools
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alexnet_np.network import Network
 from stimuli.export import file_names, files
 from stimuli.labels import to_headings
 from stimuli.screen import mapping_for
 from stimuli.tables import TABLE
 
-from ..report.figures import Plate
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec
 from ..report.panels import Column
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
-from ..running.centring import field_in_frame
 from ..running.common_options import NetworkOptions
-from ..running.experiment import Experiment
+from ..running.context import Context, load_network
 from ..running.jobs import Job
-from ..running.rig import Rig, chosen_layers, later_convolutions, load_network
 from .decoding import balance
-from .listed import listed
-from .options import CommandOptions, ShortlistOptions
+from .options import CommandOptions, ShortlistOptions, listed
 from .outcome import HELD_OUT, OTHER
 from .scoring import CHOICES, FOLDS
-from .study import CONV2_FIELD, Shortlist
+from .study import Shortlist
 from .terms import TERMS
 
 if TYPE_CHECKING:
@@ -40,12 +36,6 @@ if TYPE_CHECKING:
 
 #: Within DIR, for the stimuli.
 _FOLDER = "shortlist"
-
-
-def _fields(net: Network, layers: Sequence[str] | None) -> dict[str, int]:
-    field = functools.partial(field_in_frame, net)
-    usual = min(later_convolutions(net), key=lambda x: abs(math.log(field(x) / CONV2_FIELD)))
-    return {layer: field(layer) for layer in chosen_layers(net, layers, [usual])}
 
 
 def list_table(result: xr.Dataset) -> Iterator[dict[Any, Any]]:
@@ -94,19 +84,15 @@ class Shortlisting(Experiment):
     title = "A shortlist for an animal"
     terms = TERMS
     job = Shortlist
-    routine, needs_all = "the network", True
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
-        fields, other = _fields(rig.network, options.layers), None
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
+        net, other = context.network, None
         if options.other is not None:
             source = NetworkOptions(
                 weights=options.other, preprocessing=options.other_preprocessing
             )
-            net = load_network(source, options.other_layers or ())
-            other = net, _fields(net, options.other_layers)
-        return [
-            Shortlist(rig.network, fields, other, **vars(ShortlistOptions.among(vars(options))))
-        ]
+            other = load_network(source, options.other_layers or ()), options.other_layers
+        return [Shortlist(net, options.layers, other, **options.values_of(ShortlistOptions))]
 
     def describe(self, provenance: Provenance) -> str:
         words = "{count} stimuli, {repeats} trials of {duration:g} s each, up to {rate:g} spikes/s"
@@ -164,12 +150,12 @@ class Shortlisting(Experiment):
         words = {"long_name": "held-out accuracy, from chance (0) to perfect (1)"}
         return xr.Dataset({"above_chance": ("layer", values, words)}, {"layer": list(layers)})
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         if "rank" not in result.dims:
             return
-        yield Plate(
+        yield FigureSpec(
             "shortlist-accuracy",
             "How well a few stimuli tell the classes apart",
             "From rectified responses with Poisson noise, for units that took no part in the"
@@ -177,7 +163,7 @@ class Shortlisting(Experiment):
             ["shortlist"],
             lambda: figures.accuracy(result),
         )
-        yield Plate(
+        yield FigureSpec(
             "shortlist-stimuli",
             "The first stimuli of the shortlist",
             "In the order of their choice, within the receptive field.",

@@ -14,7 +14,7 @@ from stimuli.textures import field_window
 from ..report import style
 from ..report.palette import BLUE, FAINT, INK, RED
 from ..results.provenance import provenance_of
-from .listed import listed
+from .options import listed
 from .outcome import HELD_OUT
 
 if TYPE_CHECKING:

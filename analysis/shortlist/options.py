@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+from ..boundary.options import ExportOptions as AssayExportOptions
 from ..boundary.options import TextureOptions
 from ..running.common_options import layers_option
 from ..running.exporting import Drawn
 from ..running.options import Option, Options
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _LAYER = "the one whose field is nearest Conv2's 51 pixels"
 
@@ -55,7 +59,6 @@ class ExportOptions(Options):
     def drawn(self, pixels: int | None = None) -> Drawn:
         from ..results.errors import Refusal
         from ..results.folder import Folder
-        from .listed import listed
 
         folder = Folder(self.results)
         if (result := folder.open("shortlist")) is None:
@@ -66,3 +69,16 @@ class ExportOptions(Options):
                 " run `shortlist` with other --layers"
             )
         return listed(result, pixels)
+
+
+def listed(result: xr.Dataset, pixels: int | None = None) -> Drawn:
+    """A shortlist's stimuli, best first, for its first layer's field or for one of ``pixels``."""
+    from ..results.provenance import provenance_of
+    from ..running.placement import place_of
+
+    settings = provenance_of(result).settings
+    layer, field = next(iter(settings["fields"].items()))
+    whole = AssayExportOptions.among(settings | place_of(settings, layer) | {"field": field})
+    stimuli, centre = whole.drawn(pixels)
+    chosen = stimuli.subset(result["stimulus"].values)
+    return Drawn(chosen.labelled(rank=result["rank"].values), centre)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..running.statistics import RESAMPLES, interval, resampled_counts
 from .decoding import ReadOut, balance, choose
 
 #: A class needs a unit in each fold.
@@ -20,7 +21,6 @@ CHOICES = {
 }
 #: Simulated sessions of each unit, and random lists, which share those that are scored.
 _TRAINING, _SCORED, _RANDOM_LISTS = 8, 40, 10
-_RESAMPLES = 2000
 _ROUND_SIZES = 2, 5, 10, 20, 50, 100, 200, 500
 
 
@@ -98,9 +98,8 @@ def balanced_mean(values: np.ndarray, classes: np.ndarray, seed: int) -> np.ndar
     The interval is from resampling each class's units.
     """
     rng, weights = np.random.default_rng([seed, 2]), balance(classes)
-    times = np.zeros((_RESAMPLES, len(classes)))
+    times = np.zeros((RESAMPLES, len(classes)))
     for members in (classes == own for own in np.unique(classes)):
-        size = np.count_nonzero(members)
-        times[:, members] = rng.multinomial(size, np.full(size, 1 / size), _RESAMPLES)
+        times[:, members] = resampled_counts(rng, np.count_nonzero(members))
     resampled = values @ (times * weights).T
-    return np.array([values @ weights, *np.percentile(resampled, [2.5, 97.5], axis=-1)])
+    return np.array([values @ weights, *interval(resampled, axis=-1)])

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Mapping
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import stimuli
-from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
+from alexnet_np.network import Network
 from stimuli.blur import serial_blas
 from stimuli.pasupathy import largest_size
 
 from ..boundary.assay import BoundaryAssay
 from ..results.provenance import Provenance
-from ..running.centring import place_of
+from ..running.arguments import Layers, later_convolutions
+from ..running.placement import chosen_fields, field_in_frame, place_of
 from ..running.protocol import Model
-from ..running.sweep import Block, BlockSweep
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
 from .options import ShortlistOptions
 from .outcome import Recorded, outcome
 
@@ -27,19 +28,25 @@ if TYPE_CHECKING:
 
 #: The paper's small shapes, and the field of Conv2, to which it showed them.
 SHAPE_SIZE, CONV2_FIELD = 31, 51
-_SHAPE_BLOCKS = 14
+_SHAPE_PARTS = 14
 
 
-class Shortlist(BlockSweep):
+def _most_like_conv2(net: Network) -> list[str]:
+    layers = later_convolutions(net)
+    return [min(layers, key=lambda x: abs(math.log(field_in_frame(net, x) / CONV2_FIELD)))]
+
+
+class Shortlist(Sweep):
     """The stimuli of the boundary assay that best tell its classes apart, and how well they do.
 
     Args:
         model: a network, or any object that fits the protocol.
-        fields: for each layer, its receptive field in pixels. Their units are pooled.
-        other: another model and its fields, on which the list is scored too.
+        layers: as for ``BoundaryAssay``; by default, the one whose field is nearest Conv2's. Their
+            units are pooled.
+        other: another model and its layers, on which the list is scored too.
         **options: ``count``, ``rate``, ``duration``, ``repeats``, and those of ``BoundaryAssay``.
 
-    ``Shortlist(net, {"conv2": 51}).measure()`` gives what ``shortlist.nc`` holds.
+    ``Shortlist(net, ["conv2"]).measure()`` gives what ``shortlist.nc`` holds.
     """
 
     name = "shortlist"
@@ -47,42 +54,45 @@ class Shortlist(BlockSweep):
     def __init__(
         self,
         model: Model,
-        fields: Mapping[str, int],
-        other: tuple[Model, Mapping[str, int]] | None = None,
+        layers: Layers = None,
+        other: tuple[Model, Layers] | None = None,
         **options: Any,
     ) -> None:
-        chosen = ShortlistOptions(**options)
-        subjects = [(model, fields), other] if other else [(model, fields)]
-        self._assays = [BoundaryAssay(*subject, **chosen.keywords()) for subject in subjects]
+        chosen = ShortlistOptions.given(options)
+        self._assays = [
+            BoundaryAssay(
+                subject, chosen_fields(subject, named, _most_like_conv2), **chosen.keywords()
+            )
+            for subject, named in ([(model, layers), other] if other else [(model, layers)])
+        ]
         first, *second = self._assays
         if chosen.count > (most := len(first.sets[first.layers[0]]) // 2):
             raise InputError(f"expected a --count of at most half the assay's stimuli, {most}")
-        self.layers, self._blocks = first.layers, []
-        for assay in self._assays:
-            self._blocks += [*map(assay.block, range(assay.length)), *_shape_blocks(assay)]
-        self.length = len(self._blocks)
-        self.stimuli_per_item = sum(len(block.shown) for block in self._blocks) / self.length
+        super().__init__(model, first.layers)
+        for number, assay in enumerate(self._assays):
+            _show_shapes(assay)
+            self.add_blocks([block._replace(name=(number, block.name)) for block in assay.blocks])
         settings, about = vars(chosen) | first.provenance.settings, first.provenance.about
         for assay in second:
             _refuse_same_units(first, assay)
-            own = assay.provenance
-            settings["other"] = {"sha256": own.sha256, "fields": own.settings["fields"]}
-            about = about | {"other": own.label}
+            theirs = assay.provenance
+            settings["other"] = {"sha256": theirs.sha256, "fields": theirs.settings["fields"]}
+            about = about | {"other": theirs.label}
         self.provenance = Provenance(settings, about)
 
-    def block(self, number: int) -> Block:
-        return self._blocks[number]
-
     def notes(self) -> dict[str, Any]:
-        return {"assays": list(map(_described, self._assays))}
+        return {
+            "assays": [{"provenance": vars(a.provenance), "notes": a.notes()} for a in self._assays]
+        }
 
     @classmethod
-    def result(
-        cls, provenance: Provenance, notes: dict[str, Any], kept: Iterator[list[np.ndarray]]
-    ) -> xr.Dataset:
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         with serial_blas():  # or the last digits, and then the list, could follow the threads
-            subjects = [_recorded(assay, kept) for assay in notes["assays"]]
-            return outcome(provenance, *subjects)
+            subjects = [
+                _recorded(responses.within(n, Provenance(**assay["provenance"]), assay["notes"]))
+                for n, assay in enumerate(responses.notes["assays"])
+            ]
+            return outcome(responses.provenance, *subjects)
 
 
 def _refuse_same_units(first: BoundaryAssay, second: BoundaryAssay) -> None:
@@ -95,36 +105,21 @@ def _refuse_same_units(first: BoundaryAssay, second: BoundaryAssay) -> None:
         )
 
 
-def _shape_blocks(assay: BoundaryAssay) -> Iterator[Block]:
+def _show_shapes(assay: BoundaryAssay) -> None:
     """For each layer, shapes that are to its field what the paper's are to Conv2's."""
     settings = assay.provenance.settings
     for layer, field in settings["fields"].items():
         place, scale = place_of(settings, layer), field / CONV2_FIELD
         size = min(round(SHAPE_SIZE * scale), largest_size(**place))
         shapes = stimuli.shape_set(size, [scale * blur for blur in stimuli.BLURS], **place)
-        for part in threads.split(len(shapes), _SHAPE_BLOCKS):
-            yield Block(assay.model, [layer], shapes, range(len(shapes))[part])
+        assay.show((layer, "shapes"), shapes, [layer], parts=_SHAPE_PARTS)
 
 
-def _described(assay: BoundaryAssay) -> dict[str, Any]:
-    """What a merge needs of an assay. ``shown`` names the layer of each block of textures."""
-    blocks = map(assay.block, range(assay.length))
-    shown = [b.layers[0] if b.stimuli is assay.sets[b.layers[0]] else None for b in blocks]
-    return {"provenance": vars(assay.provenance), "notes": assay.notes(), "shown": shown}
-
-
-def _recorded(assay: dict[str, Any], kept: Iterator[list[np.ndarray]]) -> Recorded:
-    """Take one model's blocks from ``kept``."""
-    provenance, blocks = Provenance(**assay["provenance"]), []
-    by_layer: dict[str, list[np.ndarray]] = {layer: [] for layer in provenance.settings["fields"]}
-    for layer in assay["shown"]:
-        blocks.append(next(kept))
-        if layer is not None:
-            by_layer[layer] += blocks[-1]
-    classes = BoundaryAssay.result(provenance, assay["notes"], iter(blocks))["class"]
-    textures = [np.concatenate(own) for own in by_layer.values()]
-    shapes = [
-        np.concatenate([block for (block,) in itertools.islice(kept, _SHAPE_BLOCKS)])
-        for _ in by_layer
-    ]
-    return Recorded(classes, np.hstack(textures).T, np.hstack(shapes).T)
+def _recorded(responses: Responses) -> Recorded:
+    """From one model's responses."""
+    settings = responses.provenance.settings
+    textures, shapes = (
+        np.hstack([responses.array((layer, kind)) for layer in settings["fields"]]).T
+        for kind in ("textures", "shapes")
+    )
+    return Recorded(BoundaryAssay.analyse(responses, settings)["class"], textures, shapes)

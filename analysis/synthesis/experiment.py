@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..report.figures import Plate, file_stem
-from ..report.panels import Album, Column, Panel, Pictures, Row, Strip, Texts
+from ..report.experiment import Experiment
+from ..report.figures import FigureSpec, file_stem
+from ..report.panels import Column, Panel, Pictures, PictureSet, Row, Strip, Texts
+from ..report.population import medians
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer, layers_of
-from ..running.experiment import Experiment
+from ..running.context import Context
 from ..running.jobs import Job
-from ..running.population import medians
-from ..running.rig import Rig
 from .options import CommandOptions
 from .pictures import field_side, pictures
 from .study import KINDS, MEASURES, Synthesis
@@ -43,11 +43,11 @@ def _of_whole_layer(layer: xr.Dataset, name: str) -> np.ndarray:
     return values
 
 
-def _album(layer: xr.Dataset, results: Results) -> Album:
+def _picture_set(layer: xr.Dataset, results: Results) -> PictureSet:
     places = {unit: place for place, unit in enumerate(layer["unit"].values.tolist())}
     number = layers_of(results["synthesis"]).index(layers_of(layer)[0])
     side = field_side(layer)
-    return Album(
+    return PictureSet(
         name=f"{provenance_of(layer).key}-{number}",
         sides={"stimuli": min(side, _LARGEST_PICTURE)},
         places=len(KINDS),
@@ -62,11 +62,10 @@ class Synthesise(Experiment):
     title = "Synthesised stimuli"
     terms = TERMS
     job = Synthesis
-    routine, needs_all = "the network", True
 
-    def jobs(self, options: CommandOptions, rig: Rig) -> Sequence[Job]:
+    def jobs(self, options: CommandOptions, context: Context) -> Sequence[Job]:
         units = options.named() or None
-        return [Synthesis(rig.network, units, steps=options.steps, seed=options.seed)]
+        return [Synthesis(context.network, units, steps=options.steps, seed=options.seed)]
 
     def describe(self, provenance: Provenance) -> str:
         units, steps, seed = (provenance.brief(name) for name in ("units", "steps", "seed"))
@@ -93,11 +92,11 @@ class Synthesise(Experiment):
         }
         return medians(result.sel(kind="excitatory", drop=True), names)
 
-    def figures(self, result: xr.Dataset, results: Results) -> Iterator[Plate]:
+    def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
 
         for layer in layers_of(result):
-            yield Plate(
+            yield FigureSpec(
                 file_stem("synthesis", layer),
                 f"Synthesised stimuli of {layer}",
                 f"Up to {figures.MOST_UNITS} units, on their receptive fields, as a screen would"
@@ -108,18 +107,18 @@ class Synthesise(Experiment):
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
         for name in MEASURES:
-            for kind, values in zip(KINDS, _of_whole_layer(layer, name).T, strict=True):
+            for kind, values in zip(KINDS, layer[name].values.T, strict=True):
                 yield Column(name, values, ("synthesised stimulus", kind))
 
     def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
-        responses, album = _of_whole_layer(layer, "response"), _album(layer, results)
+        responses, picture_set = _of_whole_layer(layer, "response"), _picture_set(layer, results)
         rows: list[Row] = [
-            Pictures("stimulus", album, "stimuli"),
+            Pictures("stimulus", picture_set, "stimuli"),
             Texts("kind", np.broadcast_to(list(KINDS), responses.shape)),
             Texts("response", np.char.mod("%.4g", responses)),
         ]
         side = field_side(layer)
-        yield Panel(f"{self.title}, of {side} pixels", [Strip(rows)], units=album.usual)
+        yield Panel(f"{self.title}, of {side} pixels", [Strip(rows)], units=picture_set.usual)
 
 
 EXPERIMENT = Synthesise()

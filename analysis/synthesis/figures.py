@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ..report import style
 from ..report.style import layer_title
-from ..results.units import find_unit, in_layer, unit_counts
+from ..results.units import in_layer, units_in
 from .pictures import field_side, pictures
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def gallery(result: xr.Dataset, layer: str, *, stamp: bool = True) -> Figure:
         layer: one of its layers.
         stamp: whether to name the model in the corner. Made-up weights are always named.
     """
-    layer, _ = find_unit(f"{layer}:0", unit_counts([result]))
+    (layer,) = units_in([result], {layer: None})
     at = in_layer(result, layer)
     count, kinds = min(MOST_UNITS, at.sizes["neuroid"]), at["kind"].values
     columns, band = min(count, _COLUMNS), len(kinds) * (1 + _LINE) + 1.5 * _LINE

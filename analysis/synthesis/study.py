@@ -5,21 +5,20 @@ from __future__ import annotations
 import functools
 import io
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from alexnet_np.ascent import Ascent
-from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
+from weights.units import Units
 
 from ..results.provenance import Provenance
-from ..running.rig import convolutional_layers
+from ..running.arguments import chosen_units, convolutional_layers, require_network
 from ..running.rows import Content
-from ..running.shards import Shard
-from ..running.sweep import Piece, Sweep
-from .choice import in_words, named_units, usual_units
+from ..running.shards import Shard, spans
+from ..studies.base import Piece, StreamingStudy
 from .measures import colour_share, mean_frequency
 from .options import AscentOptions
 
@@ -33,15 +32,18 @@ MEASURES = "response", "frequency_cpp", "colour_share"
 _BLOCK_UNITS, _BLOCK_WORK = 16, 4 * 10**9
 #: The side of the file's chunks. Those that lie outside the field take no room.
 _CHUNK = 48
+#: For the default units together, in ``Ascent.work``. It covers CaffeNet's conv1 to conv5.
+USUAL_WORK = 100 * 10**9
 
 
-class Synthesis(Sweep):
+class Synthesis(StreamingStudy):
     """The most excitatory and the most suppressive stimulus of some units.
 
     Args:
-        net: the network.
-        units: such as "conv2:118", "conv5:0-15" or "conv3". By default they are the units of the
-            main layers that have a map or, in a large network, the first few of each.
+        model: a network.
+        units: such as "conv2:118", "conv5:0-15", "conv3" or ``{"conv2": [6, 58]}``. By default they
+            are the units of the main layers that have a map or, in a large network, the first few
+            of each.
         **options: ``steps`` and ``seed``.
 
     ``Synthesis(net, ["conv2:118"]).measure()`` gives what ``synthesis.nc`` holds.
@@ -49,18 +51,17 @@ class Synthesis(Sweep):
 
     name = "synthesis"
 
-    def __init__(
-        self, net: Network, units: str | Sequence[str] | None = None, **options: Any
-    ) -> None:
-        if not isinstance(net, Network):
-            raise InputError(f"synthesis needs a network's gradients, and got {type(net).__name__}")
-        self.net, settings = net, vars(AscentOptions(**options))
+    model: Network
+
+    def __init__(self, model: Network, units: Units | None = None, **options: Any) -> None:
+        self.model = net = require_network(model, "synthesis, which follows gradients,")
+        settings = vars(AscentOptions.given(options))
         self._ascent = functools.cache(functools.partial(Ascent, net, **settings))
         if units is None:
             mapped = convolutional_layers(net)
             self.units = usual_units(net, {layer: self._ascent(layer).work for layer in mapped})
         else:
-            self.units = named_units(net, [units] if isinstance(units, str) else units)
+            self.units = chosen_units(net, units)
         self.layers, self._blocks = list(self.units), []
         for layer, own in self.units.items():
             size = min(_BLOCK_UNITS, max(1, _BLOCK_WORK // self._ascent(layer).work))
@@ -72,9 +73,9 @@ class Synthesis(Sweep):
     def begin(self, shard: Shard) -> None:
         layers = {}
         for layer, units in self.units.items():
-            pixels, size = self._ascent(layer).window.rows, self.net.units[layer]
+            pixels, size = self._ascent(layer).window.rows, self.model.units[layer]
             layers[layer] = {"units": units, "size": size, "field": [pixels.start, pixels.stop]}
-        shard.notes |= {"frame": self.net.input_size, "layers": layers}
+        shard.notes |= {"frame": self.model.input_size, "layers": layers}
 
     def compute(self, items: range) -> Piece:
         layer, units = self._blocks[items.start]
@@ -97,10 +98,10 @@ class Synthesis(Sweep):
 
     def _responses(self, layer: str, pictures: np.ndarray) -> np.ndarray:
         """Of all a layer's units: to each picture as a whole input, and last to a blank."""
-        side, window = self.net.input_size, self._ascent(layer).window
+        side, window = self.model.input_size, self._ascent(layer).window
         inputs = np.zeros((len(pictures) + 1, 3, side, side), np.float32)
         inputs[:-1, :, *(slice(axis.start, axis.stop) for axis in window)] = pictures
-        return self.net.record(inputs, layer)[layer]
+        return self.model.record(inputs, layer)[layer]
 
     @classmethod
     def write(cls, file: IO[bytes], first: Shard, parts: Iterable[Shard]) -> None:
@@ -133,6 +134,24 @@ class Synthesis(Sweep):
         cls.write(file := io.BytesIO(), first, parts)
         file.seek(0)
         return xr.open_dataset(file, engine="h5netcdf")
+
+
+def usual_units(net: Network, work: Mapping[str, int]) -> dict[str, list[int]]:
+    """The first units of some layers. These share ``USUAL_WORK``, and cheap ones leave the rest."""
+    counts, left = {}, USUAL_WORK
+    for done, layer in enumerate(sorted(work, key=lambda layer: work[layer] * net.units[layer])):
+        share = left // (len(work) - done)
+        counts[layer] = min(net.units[layer], max(1, share // work[layer]))
+        left -= counts[layer] * work[layer]
+    return {layer: list(range(counts[layer])) for layer in work}
+
+
+def in_words(net: Network, units: Mapping[str, Sequence[int]]) -> list[str]:
+    """The shortest words that name these units."""
+    return [
+        layer if len(numbers) == net.units[layer] else f"{layer}:{spans(numbers)}"
+        for layer, numbers in units.items()
+    ]
 
 
 def _labels(layers: dict[str, Any]) -> dict[str, np.ndarray]:

@@ -15,8 +15,8 @@ import analysis
 import stimuli
 from analysis.boundary import BoundaryAssay
 from analysis.colour import ColourStudy
-from analysis.running.sweep import responses_to
 from analysis.scan.patches import Illustrator, for_display
+from analysis.studies.sweep import responses_to
 from tests.support import assert_close, parameters, pixels, save_images, table
 
 SIDE, FORM = 88, "rgb:0-1:mean=0.2,0.4,0.6:sd=0.5"

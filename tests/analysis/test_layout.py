@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from analysis import registry
-from analysis.running.experiment import Experiment
+from analysis.report.experiment import Experiment
 from tests.support import ROOT, run
 
 FOLDERS = {entry.folder for entry in registry.EXPERIMENTS}

@@ -15,7 +15,7 @@ import alexnet_np
 import hmax
 import weights
 from analysis.results.folder import Folder
-from analysis.running.centring import by_centre
+from analysis.running.placement import by_centre
 from tests.caffe import reference
 from weights import hub
 

@@ -1,4 +1,4 @@
-// The small plots on a page: curves, and a roster's scatters.
+// The small plots on a page: curves, and an item's scatters.
 const SMALL = { width: 334, height: 150 };
 
 // Texts and icons come as a pool of distinct values, and an index: one for all units, or each unit's.

@@ -4,21 +4,21 @@ const reportTitle = document.title;
 function showLost() {
   const { place } = address, [, name, number] = place.match(/^(.+?)[\s:#_-]+(\d+)$/) ?? [];
   const layer = layers.find((one) => one.name.toLowerCase() === name?.toLowerCase()), meant = layer && unitNamed(`${layer.name}:${Number(number)}`);
-  const roster = rosters.find(({ home }) => place.startsWith(`${home}/`));
+  const itemList = itemLists.find(({ home }) => place.startsWith(`${home}/`));
   let reason = "This report has no such page.";
   if (meant) reason = ["Did you mean ", el("a", { href: unitLink(meant) }, meant.name), "?"];
   else if (layer) reason = `${layer.name} has units 0 to ${layer.units - 1}.`;
-  else if (name && !roster) reason = `These results have no layer ${name}. They have ${byDepth(layers).map((one) => one.name).join(", ") || "none"}.`;
-  const [home, words] = roster ? [roster.home, `the list of ${roster.home}`] : layers.length ? ["atlas", "the list of units"] : ["summary", "the summary"];
+  else if (name && !itemList) reason = `These results have no layer ${name}. They have ${byDepth(layers).map((one) => one.name).join(", ") || "none"}.`;
+  const [home, words] = itemList ? [itemList.home, `the list of ${itemList.home}`] : layers.length ? ["atlas", "the list of units"] : ["summary", "the summary"];
   fill(byId("view-lost"), el("h2", {}, `There is no “${place}” here`), el("p", {}, reason), el("p", {}, el("a", { href: link(home) }, `Go to ${words}`)));
   return "Not found";
 }
 
 // A place's section and tab, and the function that fills it and returns its name. An `anchor` is a part of a long page.
 function destination(place) {
-  const unit = unitNamed(place), roster = rosters.find((one) => one.shows(place)), word = place.toLowerCase() || "summary";
+  const unit = unitNamed(place), itemList = itemLists.find((one) => one.shows(place)), word = place.toLowerCase() || "summary";
   if (unit) return { view: "unit", tab: "atlas", show: () => showUnit(unit) };
-  if (roster) return { view: roster.home, show: roster.shows(place) };
+  if (itemList) return { view: itemList.home, show: itemList.shows(place) };
   if (word === "atlas" && layers.length) return { view: word, show: showList };
   const anchor = byId(word), view = ["summary", "figures"].find((name) => name === word || byId(`view-${name}`).contains(anchor));
   return view ? { view, anchor, show: () => capitalised(view) } : { view: "lost", show: showLost };

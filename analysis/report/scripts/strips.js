@@ -29,7 +29,7 @@ function pictureCell(row, { bands, places, pitch, height, width, fine }, n, plac
 
 function cell(row, { layer, number }, place) {
   if (row.kind === "maps") return mapCell(row.values[number][place], `${row.label} ${place + 1}`);
-  if (row.kind === "pictures") return pictureCell(row, layer.details.albums[row.album], number, place);
+  if (row.kind === "pictures") return pictureCell(row, layer.details.pictureSets[row.pictureSet], number, place);
   const value = pooled(row, number, place);
   if (row.kind === "icons") return el("img", { class: "swatch", src: value, alt: row.label });
   const target = row.links && unitNamed(value);
@@ -37,7 +37,7 @@ function cell(row, { layer, number }, place) {
   return target ? el("a", { href: link(target.name, { at: placeInList() }) }, text) : el("span", {}, text);
 }
 
-const isDrawn = (row, { layer, number }) => row.kind !== "pictures" || number in layer.details.albums[row.album].places;
+const isDrawn = (row, { layer, number }) => row.kind !== "pictures" || number in layer.details.pictureSets[row.pictureSet].places;
 
 function howToDraw(whom, name) {
   return el("p", { class: "note" }, `No pictures were drawn for ${whom}. To draw them: `, el("code", {}, `alexnet-np report DIR --pictures ${name}`));

@@ -157,7 +157,7 @@ def _caches() -> dict[str, str]:
     """Where this process finds weights. Under --export=NONE, a job inherits no variable."""
     from huggingface_hub import constants
 
-    folders = {"ALEXNET_NP_CACHE": cache_folder(), "HF_HUB_CACHE": constants.HF_HUB_CACHE}
+    folders = {"ALEXNET_NP_CACHE": str(cache_folder()), "HF_HUB_CACHE": constants.HF_HUB_CACHE}
     return {name: os.path.abspath(folder) for name, folder in folders.items()}
 
 

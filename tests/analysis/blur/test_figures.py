@@ -38,8 +38,8 @@ def result():
 
 
 def test_figure_1_shows_51_shapes_8_rotations_and_7_blurs_at_the_studys_sizes():
-    plate, *_ = EXPERIMENT.figures(made_up.blur({"conv2": 1}, (21, 61, 121)), Held())
-    shapes, rotations, small, large = plate.draw().axes
+    spec, *_ = EXPERIMENT.figures(made_up.blur({"conv2": 1}, (21, 61, 121)), Held())
+    shapes, rotations, small, large = spec.draw().axes
     assert (len(shapes.patches), len(rotations.patches)) == (51, 8)
     assert ticks(large) == ["b = 0", "b = 1", "b = 2", "b = 4", "b = 8", "b = 16", "b = 32"]
     for axes, size, side, pitch in (small, 21, 128, 130), (large, 121, 227, 230):
@@ -133,24 +133,24 @@ def test_figure_5_numbers_the_papers_units_in_its_own_study_and_else_the_three_r
 
 def test_the_report_draws_the_papers_example_units(result):
     full = made_up.blur({"conv2": 256})
-    plates = {
-        plate.name.removeprefix("blur-figure-"): plate for plate in EXPERIMENT.figures(full, Held())
+    specs = {
+        spec.name.removeprefix("blur-figure-"): spec for spec in EXPERIMENT.figures(full, Held())
     }
-    assert list(plates) == ["1", "2", "3", "4", "5", "6"]
+    assert list(specs) == ["1", "2", "3", "4", "5", "6"]
     for name, units in ("2", (118, 19, 164)), ("6", (115, 203)):
-        headings = [axes.get_title().split("\n")[0] for axes in plates[name].draw().axes]
+        headings = [axes.get_title().split("\n")[0] for axes in specs[name].draw().axes]
         assert headings == [f"Conv2 #{unit}" for unit in units]
-        assert "362 shapes" in plates[name].caption and "other weights" not in plates[name].caption
+        assert "362 shapes" in specs[name].caption and "other weights" not in specs[name].caption
     for name, heading in (
         ("3", "Conv2\n256 units"),
         ("4", "Size 155"),
         ("5", "Conv2, size 31\n0 lax, 0 strict"),
     ):
-        assert plates[name].title.startswith(f"Figure {name}.")
-        assert plates[name].draw().axes[-1].get_title() == heading
-    assert "51 shapes" in plates["1"].caption and "362" in plates["1"].caption
-    assert "7 blurs" in plates["1"].caption and "paper discusses" in plates["5"].caption
-    assert "b = 0 and b = 32" in plates["4"].caption
+        assert specs[name].title.startswith(f"Figure {name}.")
+        assert specs[name].draw().axes[-1].get_title() == heading
+    assert "51 shapes" in specs["1"].caption and "362" in specs["1"].caption
+    assert "7 blurs" in specs["1"].caption and "paper discusses" in specs["5"].caption
+    assert "b = 0 and b = 32" in specs["4"].caption
     other = made_up.blur({"conv2": 256}, sha256=made_up.OTHER)
     assert "other weights" in list(EXPERIMENT.figures(other, Held()))[1].caption
     assert len(list(EXPERIMENT.figures(result, Held()))) == 4

@@ -109,7 +109,7 @@ def test_the_report_adds_the_control_where_there_is_one(result):
     *_, classes = EXPERIMENT.figures(result, Held(**{"untrained/boundary": result}))
     assert classes.sources == ["boundary", "untrained/boundary"] and len(classes.draw().axes) == 2
     stimuli, index, classes = EXPERIMENT.figures(result, Held())
-    assert [len(plate.draw().axes) for plate in (stimuli, index, classes)] == [8, 2, 1]
+    assert [len(spec.draw().axes) for spec in (stimuli, index, classes)] == [8, 2, 1]
     assert "a d' of 1." in classes.caption
 
 

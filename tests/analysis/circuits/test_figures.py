@@ -110,8 +110,8 @@ def test_a_filter_is_shown_as_rgb_about_grey():
 
 
 def test_the_report_draws_the_unit_with_the_highest_index(result, assay):
-    (plate,) = EXPERIMENT.figures(result, Held(boundary=assay))
-    assert "conv2:7," in plate.title and plate.draw().get_suptitle().startswith("Conv2 #7:")
+    (spec,) = EXPERIMENT.figures(result, Held(boundary=assay))
+    assert "conv2:7," in spec.title and spec.draw().get_suptitle().startswith("Conv2 #7:")
 
 
 def test_the_atlas(result, expected):

@@ -12,8 +12,8 @@ def asked(cli, small_file, monkeypatch):
     def run(*words):
         jobs = {}
 
-        def note(own, rig):
-            jobs.setdefault(rig.folder.path.name, {}).update({job.name: job for job in own})
+        def note(own, context):
+            jobs.setdefault(context.folder.path.name, {}).update({job.name: job for job in own})
 
         monkeypatch.setattr("analysis.cli.experiment.complete", note)
         cli("--weights", small_file, *words)

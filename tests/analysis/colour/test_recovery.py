@@ -80,9 +80,9 @@ def test_the_report_needs_the_grey_study(grey, coloured):
     said = "conv2, size 155: grey shapes only suppress 5 units, and 2 of them respond to colour."
     assert list(EXPERIMENT.findings(coloured, Held(blur=grey)))[1] == said
     assert list(EXPERIMENT.summary(coloured, Held(blur=grey)))[1].strip() == said
-    (plate,) = EXPERIMENT.figures(coloured, Held(blur=grey))
-    assert texts(plate.draw().axes[1]) == ["2/5"]
-    assert "by a tenth" in plate.caption and "by half" in plate.caption
+    (spec,) = EXPERIMENT.figures(coloured, Held(blur=grey))
+    assert texts(spec.draw().axes[1]) == ["2/5"]
+    assert "by a tenth" in spec.caption and "by half" in spec.caption
     for method in EXPERIMENT.findings, EXPERIMENT.figures, EXPERIMENT.columns:
         assert not list(method(coloured, Held()))
 

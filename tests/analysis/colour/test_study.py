@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import xarray as xr
+from analysis.colour.study import parse, unit_table
 
 from analysis.colour import ColourStudy
 from analysis.colour.recovery import recovery
-from analysis.colour.study import parse, unit_table
 from analysis.results.folder import Folder
 from tests.analysis import made_up
 

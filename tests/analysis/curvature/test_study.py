@@ -10,7 +10,7 @@ import analysis
 from analysis.curvature import CurvatureStudy, apc, descriptors, figures
 from analysis.curvature.claims import curvature_claims
 from analysis.curvature.experiment import EXPERIMENT
-from analysis.running.sweep import responses_to
+from analysis.studies.sweep import responses_to
 from stimuli.silhouettes import SHIFTS, silhouette_set
 from tests.support import assert_close, table
 

@@ -100,5 +100,5 @@ def test_a_silent_layer_is_still_summed_up_and_drawn():
     assert not list(EXPERIMENT.findings(silent, None))
     (panel,) = EXPERIMENT.panels(silent, None)
     assert panel.parts[0].rows[2].values.tolist() == [["no map"] * 3]
-    for plate in EXPERIMENT.figures(silent, None):
-        assert not any(axes.lines for axes in plate.draw().axes)
+    for spec in EXPERIMENT.figures(silent, None):
+        assert not any(axes.lines for axes in spec.draw().axes)

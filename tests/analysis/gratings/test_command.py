@@ -9,7 +9,7 @@ from analysis.gratings.experiment import EXPERIMENT
 from analysis.gratings.options import CommandOptions
 from analysis.results.units import in_layer
 from analysis.running.common_options import JobOptions
-from analysis.running.rig import Rig
+from analysis.running.context import Context
 from tests.analysis.fields.cells import one_layer
 from tests.analysis.made_up import as_loaded, drawn, lines, points
 from tests.support import table
@@ -52,7 +52,7 @@ def test_shards_merge_to_the_whole_and_reach_the_table_the_sheet_and_the_atlas(
 def test_the_model_is_chosen_as_for_a_recording(cli):
     for layers in None, ["all"], ["C1", "S1"]:
         options = CommandOptions(model="hmax", s1="standard", layers=layers)
-        (job,) = EXPERIMENT.jobs(options, Rig(None, JobOptions()))
+        (job,) = EXPERIMENT.jobs(options, Context(None, JobOptions()))
         assert EXPERIMENT.describe(job.provenance) == "s1, c1 (HMAX, standard S1)"
         assert job.block(0).model.s1 == "standard"
     assert "--weights does not" in cli("gratings", "--model", "hmax", "--weights", "x", status=1)
@@ -110,4 +110,4 @@ def test_a_silent_layer_is_still_summed_up_and_drawn():
     (panel,) = EXPERIMENT.panels(silent, None)
     assert panel.note == ["No grating drives this unit."]
     assert panel.parts[0].title == ["Peak none, circular variance none"]
-    assert all(plate.draw().axes for plate in EXPERIMENT.figures(silent, None))
+    assert all(spec.draw().axes for spec in EXPERIMENT.figures(silent, None))

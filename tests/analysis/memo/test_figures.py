@@ -124,12 +124,12 @@ def test_the_controls(result, opened):
 
 
 def test_the_captions_say_what_was_run(result):
-    plates = list(EXPERIMENT.figures(result, Held()))
-    assert [plate.draw.func for plate in plates] == [
+    specs = list(EXPERIMENT.figures(result, Held()))
+    assert [spec.draw.func for spec in specs] == [
         figures.displays, figures.unit_responses, figures.correlation_plots, figures.distribution,
         figures.controls,
     ]  # fmt: skip
-    assert "Random contours of seed 0" in plates[0].caption and "1999 S1" in plates[-1].caption
+    assert "Random contours of seed 0" in specs[0].caption and "1999 S1" in specs[-1].caption
     first, *_, last = EXPERIMENT.figures(made_up.memo([[1, 1, 1]], ["fc6"], shapes="0123"), Held())
     assert first.caption == "The user's silhouettes." and "S1" not in last.caption
     forms = last.draw().axes[0]
@@ -152,5 +152,5 @@ def test_a_silent_layer_is_drawn_and_reported_as_having_no_correlation():
     result = MemoExperiment(Silent(), "off", sets=2).measure()
     _, line, left_out = EXPERIMENT.summary(result, Held())
     assert "mirror nan" in line and "24 correlations are left out" in left_out
-    *_, distribution, _ = [plate.draw() for plate in EXPERIMENT.figures(result, Held())]
+    *_, distribution, _ = [spec.draw() for spec in EXPERIMENT.figures(result, Held())]
     assert distribution.axes[0].get_title() == "Contrast\nno ρ (memo: 1)"

@@ -16,7 +16,7 @@ from analysis.neurons import compare, figures
 from analysis.neurons.experiment import EXPERIMENT
 from analysis.neurons.matching import shape_indices
 from analysis.results.folder import Folder
-from analysis.running.rig import Rig
+from analysis.running.context import Context
 from hmax import HMAX
 from tests.support import save_images, table
 
@@ -144,9 +144,9 @@ def test_a_commands_job_in_memory_skips_what_needs_no_model(cli, small, response
     _, own, shared = parse(
         ["neurons", "r.csv", "--stimuli", "shapes", "--layers", "conv1"]
     ).arguments
-    rig = Rig(Folder("results"), shared)
-    rig.network = small
-    found = EXPERIMENT.jobs(own, rig)[0].measure()
+    rig = Context(Folder("results"), shared)
+    context.network = small
+    found = EXPERIMENT.jobs(own, context)[0].measure()
     assert "p_blur" not in found and EXPERIMENT.population(found)["rsa"].notnull().all()
 
 

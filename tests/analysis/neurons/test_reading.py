@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from analysis.neurons.planning import plan
 from scipy.io import savemat
 
 import alexnet_np
 import stimuli
 from analysis.neurons import tables
 from analysis.neurons.options import ComparisonOptions
-from analysis.neurons.planning import plan
 from tests.support import save_images
 
 from .simulated import Pixels, long_table, moments, some_shapes, spikes

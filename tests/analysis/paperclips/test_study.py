@@ -11,7 +11,7 @@ from analysis.paperclips.claims import paperclip_claims
 from analysis.paperclips.experiment import EXPERIMENT
 from analysis.paperclips.measures import MEASURES, measures
 from analysis.results.units import in_layer
-from analysis.running.sweep import responses_to
+from analysis.studies.sweep import responses_to
 from stimuli.paperclips import displays, paperclip_set
 from tests.support import need, table
 

@@ -9,13 +9,13 @@ from analysis import registry
 from analysis.blur.experiment import Blur
 from analysis.boundary.experiment import Boundary
 from analysis.report import page
-from analysis.report.figures import Plate
-from analysis.report.panels import Album, Column, Maps, Panel, Pictures, Strip, Texts
+from analysis.report.experiment import Entry, Experiment
+from analysis.report.figures import FigureSpec
+from analysis.report.panels import Column, Maps, Panel, Pictures, PictureSet, Strip, Texts
 from analysis.results.folder import Folder
 from analysis.results.opening import Results
 from analysis.results.provenance import Provenance, provenance_of
 from analysis.results.units import layers_of, neuroids
-from analysis.running.experiment import Entry, Experiment
 from tests.analysis import made_up
 
 UNITS = {"conv1": 4, "conv2": 256}
@@ -38,7 +38,7 @@ class Pictured(Experiment):
 
     def figures(self, result, results):
         if results.folder.path.name == "run":
-            yield Plate("empty", "Empty", "", ["pictured"], lambda: Figure(figsize=(1, 1)))
+            yield FigureSpec("empty", "Empty", "", ["pictured"], lambda: Figure(figsize=(1, 1)))
 
     def columns(self, layer, results):
         yield Column("index", -layer["unit"].values)
@@ -50,10 +50,12 @@ class Pictured(Experiment):
         def draw(unit):
             return {"all": np.uint8([np.full((16, 16, 3), shade(unit, n)) for n in range(10)])}
 
-        album = Album(name, {"all": 16}, 10, draw, lambda: None, PICTURED if count > 4 else [])
+        picture_set = PictureSet(
+            name, {"all": 16}, 10, draw, lambda: None, PICTURED if count > 4 else []
+        )
         links = ["conv1:2" if name == "conv2" else "conv2:118"] * 10
         rows = [
-            Pictures("patch", album, "all"),
+            Pictures("patch", picture_set, "all"),
             Texts("file", np.full((count, 10), FILE)),
             Maps("map", np.full((count, 10, 1, 1), 2.5)),
             Texts("input", np.tile(links, (count, 1)), links=True),

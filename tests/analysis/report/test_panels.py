@@ -6,8 +6,8 @@ import xarray as xr
 from PIL import Image
 
 from analysis import registry
+from analysis.report.experiment import Entry, Experiment
 from analysis.report.panels import (
-    Album,
     Column,
     Curve,
     Icons,
@@ -15,6 +15,7 @@ from analysis.report.panels import (
     Maps,
     Panel,
     Pictures,
+    PictureSet,
     Strip,
     Texts,
 )
@@ -22,7 +23,6 @@ from analysis.report.sheet import sheet
 from analysis.results.folder import Folder
 from analysis.results.provenance import Provenance
 from analysis.results.units import neuroids
-from analysis.running.experiment import Entry, Experiment
 
 UNITS = 11
 EACH = np.arange(UNITS)
@@ -38,7 +38,7 @@ def flat(level):
 
 def made_up():
     bands = "upper", "lower"
-    album = Album(
+    picture_set = PictureSet(
         "made-up",
         dict.fromkeys(bands, 20),
         places=3,
@@ -65,8 +65,10 @@ def made_up():
             np.broadcast_to([[2.0, -1.0]], (UNITS, 3, 1, 2)) * (EACH + 1)[:, None, None, None],
         ),
         Icons("icon", EACH[:, None] + np.arange(3), lambda key: flat(10 * key)),
-        Pictures("upper", album, "upper"),
-        Pictures("lower", album, "lower", np.broadcast_to([0.1, 0.2, 0.5, 0.9], (UNITS, 3, 4))),
+        Pictures("upper", picture_set, "upper"),
+        Pictures(
+            "lower", picture_set, "lower", np.broadcast_to([0.1, 0.2, 0.5, 0.9], (UNITS, 3, 4))
+        ),
     ]
     return Panel("Made up", [curve, Strip(rows)], [f"note {unit}" for unit in EACH])
 

@@ -17,7 +17,7 @@ from analysis.blur.examples import FIGURE_2, with_curves
 from analysis.boundary import figures as boundary
 from analysis.report import figures, printing, style
 from analysis.report.callouts import label_points
-from analysis.report.figures import Plate
+from analysis.report.figures import FigureSpec
 from analysis.report.panels import Curve, Line, Maps, Panel, Strip, Texts
 from analysis.report.sheet import pages
 from analysis.results.folder import Folder
@@ -166,7 +166,7 @@ def written(monkeypatch):
     """The stamp of each figure that is saved. They are blank, as drawing takes long."""
     stamps, lay_out = [], printing.lay_out
     blank = property(lambda _: lambda: Figure((3, 0.2)), lambda *_: None)
-    monkeypatch.setattr(Plate, "draw", blank, raising=False)
+    monkeypatch.setattr(FigureSpec, "draw", blank, raising=False)
     monkeypatch.setattr(
         printing, "lay_out", lambda p: (stamps.append(p.get_supxlabel()), lay_out(p))
     )
@@ -220,8 +220,8 @@ def paper(cli, trained_file, tmp_path):
 def test_figure_2_gains_its_patches_with_a_scan_and_loses_only_them_with_the_images(cli, paper):
     def update():
         results = Results(Folder("results"))
-        (plate,) = figures.update(with_curves(FIGURE_2, results["blur"], results), results)
-        return plate.sources, Image.open("results/figures/blur-figure-2.png").size
+        (spec,) = figures.update(with_curves(FIGURE_2, results["blur"], results), results)
+        return spec.sources, Image.open("results/figures/blur-figure-2.png").size
 
     curves = update()
     cli(*paper)

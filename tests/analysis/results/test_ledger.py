@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import analysis
 from analysis.cli import main
-from analysis.report.figures import Plate
+from analysis.report.figures import FigureSpec
 from tests.support import save_images, table
 
 from ..careless import Paused, after, files_in, touching
@@ -45,7 +45,7 @@ def _blank_figures():
     """Here only the files matter, and drawing them takes long."""
     blank = property(lambda _: lambda: Figure((1, 1)), lambda *_: None)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Plate, "draw", blank, raising=False)
+        patch.setattr(FigureSpec, "draw", blank, raising=False)
         yield
 
 

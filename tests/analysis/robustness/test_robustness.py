@@ -8,7 +8,7 @@ from analysis.blur import selectivity
 from analysis.robustness import RobustnessStudy, figures
 from analysis.robustness.claims import sublayer_claims
 from analysis.robustness.study import later_sublayers
-from analysis.running.centring import centre_of
+from analysis.running.placement import centre_of
 from tests.analysis import made_up
 from tests.support import table
 from tests.weights.test_control import deep

@@ -69,14 +69,14 @@ def test_a_signal_saves_progress(job, tmp_path, number, cli):
 @pytest.mark.slow
 def test_ctrl_c_while_hdf5_writes(job, tmp_path, writes):
     def interrupting():
-        write, left = files.Forbearing.write, iter(range(writes, -10_000, -1))
+        write, left = files.DeferredErrors.write, iter(range(writes, -10_000, -1))
 
         def interrupted(*arguments):
             if next(left) == 0:
                 signal.raise_signal(signal.SIGINT)
             return write(*arguments)
 
-        files.Forbearing.write = interrupted
+        files.DeferredErrors.write = interrupted
 
     command = "record", *job[0][1:], "--layers", "conv1", "--out", tmp_path
     assert "stopped" in Fork(command, interrupting).finish(128 + signal.SIGINT)

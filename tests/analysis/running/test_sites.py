@@ -4,7 +4,7 @@ import pytest
 import alexnet_np
 import hmax
 from alexnet_np import InputError
-from analysis.running.centring import centre_of
+from analysis.running.placement import centre_of
 from analysis.running.sites import sites
 from tests.analysis.test_any_network import FORM, write_network
 from tests.support import assert_close, noise

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import stimuli
-from analysis.report import albums, contents
+from analysis.report import contents, picture_sets
 from analysis.results.folder import Folder
 from analysis.results.opening import Results
 from analysis.results.provenance import provenance_of
@@ -32,9 +32,9 @@ def drawn(scan, net, path, **changes):
         file.write(scan.to_netcdf(engine="h5netcdf"))
     wanted = {}
     for layer, units in UNITS.items():
-        (album,) = contents.panels(results, layer)["scan"][0].albums()
-        wanted[dataclasses.replace(album, **changes)] = "scan", units
-    albums.update(wanted, results)
+        (picture_set,) = contents.panels(results, layer)["scan"][0].picture_sets()
+        wanted[dataclasses.replace(picture_set, **changes)] = "scan", units
+    picture_sets.update(wanted, results)
     return {page.name: page.read_bytes() for page in (path / "atlas").iterdir()}
 
 
@@ -43,7 +43,7 @@ def test_pages_are_those_of_units_drawn_singly_in_any_memory(scan, small, tmp_pa
     assert len(singly) == 5
     assert drawn(scan, small, tmp_path / "together") == singly
     monkeypatch.setattr(batches, "_HELD_BYTES", 2_000_000)  # three images
-    monkeypatch.setattr(albums, "_MOST_PIXELS", 400_000)
+    monkeypatch.setattr(picture_sets, "_MOST_PIXELS", 400_000)
     assert drawn(scan, small, tmp_path / "in rounds") == singly
 
 

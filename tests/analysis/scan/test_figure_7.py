@@ -122,9 +122,9 @@ def test_only_trained_caffenet_has_achromatic_halves():
 
 def test_the_caption_counts_the_images():
     scan = images(images=1200)
-    (plate,) = EXPERIMENT.figures(scan, Held(blur=shapes(), scan=scan))
-    assert "for 1,200 images" in plate.caption and "the paper used 50,000" in plate.caption
-    assert lines(plate.draw().axes[0])["achromatic"][0] == 0.34
+    (spec,) = EXPERIMENT.figures(scan, Held(blur=shapes(), scan=scan))
+    assert "for 1,200 images" in spec.caption and "the paper used 50,000" in spec.caption
+    assert lines(spec.draw().axes[0])["achromatic"][0] == 0.34
 
 
 def test_results_of_different_units_are_refused():

@@ -106,7 +106,7 @@ def test_the_atlas_of_a_unit_with_a_map(scan):
         strict=True,
     ):
         patch, deconv, image, response, file = panel.parts[0].rows
-        drawn = patch.album.draw(5)
+        drawn = patch.picture_set.draw(5)
         assert panel.heading == heading and response.values[5].tolist() == responses
         assert file.values[5].tolist() == [f"{level:03}.png" for level in levels]
         for row, side in (patch, 51), (image, 227):
@@ -114,7 +114,7 @@ def test_the_atlas_of_a_unit_with_a_map(scan):
             assert drawn[row.band].mean(axis=(1, 2, 3)).tolist() == levels
         np.testing.assert_array_equal(drawn[deconv.band], deconvs)
         np.testing.assert_allclose(227 * image.boxes[5], [[88, 64, 139, 115]] * 2)
-        assert list(patch.album.usual) == list(range(12))
+        assert list(patch.picture_set.usual) == list(range(12))
 
 
 def test_units_without_a_map_are_drawn_if_they_are_lax_at_any_size(scan):
@@ -123,7 +123,7 @@ def test_units_without_a_map_are_drawn_if_they_are_lax_at_any_size(scan):
         put(study, layer, unit, {"size": size}, lax=True)
     for results, usual in (Held(scan=scan, blur=study), [3, 8]), (Held(scan=scan), []):
         top, _ = EXPERIMENT.panels(in_layer(scan, "fc6"), results)
-        assert top.heading == "Most excitatory images" and top.albums()[0].usual == usual
+        assert top.heading == "Most excitatory images" and top.picture_sets()[0].usual == usual
 
 
 def test_the_summary(scan):

@@ -55,8 +55,8 @@ def test_the_findings_and_columns(photos, assay):
         "conv2: photographs and textures agree on sharpness with rho 1.00 and on boundaries with"
         " rho 0.80. The sharp sides agree within 45 degrees for 2 of 3 boundary units."
     ]
-    (plate,) = EXPERIMENT.figures(photos, Held(boundary=assay))
-    assert plate.draw().axes[1].get_title() == "ρ = 0.80"
+    (spec,) = EXPERIMENT.figures(photos, Held(boundary=assay))
+    assert spec.draw().axes[1].get_title() == "ρ = 0.80"
     assert not [*EXPERIMENT.findings(photos, Held()), *EXPERIMENT.figures(photos, Held())]
     assert {c.name: c.values[2] for c in EXPERIMENT.columns(in_layer(photos, "conv2"), Held())} == {
         "photo_sharpness": 30,

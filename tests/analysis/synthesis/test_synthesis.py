@@ -104,7 +104,7 @@ def test_figures_sheets_and_controls_show_the_right_units(synthesise, cli, small
     drawn = np.array([image.get_array() for image in axes.images])
     assert abs(drawn - screen.reshape(4, 51, 51, 3)).max() <= 0.5
     ((panel,),) = contents.panels(results, "conv2").values()
-    np.testing.assert_array_equal(panel.albums()[0].draw(9)["stimuli"], drawn[2:])
+    np.testing.assert_array_equal(panel.picture_sets()[0].draw(9)["stimuli"], drawn[2:])
     assert Image.open(cli("show", "results", "conv2:9").strip()).width > 0
     assert "nothing to draw for unit 4" in cli("show", "results", "conv2:4", status=1)
     typical = EXPERIMENT.population(result)["frequency_cpp"].values

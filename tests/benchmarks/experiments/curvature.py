@@ -7,7 +7,7 @@ import numpy as np
 
 from alexnet_np.kernels import threads
 from analysis.curvature import CurvatureStudy, apc, descriptors
-from analysis.running.sweep import responses_to
+from analysis.studies.sweep import responses_to
 from stimuli.silhouettes import SHIFTS, patches
 
 from .. import peers

@@ -13,7 +13,7 @@ import onnx
 import alexnet_np
 from alexnet_np.kernels import threads
 from analysis.fields import FieldMapping
-from analysis.running.sweep import responses_to
+from analysis.studies.sweep import responses_to
 
 from .. import peers
 from ..rows import agree, on_its_field, row

@@ -8,7 +8,7 @@ import numpy as np
 
 from alexnet_np.kernels import threads
 from analysis.paperclips import PaperclipStudy
-from analysis.running.sweep import responses_to
+from analysis.studies.sweep import responses_to
 from stimuli.paperclips import displays, wire
 
 from .. import peers

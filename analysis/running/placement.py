@@ -6,9 +6,11 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from stimuli.sets import FRAME, centre_in
 
+from .arguments import LayerRule, Layers, chosen_layers, given_fields
 from .protocol import Model
 
 
@@ -22,8 +24,23 @@ def field_in_frame(net: Network, layer: str) -> int:
     return min(net.receptive_field(layer).size, net.input_size)
 
 
+def chosen_fields(
+    model: Model, layers: Layers, usual: LayerRule, every: Sequence[str] | None = None
+) -> dict[str, int]:
+    """As ``chosen_layers``, with each layer's field: as it was given, or else the network's own."""
+    names, fields = chosen_layers(model, layers, usual, every), given_fields(model, layers)
+    if isinstance(model, Network):
+        return {name: fields.get(name, field_in_frame(model, name)) for name in names}
+    if not fields:
+        raise InputError(
+            f"{type(model).__name__} does not tell of its receptive fields: give each"
+            f" layer's field in pixels, as in {{{names[0]!r}: 51}}"
+        )
+    return {name: fields[name] for name in names}
+
+
 def centre_of(model: Model, layer: str) -> int:
-    """The middle of that field, rounded down; the frame's, if the model tells of no field."""
+    """The middle of a layer's recorded field, rounded down; the frame's, if the model tells of no field."""
     if not isinstance(model, Network):
         return centre_in(model.input_size)
     pixels = centre_field(model, layer)

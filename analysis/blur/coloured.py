@@ -12,10 +12,12 @@ from stimuli.images import MEAN_RGB
 from stimuli.pasupathy import LEVEL, Colour
 from stimuli.presentation import as_colour
 
-from ..blur import study as blur
-from ..blur.options import SIZES
-from ..results.provenance import Provenance
+from ..running.arguments import Layers, chosen_layers, later_layers
 from ..running.protocol import Model
+from ..studies.responses import Responses
+from ..studies.sweep import Sweep
+from . import study as blur
+from .options import SIZES, BlurOptions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,12 +42,12 @@ def parse(name: str, mean: Sequence[float] = MEAN_RGB) -> Colour:
     return red, green, blue
 
 
-class ColourStudy(blur.BlurStudy):
+class ColourStudy(Sweep):
     """The blur study with shapes of one colour on another.
 
     Args:
         model, layers, sizes: as for ``BlurStudy``. The model gets batches (N, 3, H, W).
-        colours: pairs of foreground and background, each as ``parse`` takes it.
+        colours: pairs of foreground and background, each a CSS colour, "R,G,B" or "mean".
     """
 
     name = "colour"
@@ -53,33 +55,33 @@ class ColourStudy(blur.BlurStudy):
     def __init__(
         self,
         model: Model,
-        layers: Sequence[str],
+        layers: Layers = None,
         sizes: Sequence[int] = SIZES,
         colours: Sequence[tuple[str, str]] = STANDARD,
     ) -> None:
-        super().__init__(model, layers, sizes)
         pairs = list(dict.fromkeys(map(tuple, colours)))
         if not pairs or any(len(pair) != 2 for pair in pairs):
             raise InputError(f"expected pairs of foreground and background, got {colours!r}")
         names = [" on ".join(pair) for pair in pairs]
-        self.provenance = Provenance.of(model, **self.settings, colours=names)
+        sizes, layers = BlurOptions(sizes=sizes).rising, chosen_layers(model, layers, later_layers)
+        super().__init__(model, layers, sizes=sizes, colours=names)
         mean = self.provenance.mean[::-1]
-        self.show(
-            [
-                functools.partial(
-                    stimuli.shape_set,
-                    size,
-                    foreground=parse(figure, mean),
-                    background=parse(ground, mean),
-                )
-                for figure, ground in pairs
-                for size in self.sizes
-            ]
-        )
+        for name, (figure, ground) in zip(names, pairs, strict=True):
+            paint: dict[str, Any] = {
+                "foreground": parse(figure, mean),
+                "background": parse(ground, mean),
+            }
+            for size in sizes:
+                make = functools.partial(stimuli.shape_set, size, **paint)
+                blur.show_shapes(self, [name, size], make, self.layers)
+
+    def notes(self) -> dict[str, Any]:
+        return blur.blank_notes(self.model, self.layers)
 
     @classmethod
-    def factors(cls, settings: dict[str, Any]) -> dict[str, list[Any]]:
-        return {"colour": settings["colours"], "size": settings["sizes"]}
+    def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
+        factors = {"colour": settings["colours"], "size": settings["sizes"]}
+        return blur.blur_tuning(responses, factors, responses.notes)
 
 
 def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:

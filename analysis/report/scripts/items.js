@@ -1,13 +1,13 @@
-// A roster's list and its members' pages. A page's plots come in a script, with its neighbours'.
+// A list of items that are no units, and its members' pages. A page's plots come in a script, with its neighbours'.
 
-function rosterView(roster) {
-  const { noun, linked } = roster, home = `${noun}s`, pages = new Map();
+function itemListView(itemList) {
+  const { noun, linked } = itemList, home = `${noun}s`, pages = new Map();
   const keys = { sort: `sort-${home}`, at: `at-${home}`, find: `find-${home}` };
-  const members = roster.names.map((name, number) => ({ name, number }));
-  const stored = (name) => (member) => roster.measures[name][member.number];
+  const members = itemList.names.map((name, number) => ({ name, number }));
+  const stored = (name) => (member) => itemList.measures[name][member.number];
   const href = (member) => link(`${home}/${member.name}`, { [keys.at]: "" });
   const toUnit = (member) => stored(linked)(member) && el("a", { href: link(stored(linked)(member)) }, stored(linked)(member));
-  const columns = roster.terms.map((term) => ({ ...term, id: term.name, read: term.name === linked ? toUnit : stored(term.name) }));
+  const columns = itemList.terms.map((term) => ({ ...term, id: term.name, read: term.name === linked ? toUnit : stored(term.name) }));
 
   const count = el("h2", { role: "status" }), body = el("div", { class: "body" });
   const finder = field(keys.find, `Find a ${noun} or a unit`, { type: "search" });
@@ -19,11 +19,11 @@ function rosterView(roster) {
   function select() {
     const wanted = setting(keys.find).trim().toLowerCase(), { id, sign } = sorting(keys.sort);
     const found = members.filter((member) => member.name.toLowerCase().includes(wanted) || stored(linked)(member)?.toLowerCase() === wanted);
-    return roster.listed.includes(id) ? sorted(found, stored(id), sign) : found;
+    return itemList.listed.includes(id) ? sorted(found, stored(id), sign) : found;
   }
 
   function showMembers(isArrival) {
-    const listed = select(), shownColumns = roster.listed.map((name) => columns.find(({ id }) => id === name));
+    const listed = select(), shownColumns = itemList.listed.map((name) => columns.find(({ id }) => id === name));
     section.className = "listing";
     if (!list.isConnected) fill(section, list);
     synchronise(finder);
@@ -41,8 +41,8 @@ function rosterView(roster) {
       stepper({ title, member, among, href, list: link(home, { [keys.at]: member.name }),
         where: `${counted(among.indexOf(member) + 1)} of ${counted(among.length)}` }),
       toUnit(member) && el("p", {}, `Its ${linked} in the atlas: `, toUnit(member)),
-      roster.notes[member.number] !== "" && warning(roster.notes[member.number]),
-      plots ?? awaiting(roster.scripts[Math.floor(member.number / roster.perScript)]),
+      itemList.notes[member.number] !== "" && warning(itemList.notes[member.number]),
+      plots ?? awaiting(itemList.scripts[Math.floor(member.number / itemList.perScript)]),
       el("h3", {}, "All measures"),
       measureList(columns.filter(({ read }) => read(member) !== null).map((column) => [column, [shown(column.read(member))]])));
     return title;
@@ -51,7 +51,7 @@ function rosterView(roster) {
   return {
     home,
     pages,
-    // The function that shows a place, if that is this roster's.
+    // The function that shows a place, if that is this list's.
     shows(place) {
       const member = members.find(({ name }) => place === `${home}/${name}`);
       return place === home ? showMembers : member && (() => showMember(member));
@@ -59,10 +59,10 @@ function rosterView(roster) {
   };
 }
 
-const rosters = data.rosters.map(rosterView);
+const itemLists = data.itemLists.map(itemListView);
 
-window.rosterPages = (home, first, received) => {
-  const { pages } = rosters.find((roster) => roster.home === home);
+window.itemPages = (home, first, received) => {
+  const { pages } = itemLists.find((itemList) => itemList.home === home);
   received.forEach((page, n) => pages.set(first + n, page));
   route();
 };

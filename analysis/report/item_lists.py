@@ -1,4 +1,4 @@
-"""Things that are no units and have a page each, such as recorded neurons."""
+"""Lists of items that are not units, such as recorded neurons, with a page for each item."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Roster:
+class ItemList:
     """A list that can be sorted and searched, and a page for each of its members.
 
     Attributes:

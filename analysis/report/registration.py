@@ -29,32 +29,32 @@ _SCRIPT = re.compile(r"[a-z]+-\d+-[0-9a-f]{12}\.js")
 _SHEET = re.compile(r"[0-9a-f]{16}-\d+-\d+-[0-9a-f]{2}\.jpg")
 
 
-def adopt(folder: Folder) -> None:
+def register(folder: Folder) -> None:
     """Bring the record up to date, in a folder and in its control, or in the folder above that."""
     top = folder.path.parent if folder.path.name == CONTROL else folder.path
     for path in top / CONTROL, top:
         if path.is_dir():
-            _adopt(Folder(path))
+            _register(Folder(path))
 
 
-def _adopt(folder: Folder) -> None:
+def _register(folder: Folder) -> None:
     results, new = Results(folder), []
-    for entry in registry.results():
+    for name in registry.result_names():
         with contextlib.suppress(Damaged):  # then it counts as the user's
-            if folder.is_foreign(f"{entry.result}.nc") and folder.file(entry.result).is_file():
-                results.read(entry.result)
-                new.append(entry.result)
+            if folder.is_foreign(f"{name}.nc") and folder.file(name).is_file():
+                results.read(name)
+                new.append(name)
     if not new and not _has_unrecorded_page(folder):  # which may show only the control
         return
     # The results come last, so that a run that is killed here leaves the work to the next.
     entries = [*_tables(results, new), *_figures(results, new), *_pages(results)]
     for name in new:
-        sources = registry.find(name).experiment.sources
-        entries.append(folder.adopted(name, provenance_of(results[name]), sources))
+        sources = contents.experiment_of(name).sources
+        entries.append(folder.entry_for(name, provenance_of(results[name]), sources))
     with folder.locked():
-        for found in entries:
-            if folder.is_foreign(found.name):
-                folder.ledger.add(found)
+        for entry in entries:
+            if folder.is_foreign(entry.name):
+                folder.ledger.add(entry)
 
 
 def _has_unrecorded_page(folder: Folder) -> bool:
@@ -65,7 +65,7 @@ def _has_unrecorded_page(folder: Folder) -> bool:
 def _tables(results: Results, new: Sequence[str]) -> Iterator[Entry]:
     for name in new:
         provenance = provenance_of(results[name])
-        for table, rows in registry.find(name).experiment.tables(provenance).items():
+        for table, rows in contents.experiment_of(name).tables(provenance).items():
             if results.folder.is_foreign(table):
                 write_table(content := io.BytesIO(), results[name], rows)
                 yield Entry(table, checksums.of_file(content), (name,), provenance.key)
@@ -75,15 +75,12 @@ def _figures(results: Results, new: Sequence[str]) -> Iterator[Entry]:
     home = results.folder.path / "figures"
     if not home.is_dir():
         return
-    found = [pair for e in registry.EXPERIMENTS for pair in e.experiment.unrecorded_files(results)]
-    for _, experiment, result in contents.held(results):
-        plates = experiment.figures(result, results)
-        found += [(name, plate.sources) for plate in plates for name in plate.files]
+    drawn = [(name, spec.sources) for spec in contents.figure_specs(results) for name in spec.files]
     names = {path.name for path in home.iterdir()}
     for layer, count in contents.unit_counts(results).items():
         sheets = {f"{file_stem('unit', layer, n)}.{s}" for n in range(count) for s in FORMATS}
-        found += [(f"figures/{name}", new) for name in sheets & names]
-    for name, sources in found:
+        drawn += [(f"figures/{name}", new) for name in sheets & names]
+    for name, sources in drawn:
         if not set(sources).isdisjoint(new):
             yield Entry(name, UNKNOWN, tuple(sources))
 

@@ -16,7 +16,7 @@ from alexnet_np.kernels.memory import round_up
 
 from ..results.opening import Results
 from ..running.jobs import progress
-from .panels import Album, Keep, Spot
+from .panels import Keep, PictureSet, Spot
 from .shrinking import resized
 from .tiles import GRID, Format, Tile
 
@@ -28,24 +28,26 @@ _WRITERS = 16  # they mostly wait for the disk, which serves them together
 
 @dataclass
 class Pages:
-    """An album's files. Each is named for its group of units, with a bit for each that is drawn."""
+    """A set's files. Each is named for its group of units, with a bit for each that is drawn."""
 
-    album: Album
+    picture_set: PictureSet
     source: str  # the result that it shows
     masks: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        heights = [round_up(side, GRID) for side in self.album.sides.values()]
+        heights = [round_up(side, GRID) for side in self.picture_set.sides.values()]
         *tops, self.height = itertools.accumulate(heights, initial=0)
-        self.tops, self.pitch = dict(zip(self.album.sides, tops, strict=True)), max(heights)
-        self.width = self.pitch * self.album.places
-        self.format = Format(self.pitch, self.album.fine)
+        self.tops, self.pitch = dict(zip(self.picture_set.sides, tops, strict=True)), max(heights)
+        self.width = self.pitch * self.picture_set.places
+        self.format = Format(self.pitch, self.picture_set.fine)
 
     def name(self, group: int, mask: int) -> str:
-        return f"atlas/{self.album.name}-{group}-{mask:02x}.jpg"
+        return f"atlas/{self.picture_set.name}-{group}-{mask:02x}.jpg"
 
     def find(self, names: Collection[str]) -> None:
-        pattern = re.compile(rf"atlas/{re.escape(self.album.name)}-(\d+)-([0-9a-f]{{2}})\.jpg")
+        pattern = re.compile(
+            rf"atlas/{re.escape(self.picture_set.name)}-(\d+)-([0-9a-f]{{2}})\.jpg"
+        )
         for match in filter(None, map(pattern.fullmatch, sorted(names))):
             self.masks[int(match[1])] = int(match[2], 16)
 
@@ -66,16 +68,20 @@ class Pages:
         }
 
     def write(self, group: int, mask: int, tiles: Mapping[Spot, Tile], results: Results) -> None:
-        album, bands = self.album, []
-        for unit, (band, side) in itertools.product(_members(group, mask), album.sides.items()):
-            spots = (Spot(album.name, unit, band, place) for place in range(album.places))
+        picture_set, bands = self.picture_set, []
+        for unit, (band, side) in itertools.product(
+            _members(group, mask), picture_set.sides.items()
+        ):
+            spots = (
+                Spot(picture_set.name, unit, band, place) for place in range(picture_set.places)
+            )
             bands.append([tiles.get(spot) or self.format.blank(side) for spot in spots])
         with results.folder.writing(self.name(group, mask), [self.source]) as file:
             file.write(self.format.page(bands))
         self.masks[group] = mask
 
 
-#: An album's pages, and the group and mask of one.
+#: An picture set's pages, and the group and mask of one.
 _Page = tuple[Pages, int, int]
 
 
@@ -88,15 +94,19 @@ class _Round:
 
     def __init__(self, todo: Sequence[_Page]) -> None:
         self._todo, self._tiles = todo, dict[Spot, Tile]()
-        self._pages = {pages.album.name: pages for pages, _, _ in todo}
+        self._pages = {pages.picture_set.name: pages for pages, _, _ in todo}
 
     def draw(self) -> Iterator[int]:
         """Yields the number of spots that each step has filled."""
-        units: dict[Album, list[int]] = collections.defaultdict(list)
+        units: dict[PictureSet, list[int]] = collections.defaultdict(list)
         for pages, group, mask in self._todo:
-            units[pages.album] += _members(group, mask)
-        for together in dict.fromkeys(album.together for album in units):
-            own = {album: units[album] for album in units if album.together == together}
+            units[pages.picture_set] += _members(group, mask)
+        for together in dict.fromkeys(picture_set.together for picture_set in units):
+            own = {
+                picture_set: units[picture_set]
+                for picture_set in units
+                if picture_set.together == together
+            }
             yield from (together or _one_by_one)(own, self._keep)
 
     def write(self, results: Results) -> None:
@@ -108,8 +118,8 @@ class _Round:
         wanted: dict[tuple[int, Format], dict[int, list[Spot]]] = collections.defaultdict(dict)
         for number, own in enumerate(spots):
             for spot in own:
-                pages = self._pages[spot.album]
-                shape = pages.album.sides[spot.band], pages.format
+                pages = self._pages[spot.picture_set]
+                shape = pages.picture_set.sides[spot.band], pages.format
                 wanted[shape].setdefault(number, []).append(spot)
         small = {side: resized(pictures, side) for side in {side for side, _ in wanted}}
         for (side, form), numbered in wanted.items():
@@ -118,19 +128,21 @@ class _Round:
                 self._tiles.update(dict.fromkeys(own, tile))
 
 
-def _one_by_one(units: Mapping[Album, Sequence[int]], keep: Keep) -> Iterator[int]:
-    def draw(task: tuple[Album, int]) -> int:
-        album, unit = task
-        for band, pictures in album.draw(unit).items():
-            keep(pictures, [[Spot(album.name, unit, band, n)] for n in range(len(pictures))])
-        return _spots(album)
+def _one_by_one(units: Mapping[PictureSet, Sequence[int]], keep: Keep) -> Iterator[int]:
+    def draw(task: tuple[PictureSet, int]) -> int:
+        picture_set, unit = task
+        for band, pictures in picture_set.draw(unit).items():
+            keep(pictures, [[Spot(picture_set.name, unit, band, n)] for n in range(len(pictures))])
+        return _spots(picture_set)
 
-    return threads.stream(draw, [(album, unit) for album in units for unit in units[album]])
+    return threads.stream(
+        draw, [(picture_set, unit) for picture_set in units for unit in units[picture_set]]
+    )
 
 
-def _spots(album: Album) -> int:
+def _spots(picture_set: PictureSet) -> int:
     """Of one unit."""
-    return len(album.sides) * album.places
+    return len(picture_set.sides) * picture_set.places
 
 
 def _rounds(todo: Sequence[_Page]) -> Iterator[_Round]:
@@ -141,20 +153,22 @@ def _rounds(todo: Sequence[_Page]) -> Iterator[_Round]:
         yield _Round(list(itertools.compress(todo, numbers == number)))
 
 
-def update(wanted: Mapping[Album, tuple[str, Collection[int]]], results: Results) -> list[Pages]:
-    """Draw the units that are wanted of each album, beside its result's name, and are missing."""
+def update(
+    wanted: Mapping[PictureSet, tuple[str, Collection[int]]], results: Results
+) -> list[Pages]:
+    """Draw the missing pictures. ``wanted`` has each set's result, and the units to draw."""
     folder = results.folder
     on_disk = [name for name in folder.ledger.entries() if (folder.path / name).exists()]
     every, todo = [], []
-    for album, (source, units) in wanted.items():
-        every.append(pages := Pages(album, source))
+    for picture_set, (source, units) in wanted.items():
+        every.append(pages := Pages(picture_set, source))
         pages.find(on_disk)
         todo += [(pages, group, mask) for group, mask in pages.missing(units).items()]
 
     def draw_all() -> None:
-        for album in dict.fromkeys(pages.album for pages, _, _ in todo):
-            album.prepare()
-        total = sum(_spots(pages.album) * mask.bit_count() for pages, _, mask in todo)
+        for picture_set in dict.fromkeys(pages.picture_set for pages, _, _ in todo):
+            picture_set.prepare()
+        total = sum(_spots(pages.picture_set) * mask.bit_count() for pages, _, mask in todo)
         with progress("atlas", total, unit="pictures") as bar:
             for together in _rounds(todo):
                 for count in together.draw():

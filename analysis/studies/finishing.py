@@ -1,0 +1,81 @@
+"""Running jobs into a folder, and then writing their tables, summaries and figures."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from alexnet_np.kernels import allocation
+from alexnet_np.network import Network
+
+from .. import registry
+from ..report import claims, contents
+from ..report import figures as drawing
+from ..results.errors import refusal, replaced_meanwhile
+from ..results.folder import Folder
+from ..results.opening import Results
+from ..results.provenance import Provenance, provenance_of
+from ..running import runner
+from ..running.jobs import Job
+
+
+def network_of(job: Job) -> Network | None:
+    return job.model if isinstance(job.model, Network) else None
+
+
+def check(jobs: Sequence[Job], folder: Folder) -> None:
+    """Any refusal comes before the work. The first job makes its own checks as it starts."""
+    for job in jobs[1:]:
+        runner.is_done(job, folder, check_inputs=False)
+    for job in jobs:
+        for table in contents.experiment_of(job.name).tables(job.provenance):
+            if folder.is_foreign(table) and not folder.overwrite:
+                folder.provenance(job.name)  # an edited result would be the better reason
+                raise refusal(f"{folder.path / table} is in the way, and is not our table")
+
+
+def run(job: Job, folder: Folder, part: tuple[int, int] | None = None) -> bool:
+    """``runner.run``, on no more default threads than the job can run in the memory at hand."""
+    if net := network_of(job):
+        allocation.fit(functools.partial(job.memory_needed, net))
+    return runner.run(job, folder, part)
+
+
+def finish(name: str, results: Results, computed: bool, asked: Provenance | None = None) -> None:
+    """Once a result is here: its tables, what is derived from it, and its summary."""
+    experiment, provenance = contents.experiment_of(name), provenance_of(results[name])
+    if asked and provenance.differences(asked):
+        raise replaced_meanwhile(results.folder.file(name))
+    print(f"{'Wrote' if computed else 'Already done:'} {results.folder.file(name)}")
+    contents.write_tables(name, results, asked)
+    for line in experiment.summary(results[name], results):
+        print(line)
+    for note in filter(None, [*provenance.about.get("notes", ()), provenance.old_meaning]):
+        print(note)
+    for line in claims.lines(experiment.claims(results)):
+        print(line)
+    for derived in registry.find(name).followed_by:
+        contents.derive(derived, results)
+
+
+def draw(names: Sequence[str], results: Results) -> None:
+    """Bring up to date the figures of these results, and of the results that follow them."""
+    late = [entry.result for entry in registry.EXPERIMENTS if entry.draws_later]
+    shown = {name for name in names if name not in late}
+    shown.update(*(registry.find(name).followed_by for name in names))
+    drawn = drawing.update(contents.figure_specs(results, shown), results)
+    if len(drawn) == 1:
+        print(f"{drawn[0].title}: {results.folder.path / drawn[0].files[-1]}")
+    elif drawn:
+        print(f"Figures are in {results.folder.path / 'figures'}")
+
+
+def complete(jobs: Sequence[Job], folder: Folder, figures: bool = True, stamp: bool = True) -> None:
+    """Run whole jobs, one after another. ``stamp`` is whether the figures name the model."""
+    check(jobs, folder)
+    for job in jobs:
+        computed = run(job, folder)
+        results = Results(folder, network_of(job), stamp=stamp)
+        finish(job.name, results, computed, job.provenance)
+    if figures:
+        draw([job.name for job in jobs], results)
