@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from analysis.running.protocol import responses_to
 from weights import LRN, Convolution, Graph, InnerProduct, MaxPool, ReLU, Softmax
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -74,6 +76,22 @@ def assert_close(ours, expected, tolerance=1e-4):
     """Within a share of the largest magnitude, as ``make verify-caffe`` measures it."""
     assert np.shape(ours) == np.shape(expected)
     assert abs(ours - expected).max() <= tolerance * abs(expected).max()
+
+
+class Showing(NamedTuple):
+    """What a block of a sweep shows, and to what."""
+
+    model: object
+    layers: list
+    stimuli: object
+    shown: range
+
+    @classmethod
+    def of(cls, block):
+        return cls(*block.measure.args)
+
+    def responses(self):
+        return responses_to(*self)
 
 
 def amended(command, *more):

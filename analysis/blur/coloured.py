@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import stimuli
 from alexnet_np.kernels.errors import InputError
-from stimuli.images import MEAN_RGB
-from stimuli.pasupathy import LEVEL, Colour
-from stimuli.presentation import as_colour
 
 from ..running.arguments import Layers, chosen_layers, later_layers
 from ..running.protocol import Model
 from ..studies.responses import Responses
 from ..studies.sweep import Sweep
 from . import study as blur
-from .options import SIZES, BlurOptions
+from .options import SIZES, BlurOptions, parse_colour
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -27,19 +24,6 @@ STANDARD = (
     *((name, "mean") for name in ("red", "lime", "blue", "yellow", "cyan", "magenta", "black")),
     ("red", "lime"), ("lime", "red"), ("blue", "yellow"), ("yellow", "blue"),
 )  # fmt: skip
-
-
-def parse(name: str, mean: Sequence[float] = MEAN_RGB) -> Colour:
-    """ "mean", "shape" (the paper's 128 above the mean), a CSS colour, or "R,G,B" in 0..255."""
-    if name in ("mean", "shape"):
-        return (0.0, 0.0, 0.0) if name == "mean" else (LEVEL, LEVEL, LEVEL)
-    rgb = as_colour(f"rgb({name})" if name[:1].isdigit() else name)  # three whole numbers
-    if rgb is None:
-        raise InputError(
-            f"expected a colour such as red, '#ff8000', 255,128,0 or mean, got {name!r}"
-        )
-    red, green, blue = (value - level for value, level in zip(rgb, mean, strict=True))
-    return red, green, blue
 
 
 class ColourStudy(Sweep):
@@ -68,8 +52,8 @@ class ColourStudy(Sweep):
         mean = self.provenance.mean[::-1]
         for name, (figure, ground) in zip(names, pairs, strict=True):
             paint: dict[str, Any] = {
-                "foreground": parse(figure, mean),
-                "background": parse(ground, mean),
+                "foreground": parse_colour(figure, mean),
+                "background": parse_colour(ground, mean),
             }
             for size in sizes:
                 make = functools.partial(stimuli.shape_set, size, **paint)

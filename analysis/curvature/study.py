@@ -77,17 +77,18 @@ class _Group:
             return None
         return _WideMaps(self.model, self.layers, self.centre)
 
-    def summarise(self, shapes: slice) -> list[np.ndarray]:
-        """What the invariance needs of the responses to some shapes at every shift."""
+    def responses(self, shapes: slice) -> np.ndarray:
+        """(shapes, shifts, units)."""
         if model := self._wide_maps:
             shown = StimulusSet({"index": np.arange(SHAPES)}, patches().pixels.__getitem__)
             responses = protocol.responses_to(model, model.layers, shown, range(SHAPES)[shapes])
         else:
             frames = range(shapes.start * len(SHIFTS), shapes.stop * len(SHIFTS))
             responses = protocol.responses_to(self.model, self.layers, self.frames, frames)
-        return invariance.summarise(
-            responses.reshape(-1, len(SHIFTS), len(self.blank)) - self.blank
-        )
+        return responses.reshape(-1, len(SHIFTS), len(self.blank))
+
+    def summarise(self, shapes: slice) -> list[np.ndarray]:
+        return invariance.summarise(self.responses(shapes) - self.blank)
 
 
 def _roomy_layers(net: Network) -> list[str]:

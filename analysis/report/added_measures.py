@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import re
@@ -12,6 +13,7 @@ from alexnet_np.kernels.errors import InputError
 from alexnet_np.network import Network
 from stimuli.labels import MISSING, typed
 from stimuli.tables import read_columns
+from weights import WeightsError
 from weights.naming import layer_name
 
 from ..results.folder import Folder
@@ -47,10 +49,10 @@ def store(
         provenance = _provenance(held, model)
         earlier = results.get(NAME)
         sizes = unit_counts(result for result in held if result is not earlier)
-        sizes |= model.units if isinstance(model, Network) else {}
-        added = _checked_columns(
-            frame, sizes, aliases_in(held) | provenance.about.get("aliases", {})
-        )
+        net = model if model is not None else _network_of(held, results)
+        sizes |= net.units if isinstance(net, Network) else {}
+        aliases = aliases_in(held) | provenance.about.get("aliases", {})
+        added = _checked_columns(frame, sizes, aliases, is_complete=isinstance(net, Network))
         columns = {} if earlier is None else stored_columns(earlier)
         for name, (layers, values) in added.items():
             if name in columns:
@@ -92,6 +94,14 @@ def _provenance(held: list[xr.Dataset], model: Any) -> Provenance:
     return Provenance({}, {"weights": "a model that was not named"})
 
 
+def _network_of(held: list[xr.Dataset], results: Results) -> Network | None:
+    """The network of a folder's results, if it is within reach."""
+    for result in held:
+        with contextlib.suppress(WeightsError):
+            return results.network(result)
+    return None
+
+
 def _read(path: str | os.PathLike[str]) -> pd.DataFrame:
     import pandas as pd
 
@@ -107,9 +117,12 @@ def _read(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 
 def _checked_columns(
-    frame: pd.DataFrame, sizes: Mapping[str, int], aliases: Mapping[str, str]
+    frame: pd.DataFrame, sizes: Mapping[str, int], aliases: Mapping[str, str], is_complete: bool
 ) -> dict[str, tuple[list[str], pd.Series]]:
-    """By name, the table's layers and each column's values, under our names for the layers."""
+    """By name, the table's layers and each column's values, under our names for the layers.
+
+    ``sizes`` has the units in each layer that is known, which is every layer if ``is_complete``.
+    """
     import pandas as pd
 
     frame = frame.reset_index(
@@ -128,6 +141,8 @@ def _checked_columns(
         raise InputError(f"expected a layer, and a unit counted from 0, got {layer} and {unit}")
     known = {*sizes, *aliases.values()}
     ours = {name: layer_name(str(name).strip(), known, aliases) for name in {*frame["layer"]}}
+    if is_complete and (unknown := sorted({*ours.values()} - {*sizes})):
+        raise InputError(f"there is no layer {unknown[0]!r}: choose among {', '.join(sizes)}")
     index = pd.MultiIndex.from_arrays([frame["layer"].map(ours), units.astype(int)], names=_KEYS)
     for layer, unit in index[index.duplicated()][:1]:
         raise InputError(f"expected one row for each unit, but {layer}:{unit} has several")

@@ -40,7 +40,7 @@ def chosen_fields(
 
 
 def centre_of(model: Model, layer: str) -> int:
-    """The middle of a layer's recorded field, rounded down; the frame's, if the model tells of no field."""
+    """The middle of a layer's recorded field, rounded down; or the frame's, if that is unknown."""
     if not isinstance(model, Network):
         return centre_in(model.input_size)
     pixels = centre_field(model, layer)

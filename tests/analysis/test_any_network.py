@@ -13,11 +13,11 @@ from PIL import Image
 import alexnet_np
 import analysis
 import stimuli
+from analysis.blur.study import responses_to_shapes
 from analysis.boundary import BoundaryAssay
 from analysis.colour import ColourStudy
 from analysis.scan.patches import Illustrator, for_display
-from analysis.studies.sweep import responses_to
-from tests.support import assert_close, parameters, pixels, save_images, table
+from tests.support import Showing, assert_close, parameters, pixels, save_images, table
 
 SIDE, FORM = 88, "rgb:0-1:mean=0.2,0.4,0.6:sd=0.5"
 MEAN_RGB = 51, 102, 153
@@ -100,7 +100,7 @@ def test_caffenets_pool5_is_shown_shapes_on_pixel_129(small):
 
 def test_colours_are_relative_to_the_networks_own_mean(net):
     study = ColourStudy(net, net.main_layers[:1], [21], [("red", "black")])
-    image = study.block(0).stimuli[1]
+    image = Showing.of(study.blocks[0]).stimuli[1]
     np.testing.assert_allclose(image[::-1, 44, 44] + MEAN_RGB, [255, 0, 0], atol=1e-3)
     np.testing.assert_allclose(image[::-1, 0, 0] + MEAN_RGB, [0, 0, 0], atol=1e-3)
 
@@ -109,8 +109,12 @@ def test_the_short_cuts_give_the_bits_of_every_stimulus_in_its_whole_frame(net):
     layers = [net.main_layers[1], net.main_layers[-1]]
     assay = BoundaryAssay(net, dict.fromkeys(layers, 37), textures=8, directions=4)
     study = analysis.blur.BlurStudy(net, layers[:1], [21])
-    for job, number in (assay, assay.length - 9), (assay, assay.length - 2), (study, 5):
-        np.testing.assert_array_equal(job.responses(number), responses_to(job.block(number)))
+    for layer, texture, number in (layers[0], 7, -9), (layers[1], 6, -2):
+        shown = assay.sets[layer]
+        whole = net.record(shown[shown.labels["texture"] == texture], layer)[layer]
+        np.testing.assert_array_equal(assay.blocks[number].measure()[0], whole)
+    showing = Showing.of(study.blocks[5])
+    np.testing.assert_array_equal(responses_to_shapes(*showing)[0], showing.responses())
 
 
 def test_the_boundary_passes_through_the_fields_centre(net):
@@ -182,9 +186,12 @@ def test_the_report_and_a_sheet_after_the_file_has_moved(cli, file, net, tmp_pat
     page.wait_for_selector(f"h2 >> text={scores}:2 c")
 
 
-def test_the_memos_tile_lies_on_the_field(net):
+def test_the_memos_tile_lies_on_the_field(net, monkeypatch):
     layer = net.main_layers[1]
-    shown = analysis.memo.MemoExperiment(net, layer, sets=1, afferents=3).block(0).stimuli
+    seen, record = [], net.record
+    monkeypatch.setattr(net, "record", lambda batch, x: seen.append(batch) or record(batch, x))
+    analysis.memo.MemoExperiment(net, layer, sets=1, afferents=3).measure()
+    shown = seen[-1]
     np.testing.assert_array_equal(shown[0][9:73, 9:73], 128 * stimuli.random_tiles(0)[0])
 
 

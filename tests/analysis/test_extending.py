@@ -14,7 +14,7 @@ from tests.support import ROOT, run, table
 STOPPED = """
 import os, signal, sys
 from analysis import cli
-from analysis.studies.sweep import Sweep
+from analysis import Sweep
 absorb = Sweep.absorb
 def stopping(job, shard, items, piece):
     absorb(job, shard, items, piece)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from PIL import Image
 
 import alexnet_np
 import analysis
@@ -81,7 +82,7 @@ def test_an_outside_model_gets_images_at_its_own_size():
     [
         ({"resise": "lab"}, "no option 'resise'"),
         ({"layers": "conv9"}, "no layer 'conv9'"),
-        ({"size": 31}, "applies only to images"),
+        ({"blank": 128}, "does not apply to a stimulus set"),
     ],
 )
 def test_mistakes_are_named(small, options, words):
@@ -135,3 +136,65 @@ def test_a_response_that_is_not_finite_is_named():
 
 def test_a_job_says_what_it_is(small):
     assert repr(BlurStudy(small, ["conv2"])).startswith("<BlurStudy: 5,068 stimuli for small.caffe")
+
+
+class Bands:
+    """A model of one's own: the mean of each colour."""
+
+    layers, input_size = ("bands",), 32
+
+    def record(self, batch, layers):
+        return {"bands": batch.mean(axis=(2, 3))}
+
+
+def test_a_scan_ranks_whole_images_for_a_model_of_ones_own(cli, tmp_path):
+    for number, colour in enumerate([(0, 0, 255), (9, 200, 0), (255, 0, 9)]):
+        Image.new("RGB", (40, 40), colour).save(tmp_path / f"{number}.png")
+    scan = analysis.scan.Scan(Bands(), tmp_path, top=1).measure("results")
+    best = scan["file_name"].values[scan["image"].sel(kind="top", rank=1).values]
+    assert best.tolist() == ["0.png", "1.png", "2.png"]  # blue, green and red
+    assert "left out" not in cli("report", "results") + cli("show", "results", "bands:1")
+
+
+def test_what_needs_a_network_says_so(tmp_path):
+    for make in (
+        lambda: analysis.lesion.LesionStudy(Bands(), tmp_path, "bands:0"),
+        lambda: analysis.synthesis.Synthesis(Bands()),
+        lambda: analysis.scan.Scan(Bands(), save_images(tmp_path, 1)).measure(controls=1),
+    ):
+        with pytest.raises(alexnet_np.InputError, match="needs a network"):
+            make()
+
+
+def test_a_range_of_units_is_a_lesion_too(cli, small_file):
+    cli("synthesise", "conv3:0", "--steps", 1, "--weights", small_file, "--lesion", "conv2:0-3")
+    assert analysis.load("results/synthesis.nc").attrs["weights"].endswith("conv2:0,1,2,3")
+
+
+class Two(analysis.Sweep):
+    name = "two"
+
+    def __init__(self, model, order):
+        super().__init__(model, "conv2,pool5")
+        sets = {"sharp": stimuli.shape_set(31, [0]), "soft": stimuli.shape_set(31, [8])}
+        for name in order:
+            self.show(name, sets[name].subset(slice(60)))
+
+    @classmethod
+    def analyse(cls, responses, settings):
+        return xr.Dataset({"gain": (responses["soft"] - responses["sharp"]).max("stimulus")})
+
+
+def test_a_sweep_gives_each_set_back_by_its_name_in_any_order(small):
+    first, second = (Two(small, x).measure() for x in (["sharp", "soft"], ["soft", "sharp"]))
+    xr.testing.assert_equal(first, second)
+    for layer, centre in ("conv2", 113), ("pool5", 129):
+        sharp, soft = (
+            small.record(stimuli.shape_set(31, [blur], centre=centre)[:60], layer)[layer]
+            for blur in (0, 8)
+        )
+        np.testing.assert_array_equal(first["gain"].sel(layer=layer), (soft - sharp).max(axis=0))
+    with pytest.raises(ValueError, match="uses the name 'soft' twice"):
+        Two(small, ["soft", "soft"])
+    with pytest.raises(KeyError, match="nothing under the name 'soft'"):
+        Two(small, ["sharp"]).measure()

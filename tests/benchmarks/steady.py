@@ -13,7 +13,6 @@ import numpy as np
 
 import alexnet_np
 from analysis.cli import experiment, parser
-from analysis.running.images import ImageJob
 from analysis.running.shards import Shard
 
 #: An experiment's stimuli change as it goes, so this many parts of it take turns.
@@ -45,7 +44,7 @@ def parts_of(words):
     network = [] if words[0] in ("hmax", "paperclips") else ["--weights", "untrained"]
     call = parser.parse([*words, *network, "--out", tempfile.mkdtemp()])
     _, (job, *_) = experiment.prepare(*call.arguments)
-    count = 1 if isinstance(job, ImageJob) else min(PARTS, job.length)
+    count = 1 if job.images is not None else min(PARTS, job.length)
     return [shard_steps(job, index, count) for index in range(count)]
 
 

@@ -69,7 +69,7 @@ def test_figure_2_shows_the_range_and_mean_of_the_units_asked_for(result, opened
     [
         ([8], "conv2", "0 to 7"),
         ([-1], "conv2", "-1"),
-        ([], "conv2", "one unit"),
+        ([], "conv2", "got none"),
         ([0], "fc8", "no layer"),
     ],
 )

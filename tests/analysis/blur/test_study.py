@@ -12,7 +12,7 @@ from analysis.blur.experiment import EXPERIMENT
 from analysis.blur.options import CommandOptions
 from analysis.blur.study import unit_table
 from tests.analysis import made_up
-from tests.support import table
+from tests.support import Showing, table
 
 
 def test_conv2_of_the_real_network_gives_the_published_trial(trained_results):
@@ -130,7 +130,10 @@ def test_the_table_names_each_statistic(two_scales):
 def test_a_model_of_another_size_gets_the_shapes_in_its_own_frame():
     model = Photometer()
     model.input_size = 128
-    assert blur.BlurStudy(model, ["pixels"], [31]).block(0).stimuli[0].shape == (128, 128)
+    assert Showing.of(blur.BlurStudy(model, ["pixels"], [31]).blocks[0]).stimuli[0].shape == (
+        128,
+        128,
+    )
     with pytest.raises(stimuli.StimulusError, match="120 is the largest"):
         blur.BlurStudy(model, ["pixels"])
 
@@ -146,7 +149,7 @@ def test_a_unit_that_gives_nan_is_named():
 
 def test_the_default_study_is_the_papers(untrained):
     (study,) = EXPERIMENT.jobs(CommandOptions(), SimpleNamespace(network=untrained))
-    assert (study.layers, study.sizes) == (list(made_up.UNITS), [31, 155])
+    assert (study.layers, study.provenance.settings["sizes"]) == (list(made_up.UNITS), [31, 155])
     # Pospisil et al. (2018), Figure 2.
     assert study.provenance.about["fields"] == {
         "conv2": 51,

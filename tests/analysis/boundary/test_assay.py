@@ -153,6 +153,5 @@ def test_by_default_each_layer_gets_textures_for_its_own_field(untrained):
     (assay,) = EXPERIMENT.jobs(CommandOptions(), SimpleNamespace(network=untrained))
     fields = {"conv2": 51, "conv3": 99, "conv4": 131, "conv5": 163}
     assert assay.provenance.settings["fields"] == fields
-    last = assay.block(assay.length - 1)
-    assert last.layers == ["conv5"] and last.stimuli.labels["blur"].max() == 0.08 * 163
-    assert set(last.stimuli.labels["texture"][last.shown]) == {95}
+    assert assay.blocks[-1][:2] == (("conv5", "textures"), 95)
+    assert assay.sets["conv5"].labels["blur"].max() == 0.08 * 163

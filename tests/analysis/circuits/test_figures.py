@@ -8,7 +8,6 @@ import stimuli
 from analysis.circuits import figures, measures, probes
 from analysis.circuits.experiment import EXPERIMENT
 from analysis.report.palette import BLUE, RED
-from analysis.results.folder import Folder
 from analysis.results.units import in_layer
 from analysis.scan.patches import ScannedImages
 from analysis.scan.search import Scan
@@ -166,14 +165,3 @@ def test_the_circuits_follow_their_assay(small, result, assay):
     results = Held(boundary=other, circuits=result)
     results.weights = small
     assert EXPERIMENT.derive(results).sizes["neuroid"] == 12
-
-
-def test_only_exact_names_count_as_the_releases_files(assay, tmp_path):
-    (tmp_path / "figures").mkdir()
-    for name in "7-boundary.png", "7-boundary-final.png", "12-boundary.png", "7-shapes.png":
-        (tmp_path / "figures" / f"circuit-conv2-{name}").touch()
-    results = Held(boundary=assay)
-    results.folder = Folder(tmp_path)
-    assert list(EXPERIMENT.unrecorded_files(results)) == [
-        ("figures/circuit-conv2-7-boundary.png", ["boundary"])
-    ]

@@ -79,7 +79,7 @@ def test_a_bug_of_ours_is_not_shown_as_the_users_mistake(monkeypatch, tmp_path, 
     def broken(*_):
         raise error("a bug")
 
-    monkeypatch.setattr(MemoExperiment, "keep", broken)
+    monkeypatch.setattr(MemoExperiment, "_measure", broken)
     with pytest.raises(error, match="a bug"):
         main(["hmax", "--sets", "1", "--out", str(tmp_path)])
 

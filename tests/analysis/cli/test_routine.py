@@ -3,6 +3,7 @@
 import pytest
 
 from analysis import registry
+from analysis.report.contents import experiment_of
 
 NEED_INPUT = {"scan", "lesion", "neurons", "responses"}
 
@@ -12,10 +13,10 @@ def asked(cli, small_file, monkeypatch):
     def run(*words):
         jobs = {}
 
-        def note(own, context):
-            jobs.setdefault(context.folder.path.name, {}).update({job.name: job for job in own})
+        def note(some, folder, figures):
+            jobs.setdefault(folder.path.name, {}).update({job.name: job for job in some})
 
-        monkeypatch.setattr("analysis.cli.experiment.complete", note)
+        monkeypatch.setattr("analysis.studies.finishing.complete", note)
         cli("--weights", small_file, *words)
         return jobs["results"], jobs["untrained"]
 
@@ -32,6 +33,6 @@ def test_by_default_the_convolutions_get_twenty_controls_at_size_31(asked):
 
 def test_all_is_every_experiment_that_needs_no_input(asked):
     chosen, untrained = asked("--all", "--controls", 0)
-    every = {entry.result for entry in registry.EXPERIMENTS if entry.experiment.job}
+    every = {entry.result for entry in registry.EXPERIMENTS if experiment_of(entry.result).job}
     assert set(chosen) == every - NEED_INPUT
     assert set(untrained) == {"blur", "boundary", "modulation", "fields", "gratings", "curvature"}

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 import xarray as xr
-from analysis.colour.study import parse, unit_table
 
+from analysis.blur.coloured import unit_table
+from analysis.blur.options import parse_colour
 from analysis.colour import ColourStudy
 from analysis.colour.recovery import recovery
 from analysis.results.folder import Folder
@@ -39,7 +40,7 @@ def test_the_papers_colours_give_the_papers_study(cli, small_file):
     grey, coloured = (xr.load_dataset(f"results/{name}.nc") for name in ("blur", "colour"))
     assert grey["layer"].values[[0, -1]].tolist() == ["pool1", "conv2"]
     np.testing.assert_allclose(coloured["mean"][0], grey["mean"], atol=1e-2)
-    np.testing.assert_allclose(parse("255,0,0"), (132.32, -116.67, -104.01), atol=0.01)
+    np.testing.assert_allclose(parse_colour("255,0,0"), (132.32, -116.67, -104.01), atol=0.01)
     assert "expected a colour" in cli(
         "blur", "--weights", small_file, "--background", "300,0,0", status=1
     )

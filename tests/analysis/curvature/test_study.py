@@ -10,7 +10,6 @@ import analysis
 from analysis.curvature import CurvatureStudy, apc, descriptors, figures
 from analysis.curvature.claims import curvature_claims
 from analysis.curvature.experiment import EXPERIMENT
-from analysis.studies.sweep import responses_to
 from stimuli.silhouettes import SHIFTS, silhouette_set
 from tests.support import assert_close, table
 
@@ -141,9 +140,9 @@ def test_wide_maps_give_what_a_subclasss_own_record_does(small):
             return {name: 2 * values for name, values in super().record(batch, layers).items()}
 
     layers = ["conv2", "relu3", "fc6"]
-    wide, whole = (CurvatureStudy(net, layers).block(5) for net in (small, Doubled(small.model)))
-    expected = responses_to(whole._replace(shown=whole.shown[:102]))
-    assert_close(2 * responses_to(wide)[:2].reshape(expected.shape), expected)
+    wide, whole = (CurvatureStudy(net, layers).groups[0] for net in (small, Doubled(small.model)))
+    shapes = slice(115, 117)
+    assert_close(2 * wide.responses(shapes), whole.responses(shapes))
 
 
 def test_the_population_and_its_figure(with_labs, outside):
@@ -162,11 +161,9 @@ def test_the_population_and_its_figure(with_labs, outside):
 
 
 @pytest.mark.slow
-def test_the_command_in_shards_with_its_report_sheet_and_export(cli, small_file, small, tmp_path):
+def test_the_command_with_its_report_sheet_and_export(cli, small_file, small, tmp_path):
     command = "curvature", "--weights", small_file, "--layers", "conv1", "conv2", "--no-figures"
-    for shard in "1/2", "0/2":
-        cli(*command, "--shard", shard)
-    assert "with our own descriptors" in cli("merge", "results", "--no-figures")
+    assert "with our own descriptors" in cli(*command)
     rows = table(tmp_path / "results" / "curvature-units.csv")
     assert [row["ti"] == "nan" for row in rows] == [True] * 8 + [False] * 12
     result = analysis.load("results/curvature.nc")

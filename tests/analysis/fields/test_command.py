@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-import xarray as xr
 from PIL import Image
 
-import analysis
 from analysis.fields import FieldMapping, figures
 from analysis.fields.experiment import EXPERIMENT
 from analysis.fields.maps import KINDS
@@ -23,19 +21,15 @@ def result(small):
 
 
 @pytest.mark.slow
-def test_shards_merge_to_the_whole_and_reach_the_table_the_sheet_and_the_atlas(
+def test_the_command_reaches_the_table_the_sheet_and_the_atlas(
     cli, small_file, result, page, tmp_path
 ):
-    for shard in "2/3", "0/3", "1/3":
-        cli("fields", *WORDS, "--weights", small_file, "--shard", shard)
-    said = cli("merge", "results", "--no-figures")
-    xr.testing.assert_equal(analysis.load("results/fields.nc"), as_loaded(result))
+    said = cli("fields", *WORDS, "--weights", small_file, "--no-figures")
     sds = in_layer(result, "conv3")["gradient_sd"]
     assert f"{float(sds.median()):.1f} ({int(sds.count())})\n" in said
     row = table("results/fields-units.csv")[-1]
     assert (row["layer"], row["unit"], row["field"]) == ("conv3", "5", "99")
     assert np.float32(row["gradient_sd"]) == sds[5]
-    assert "Already done" in cli("fields", *WORDS, "--weights", small_file, "--no-figures")
     assert "orientations: 4 there" in cli("fields", "--weights", small_file, status=1)
     cli("show", "results", "conv3:5")
     cli("report", "results")

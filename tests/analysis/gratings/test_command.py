@@ -3,7 +3,6 @@ import pytest
 import xarray as xr
 from PIL import Image
 
-import analysis
 from analysis.gratings import GratingStudy, figures
 from analysis.gratings.experiment import EXPERIMENT
 from analysis.gratings.options import CommandOptions
@@ -12,7 +11,7 @@ from analysis.running.common_options import JobOptions
 from analysis.running.context import Context
 from tests.analysis.fields.cells import one_layer
 from tests.analysis.made_up import as_loaded, drawn, lines, points
-from tests.support import table
+from tests.support import Showing, table
 
 V1 = {
     "circular_variance": 0.61, "orientation_bandwidth": 23, "f1_f0": 0.58,
@@ -26,14 +25,11 @@ def result(small):
 
 
 @pytest.mark.slow
-def test_shards_merge_to_the_whole_and_reach_the_table_the_sheet_and_the_atlas(
+def test_the_command_reaches_the_table_the_sheet_and_the_atlas(
     cli, small_file, result, page, tmp_path
 ):
-    command = "gratings", "--weights", small_file, "--layers", "conv2", "conv1"
-    for shard in "1/2", "0/2":
-        cli(*command, "--shard", shard)
-    said = [line.split() for line in cli("merge", "results", "--no-figures").splitlines()]
-    xr.testing.assert_equal(analysis.load("results/gratings.nc"), as_loaded(result))
+    command = "gratings", "--weights", small_file, "--layers", "conv2", "conv1", "--no-figures"
+    said = [line.split() for line in cli(*command).splitlines()]
     at = in_layer(result, "conv2")
     assert ["macaque", "V1", *map(str, V1.values()), "40%"] in said
     assert ["conv2", f"{float(at['circular_variance'].median()):.2f}"] in [w[:2] for w in said]
@@ -41,7 +37,6 @@ def test_shards_merge_to_the_whole_and_reach_the_table_the_sheet_and_the_atlas(
     assert (row["layer"], row["unit"]) == ("conv2", "11")
     for name in "orientation_deg", "frequency_cpp", *V1:
         np.testing.assert_equal(np.float32(row[name]), at[name].values[11])
-    assert "Already done" in cli(*command, "--no-figures")
     cli("show", "results", "conv2:11")
     cli("report", "results")
     page.goto((tmp_path / "results" / "index.html").as_uri() + "#conv2:11")
@@ -54,7 +49,7 @@ def test_the_model_is_chosen_as_for_a_recording(cli):
         options = CommandOptions(model="hmax", s1="standard", layers=layers)
         (job,) = EXPERIMENT.jobs(options, Context(None, JobOptions()))
         assert EXPERIMENT.describe(job.provenance) == "s1, c1 (HMAX, standard S1)"
-        assert job.block(0).model.s1 == "standard"
+        assert Showing.of(job.blocks[0]).model.s1 == "standard"
     assert "--weights does not" in cli("gratings", "--model", "hmax", "--weights", "x", status=1)
     assert "add --model hmax" in cli("gratings", "--s1", "standard", status=1)
 

@@ -14,10 +14,11 @@ import weights
 from analysis.circuits import measures as circuits
 from analysis.circuits.probes import Probe
 from analysis.cli import main
-from analysis.lesion.selection import chosen_units
+from analysis.lesion.selection import with_criteria_applied
 from analysis.results.folder import Folder
 from analysis.results.opening import Results, network_of
 from analysis.results.provenance import Provenance
+from analysis.running.arguments import chosen_units
 from tests.support import assert_close, noise, parameters, save_images, table
 
 
@@ -86,7 +87,8 @@ def test_shards_merge_to_the_whole_and_a_table_brings_its_classes(cli, lesion, p
 def test_units_are_selected_from_a_folders_results(cli, photos, blurred, trained, trained_file):
     rows = [row for row in table(blurred / "blur-units.csv") if row["layer"] == "conv2"]
     strict = [int(row["unit"]) for row in rows if (row["size"], row["strict"]) == ("31", "True")]
-    found = chosen_units(["Conv2:strict@31", "conv1:3"], trained, Results(Folder(blurred)))
+    words = with_criteria_applied(["Conv2:strict@31", "conv1:3"], trained, Results(Folder(blurred)))
+    found = chosen_units(trained, words)
     assert found == {"conv2": strict, "conv1": [3]} and len(strict) == 6
     for units, source, words in (
         ("conv2:strict", trained_file, "ambiguous: choose one of conv2:strict@21, conv2:strict@31"),

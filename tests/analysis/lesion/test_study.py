@@ -186,7 +186,7 @@ def test_classes_that_count_from_one_are_refused(small, photos, batch):
         ({"units": {"fc8": [0]}}, "no layer with weights above"),
         ({"layers": ["conv1"]}, "layers above the lesion in conv2 and fc6, got conv1"),
         ({"images": stimuli.open_images(pixels(1, 12, 12, 3))}, "two or more images"),
-        ({"units": {"conv2": {1: 5.0}}}, "`hold` gives their values"),
+        ({"units": {"conv2": {1: 5.0}}}, "without values"),
         ({"hold": "median"}, "one of zero, mean"),
     ],
 )

@@ -90,11 +90,9 @@ def test_claims_are_judged_on_caffenet_alone_against_v4s_interval():
 
 
 @pytest.mark.slow
-def test_the_command_in_shards(cli, small, small_file):
+def test_the_command(cli, small, small_file):
     command = "modulation", "--weights", small_file, "--size", 20, "--layers", "conv1", "pool5"
-    for index in range(2):
-        cli(*command, "--shard", f"{index}/2")
-    assert "V4 (65 cells)" in cli("merge", "results")
+    assert "V4 (65 cells)" in cli(*command)
     result = load("results/modulation.nc").sel(size=20)
     for layer, centre in ("conv1", 113), ("pool5", 129):
         shown = shape_set(20, [0.05, 3.2], centre=centre)[:]

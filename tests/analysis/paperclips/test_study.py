@@ -11,9 +11,8 @@ from analysis.paperclips.claims import paperclip_claims
 from analysis.paperclips.experiment import EXPERIMENT
 from analysis.paperclips.measures import MEASURES, measures
 from analysis.results.units import in_layer
-from analysis.studies.sweep import responses_to
 from stimuli.paperclips import displays, paperclip_set
-from tests.support import need, table
+from tests.support import Showing, need, table
 
 #: The trial's least and most over its three seeds, in the order of MEASURES.
 TRIAL = {
@@ -92,7 +91,7 @@ def test_it_does_over_ten_seeds():
 
 def test_each_form_of_s1_feeds_its_own_units():
     study = PaperclipStudy(seeds=[4, 2])
-    blocks = [study.block(number) for number in range(0, study.length, 16)]
+    blocks = [Showing.of(study.blocks[number]) for number in range(0, study.length, 16)]
     assert [block.model.s1 for block in blocks] == ["standard"] * 2 + ["contrast"] * 2
     for block, seed in zip(blocks, [2, 4, 2, 4], strict=True):
         assert (block.stimuli[0] == paperclip_set(160, seed=seed, frame=160)[0]).all()
@@ -127,20 +126,18 @@ def test_the_figure_and_the_panels_show_the_measures(both_forms):
 def test_a_networks_displays_fill_each_layers_field(small):
     study = PaperclipStudy(small, ["conv2", "fc6"])
     for number, layer, field in (0, "conv2", 51), (16, "fc6", 227):
-        block = study.block(number)
+        block = Showing.of(study.blocks[number])
         expected = small.record(paperclip_set(field)[block.shown], layer)[layer]
-        assert (responses_to(block) == expected).all()
+        assert (block.responses() == expected).all()
     with pytest.raises(alexnet_np.InputError, match="conv1 sees 11 pixels"):
         PaperclipStudy(small, "conv1")
 
 
 @pytest.mark.slow
-def test_the_command_on_a_network_in_shards(cli, small_file, small, tmp_path):
+def test_the_command_on_a_network(cli, small_file, small, tmp_path):
     assert "--layers" in cli("paperclips", "--weights", small_file, status=1)
     command = "paperclips", "--weights", small_file, "--layers", "Conv2", "--afferents", 5, 40
-    for shard in "1/2", "0/2":
-        cli(*command, "--seeds", 7, 1, "--shard", shard)
-    said = cli("merge", "results", "--no-figures")
+    said = cli(*command, "--seeds", 7, 1, "--no-figures")
     assert "vtu12-conv2" in said and "reproduces" not in said
     row = table(tmp_path / "results" / "paperclips-units.csv")[23]
     assert [row[name] for name in ("layer", "unit", "seed", "clip")] == [

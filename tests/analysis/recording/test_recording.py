@@ -27,7 +27,7 @@ def test_responses_open_in_plain_xarray_labelled_on_both_axes(cli, small, small_
         found["conv2"].dims == ("stimulus", "conv2_unit")
         and found["stimulus"].values.tolist() == names
     )
-    assert (found.attrs["format_version"], found.attrs["weights_sha256"]) == (2, small.model.sha256)
+    assert (found.attrs["format_version"], found.attrs["weights_sha256"]) == (3, small.model.sha256)
     batch = np.array(
         [alexnet_np.preprocess(tmp_path / "in" / name, resize="crop") for name in names]
     )

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from analysis import registry
 from analysis.blur.experiment import Blur
 from analysis.boundary.experiment import Boundary
-from analysis.report import page
-from analysis.report.experiment import Entry, Experiment
+from analysis.registry import Entry
+from analysis.report import contents, page
+from analysis.report.experiment import Experiment
 from analysis.report.figures import FigureSpec
 from analysis.report.panels import Column, Maps, Panel, Pictures, PictureSet, Strip, Texts
 from analysis.results.folder import Folder
@@ -93,7 +94,7 @@ def write(home):
     experiments = {"pictured": Pictured(), "blur": Blur(), "boundary": Boundary()}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(registry, "EXPERIMENTS", tuple(map(Entry, experiments)))
-        patch.setattr(Entry, "experiment", property(lambda entry: experiments[entry.folder]))
+        patch.setattr(contents, "experiment_of", experiments.get)
         for real in Blur, Boundary:
             patch.setattr(real, "figures", Experiment.figures)  # slow, and tested elsewhere
         page.build(Results(Folder(run / "resnet18")))

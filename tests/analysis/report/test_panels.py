@@ -6,7 +6,9 @@ import xarray as xr
 from PIL import Image
 
 from analysis import registry
-from analysis.report.experiment import Entry, Experiment
+from analysis.registry import Entry
+from analysis.report import contents
+from analysis.report.experiment import Experiment
 from analysis.report.panels import (
     Column,
     Curve,
@@ -115,7 +117,7 @@ def folder(cli, monkeypatch):
 
     experiments = {"one": declare(1), "two": declare(-1)}
     monkeypatch.setattr(registry, "EXPERIMENTS", tuple(map(Entry, experiments)))
-    monkeypatch.setattr(Entry, "experiment", property(lambda entry: experiments[entry.folder]))
+    monkeypatch.setattr(contents, "experiment_of", experiments.get)
     found, provenance = Folder("results"), Provenance({}, {"weights": "made up"})
     result = xr.Dataset(coords=neuroids({"a": UNITS}), attrs=provenance.attributes())
     for name in experiments:

@@ -13,9 +13,8 @@ from PIL import Image
 import alexnet_np
 import weights
 from analysis.blur import figures as blur
-from analysis.blur.examples import FIGURE_2, with_curves
 from analysis.boundary import figures as boundary
-from analysis.report import figures, printing, style
+from analysis.report import contents, figures, printing, style
 from analysis.report.callouts import label_points
 from analysis.report.figures import FigureSpec
 from analysis.report.panels import Curve, Line, Maps, Panel, Strip, Texts
@@ -220,7 +219,9 @@ def paper(cli, trained_file, tmp_path):
 def test_figure_2_gains_its_patches_with_a_scan_and_loses_only_them_with_the_images(cli, paper):
     def update():
         results = Results(Folder("results"))
-        (spec,) = figures.update(with_curves(FIGURE_2, results["blur"], results), results)
+        (spec,) = figures.update(
+            [x for x in contents.figure_specs(results) if x.name == "blur-figure-2"], results
+        )
         return spec.sources, Image.open("results/figures/blur-figure-2.png").size
 
     curves = update()

@@ -7,13 +7,14 @@ import pytest
 from analysis import registry
 from analysis.blur.claims import blur_claims
 from analysis.cli import parser
-from analysis.report.atlas import _by_depth
 from analysis.report.claims import NOT_RUN
+from analysis.report.columns import layers_by_depth
+from analysis.report.contents import experiment_of
 from tests.analysis import made_up
 
 
 def test_terms_are_plain_and_tell_the_columns_apart():
-    experiments = [entry.experiment for entry in registry.EXPERIMENTS]
+    experiments = [experiment_of(entry.result) for entry in registry.EXPERIMENTS]
     assert all(x.terms for x in experiments if "columns" in vars(type(x)))
     terms = [term for x in experiments for term in x.terms.values()]
     assert len({term.heading for term in terms}) == len(terms)
@@ -21,7 +22,11 @@ def test_terms_are_plain_and_tell_the_columns_apart():
 
 
 def test_with_no_results_each_claim_has_a_reason_and_real_commands():
-    claims = [c for entry in registry.EXPERIMENTS for c in entry.experiment.claims(made_up.Held())]
+    claims = [
+        c
+        for entry in registry.EXPERIMENTS
+        for c in experiment_of(entry.result).claims(made_up.Held())
+    ]
     assert all(claim.verdict == NOT_RUN and "holds no" in claim.reason for claim in claims)
     recipes = {claim.commands or claim.source.commands for claim in claims}
     assert all(recipes)
@@ -47,4 +52,4 @@ def test_layers_are_offered_by_depth_whichever_result_holds_them():
     held = made_up.Held(
         blur=made_up.blur({"conv2": 1, "conv4": 1}), scan=made_up.scan(dict.fromkeys(every, 1))
     )
-    assert _by_depth(held) == every
+    assert layers_by_depth(held) == every

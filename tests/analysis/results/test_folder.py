@@ -80,8 +80,8 @@ def test_our_own_figures_are_not_scanned(scan, cli):
 def test_a_later_format_is_refused(scan, cli):
     scan()
     with h5netcdf.File("results/scan.nc", "a") as file:
-        file.attrs["format_version"] = 3
-    assert "format version 3" in cli("report", "results", status=1)
+        file.attrs["format_version"] = 4
+    assert "format version 4" in cli("report", "results", status=1)
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from analysis.report.controls import Contrast
 from analysis.running.controls import ControlRuns
 from analysis.running.statistics import rank_p
 from tests import caffemodels
-from tests.support import save_images, small_model, table
+from tests.support import amended, save_images, small_model, table
 from weights import Graph
 
 
@@ -24,7 +24,7 @@ from weights import Graph
 def blur(cli, small_file):
     def run(*more, **options):
         words = "blur", "--weights", small_file, "--layers", "conv2", "--size", 31, "--no-figures"
-        return cli(*words, *more, **options)
+        return cli(*amended(words, *more), **options)
 
     return run
 
@@ -178,7 +178,7 @@ def test_controls_need_a_network_and_a_measure(cli, small_file, tmp_path):
         for option in ("--controls", 1), ("--lesion", "conv1:1"):
             assert f"{option[0]} does not apply to HMAX" in cli(*command, *option, status=1)
     record = "record", save_images(tmp_path / "in", 1), "--weights", small_file
-    assert "does not apply to `record`" in cli(*record, "--controls", 1, status=1)
+    assert "does not apply to responses.nc" in cli(*record, "--controls", 1, status=1)
     assert not Path("results").exists()
     memo = "hmax", "--model", "alexnet", "--layer", "conv2", "--afferents", 6, "--sets", 2
     assert "mean rho, mirror" in cli(

@@ -31,7 +31,7 @@ def test_workers_may_drop_by_a_stale_ranking(count, top, batch, lag, random):
 def test_a_worker_hands_over_nothing_that_cannot_rank(small):
     stack = np.tile(noise(2, 3, 227, 227), (2, 1, 1, 1))
     job = Scan(small, stimuli.open_images(stack, stack="input"), ["conv2"], top=1)
-    shard = job.in_memory()
+    job.begin(shard := job.new_shard())
     compute = job.computer(shard)
     first = compute(range(2))
     job.absorb(shard, range(2), first)

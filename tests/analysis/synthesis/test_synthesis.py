@@ -42,10 +42,8 @@ def test_the_file_holds_whole_inputs_and_the_table_their_responses(synthesise, s
     assert np.count_nonzero(x) == np.count_nonzero(x[..., 88:139, 88:139])
 
 
-def test_shards_and_other_company_give_the_same_stimuli(synthesise, cli, small):
-    for shard in "2/3", "0/3", "1/3":
-        synthesise("conv1", "conv2", "--shard", shard)
-    cli("merge", "results", "--no-figures")
+def test_other_company_gives_the_same_stimuli(synthesise, small):
+    synthesise("conv1", "conv2")
     merged = analysis.load("results/synthesis.nc")
     assert merged.sizes["neuroid"] == 20
     alone = Synthesis(small, "conv2:9", steps=8).measure().isel(neuroid=0)
@@ -68,10 +66,10 @@ def test_many_stimuli_stay_compressed_on_the_disk(cli, tmp_path, trained_file):
         ("conv2:12", "conv2 has units 0 to 11, not 12"),
         ("conv2:3-99999999999", "conv2 has units 0 to 11"),
         ("conv9:1", "no layer 'conv9'"),
-        ("conv2:", "LAYER:NUMBER"),
-        ("conv2:-1", "LAYER:NUMBER"),
+        ("conv2:", "such as conv2:118"),
+        ("conv2:-1", "such as conv2:118"),
         ("conv2:5-3", "the lower unit first"),
-        ("118", "no layer '118'"),
+        ("118", "such as conv2:118"),
         ("", "at least one unit"),
         ("relu2:1", "relu2 has no signed response"),
     ],

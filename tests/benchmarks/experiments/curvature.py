@@ -7,7 +7,6 @@ import numpy as np
 
 from alexnet_np.kernels import threads
 from analysis.curvature import CurvatureStudy, apc, descriptors
-from analysis.studies.sweep import responses_to
 from stimuli.silhouettes import SHIFTS, patches
 
 from .. import peers
@@ -62,9 +61,9 @@ def _script(run, shapes, places):
 
 def sweep(net):
     def ours():
-        study = CurvatureStudy(net, LAYERS)
-        parts = threads.stream(lambda number: responses_to(study.block(number)), range(BLOCKS))
-        return np.concatenate(list(parts))
+        (group,) = CurvatureStudy(net, LAYERS).groups
+        parts = threads.stream(group.responses, threads.split(362, 16)[:BLOCKS])
+        return np.concatenate([part.reshape(len(part), -1) for part in parts])
 
     expected = ours()
     for words, places, bar in ("an image a position", 1, 5), ("wide maps", 7, 5):

@@ -13,7 +13,7 @@ import onnx
 import alexnet_np
 from alexnet_np.kernels import threads
 from analysis.fields import FieldMapping
-from analysis.studies.sweep import responses_to
+from tests.support import Showing
 
 from .. import peers
 from ..rows import agree, on_its_field, row
@@ -65,7 +65,7 @@ def script(net, blocks, drawer):
 
 def sweep_row(job, net, blocks, drawer):
     def ours():
-        return list(threads.stream(responses_to, blocks))
+        return list(threads.stream(Showing.responses, blocks))
 
     theirs, sides = script(net, blocks, drawer), []
     for run in ours, theirs:
@@ -105,5 +105,5 @@ def bar_drawer(side):
 def rows(work):
     net = alexnet_np.load(work / "net.caffemodel")
     job = FieldMapping(net, LAYERS)
-    bars = [b for b in map(job.block, range(job.length)) if "width" in b.stimuli.labels]
+    bars = [Showing.of(block) for block in job.blocks if block.name[1] == "bars"]
     sweep_row("bars on conv1 to conv5, every 13th block", net, bars[::13], bar_drawer)

@@ -6,6 +6,7 @@ import numpy as np
 
 import alexnet_np
 from analysis.gratings import GratingStudy
+from tests.support import Showing
 
 from .fields import LAYERS, sweep_row
 
@@ -36,5 +37,5 @@ def grating_drawer(side):
 def rows(work):
     net = alexnet_np.load(work / "net.caffemodel")
     job = GratingStudy(net, LAYERS)
-    blocks = [b for b in map(job.block, range(job.length)) if "diameter" in b.stimuli.labels]
+    blocks = [b for b in map(Showing.of, job.blocks) if "diameter" in b.stimuli.labels]
     sweep_row("gratings on conv1 to conv5, every 19th block", net, blocks[::19], grating_drawer)

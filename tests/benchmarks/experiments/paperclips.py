@@ -8,7 +8,6 @@ import numpy as np
 
 from alexnet_np.kernels import threads
 from analysis.paperclips import PaperclipStudy
-from analysis.studies.sweep import responses_to
 from stimuli.paperclips import displays, wire
 
 from .. import peers
@@ -74,7 +73,7 @@ def rows(work):
 
     def ours():
         study = PaperclipStudy(net, LAYERS)
-        parts = list(threads.stream(lambda n: responses_to(study.block(n)), range(study.length)))
+        parts = list(threads.stream(lambda block: block.measure()[0], study.blocks))
         return [np.concatenate(parts[part]) for part in threads.split(len(parts), len(LAYERS))]
 
     engines = {}

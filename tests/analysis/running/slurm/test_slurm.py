@@ -16,7 +16,7 @@ import pytest
 from analysis.cli import main
 from analysis.running.shards import spans
 from analysis.running.slurm import sbatch_options, scheduler, submitting
-from tests.support import PROGRAM, finish, need, run, save_images, start
+from tests.support import PROGRAM, amended, finish, need, run, save_images, start
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,9 @@ class Cluster:
             state.update(changes)
 
     def submit(self, *options, after=(), status=0):
-        return self.cli("submit", "--shards", 3, *options, *self.job, *after, status=status)
+        return self.cli(
+            *amended(["submit", "--shards", 3], *options), *self.job, *after, status=status
+        )
 
     def status(self):
         return self.cli("status", "results")
