@@ -6,7 +6,7 @@ from .shadowing import require_ours
 
 __version__ = "0.2.0"
 
-# The names in `__init__.pyi` are imported on first use: `run.py` must mend the path first, and
+# The names in `__init__.pyi` are imported on first use: `run.py` must set the path first, and
 # `--help` must not wait for numba.
 _import, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

@@ -12,29 +12,30 @@ from .operations import Image, Operation, operation
 
 def operations(model: Graph) -> dict[str, Operation]:
     """Each layer's operation, in order. Raises WeightsError for what cannot be run."""
-    found: dict[str, Operation] = {DATA: Image(model.input_size)}
+    graph: dict[str, Operation] = {DATA: Image(model.input_size)}
     wiring = model.wiring
     names = [DATA, *(layer.name for layer in model.layers)]
     for layer in model.layers:
         if names.count(layer.name) > 1:
             raise _refusal(model, layer, "shares its name with another, or with the image")
-        if unknown := [name for name in wiring[layer.name] if name not in found]:
+        if unknown := [name for name in wiring[layer.name] if name not in graph]:
             raise _refusal(model, layer, f"reads {unknown[0]!r}, which is not a layer before it")
-        found[layer.name] = own = operation(layer, tuple(found[x] for x in wiring[layer.name]))
-        if problem := _miswired(own) or own.problem():
+        graph[layer.name] = added = operation(layer, tuple(graph[x] for x in wiring[layer.name]))
+        if problem := _miswired(added) or added.problem():
             raise _refusal(model, layer, problem)
-    del found[DATA]
-    return found
+    del graph[DATA]
+    return graph
 
 
 def _refusal(model: Graph, layer: Layer, problem: str) -> WeightsError:
     return WeightsError(f"{model.name} cannot be used: layer {layer.name!r} {problem}")
 
 
-def _miswired(own: Operation) -> str | None:
-    if own.joins != (len(own.sources) > 1):
-        return f"takes {'two or more inputs' if own.joins else 'one input'}, not {len(own.sources)}"
-    if not own.reads_images and any(source.name == DATA for source in own.sources):
+def _miswired(layer: Operation) -> str | None:
+    if layer.joins != (len(layer.sources) > 1):
+        expected = "two or more inputs" if layer.joins else "one input"
+        return f"takes {expected}, not {len(layer.sources)}"
+    if not layer.reads_images and any(source.name == DATA for source in layer.sources):
         return "comes first, and only a convolution with group: 1 is implemented there"
     return None
 
@@ -42,19 +43,19 @@ def _miswired(own: Operation) -> str | None:
 def ancestry(graph: dict[str, Operation], names: Iterable[str]) -> tuple[Operation, ...]:
     """These layers and all that they depend on, in order."""
     needed = set(names)
-    for own in reversed(graph.values()):
-        if own.name in needed:
-            needed.update(source.name for source in own.sources)
-    return tuple(own for own in graph.values() if own.name in needed)
+    for layer in reversed(graph.values()):
+        if layer.name in needed:
+            needed.update(source.name for source in layer.sources)
+    return tuple(layer for layer in graph.values() if layer.name in needed)
 
 
 def descendants(graph: Mapping[str, Operation], names: Collection[str]) -> list[str]:
     """The layers that depend on any of these, in order."""
-    found: list[str] = []
-    for own in graph.values():
-        if any(source.name in names or source.name in found for source in own.sources):
-            found.append(own.name)
-    return found
+    dependent: list[str] = []
+    for layer in graph.values():
+        if any(source.name in names or source.name in dependent for source in layer.sources):
+            dependent.append(layer.name)
+    return dependent
 
 
 def main_layers(graph: dict[str, Operation]) -> tuple[str, ...]:
@@ -62,9 +63,9 @@ def main_layers(graph: dict[str, Operation]) -> tuple[str, ...]:
     on_some_path: dict[str, set[str]] = {DATA: set()}
     on_every_path: dict[str, set[str]] = {DATA: set()}
     inside_blocks: set[str] = set()
-    for name, own in graph.items():
-        on_some_path[name] = {name}.union(*(on_some_path[x.name] for x in own.sources))
-        shared = set.intersection(*(on_every_path[x.name] for x in own.sources))
+    for name, layer in graph.items():
+        on_some_path[name] = {name}.union(*(on_some_path[x.name] for x in layer.sources))
+        shared = set.intersection(*(on_every_path[x.name] for x in layer.sources))
         on_every_path[name] = {name} | shared
         inside_blocks |= on_some_path[name] - on_every_path[name]
     return tuple(
@@ -73,17 +74,17 @@ def main_layers(graph: dict[str, Operation]) -> tuple[str, ...]:
 
 
 def lengths(chain: Sequence[Operation], length: int) -> dict[str, int]:
-    """Along one axis, the length of the image and of each map. 0 where the image is too short."""
-    found = {DATA: length}
-    for own in chain:
-        found[own.name] = own.length(min(found[source.name] for source in own.sources))
-    return found
+    """The length of the image and of each map along one axis. 0 where the image is too short."""
+    by_name = {DATA: length}
+    for layer in chain:
+        by_name[layer.name] = layer.length(min(by_name[source.name] for source in layer.sources))
+    return by_name
 
 
 def misfit(chain: Sequence[Operation], length: int) -> Operation | None:
     """The first layer that an image of this length leaves without a map, or that refuses it."""
-    found = lengths(chain, length)
-    for own in chain:
-        if not (found[own.name] and own.accepts([found[source.name] for source in own.sources])):
-            return own
+    sides = lengths(chain, length)
+    for layer in chain:
+        if not (sides[layer.name] and layer.accepts([sides[x.name] for x in layer.sources])):
+            return layer
     return None

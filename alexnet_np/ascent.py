@@ -33,7 +33,7 @@ SMOOTHING, JITTER = 1 / 100, 1 / 32
 
 
 class Ascent:
-    """For the centre units of one layer. The seed and the unit alone decide a picture.
+    """Gradient ascent for a layer's centre units. The seed and the unit alone decide a picture.
 
     Args:
         net: the network.
@@ -67,7 +67,7 @@ class Ascent:
         self.rates = np.geomspace(*RATES, steps)
         mean = np.array(net.model.mean, np.float32)
         self.low, self.high = np.ceil(-mean), np.floor(255 - mean)
-        weighted = (own for own in plan.chain if own.weighted)
+        weighted = (operation for operation in plan.chain if operation.weighted)
         self.work: int = sum(x.layer.weights.size * math.prod(plan.shape(x)[:2]) for x in weighted)
 
     def start(self, unit: int) -> np.ndarray:
@@ -76,14 +76,14 @@ class Ascent:
         return NOISE * noise.standard_normal((3, *self.window.size), np.float32)
 
     def __call__(self, units: Sequence[int], signs: Sequence[int]) -> np.ndarray:
-        """(N, 3, rows, columns) in ``window``. A sign of 1 excites its unit, and -1 suppresses."""
-        found = np.empty((len(units), 3, *self.window.size), np.float32)
+        """Pictures (N, 3, rows, columns) in ``window``. Sign 1 excites a unit, -1 suppresses it."""
+        pictures = np.empty((len(units), 3, *self.window.size), np.float32)
 
         def run(part: slice) -> None:
-            self._climb(np.array(units[part]), np.array(signs[part], float), found[part])
+            self._climb(np.array(units[part]), np.array(signs[part], float), pictures[part])
 
         threads.each(run, threads.chunks(len(units), self._trip.group_size))
-        return found
+        return pictures
 
     def _climb(self, units: np.ndarray, signs: np.ndarray, shown: np.ndarray) -> None:
         (height, width), margin = self.window.size, self._margin

@@ -33,7 +33,7 @@ _GROUP_IMAGES = 256
 
 
 def gradient(plan: Plan, images: np.ndarray, unit: int) -> np.ndarray:
-    """(N, 3, H, W) for a unit in the one cell that ``plan`` computes of its last layer."""
+    """The gradient (N, 3, H, W) of a unit in the one cell of ``plan``'s last layer."""
     trip, whole = RoundTrip(plan, Rule.GRADIENT), Window(*map(range, images.shape[2:]))
     slopes = np.zeros((len(images), 3, *whole.size), np.float32)
 
@@ -46,7 +46,7 @@ def gradient(plan: Plan, images: np.ndarray, unit: int) -> np.ndarray:
 
 
 class Deconv:
-    """For the last layer of ``chain``, in images of one size. Alike windows go as one batch."""
+    """Deconv of the last layer of ``chain``, in images of one size. Alike windows share a batch."""
 
     def __init__(
         self, chain: Sequence[Operation], size: Sequence[int], field: ReceptiveField, rule: Rule
@@ -56,7 +56,7 @@ class Deconv:
         self._trips: dict[tuple[bytes, bytes], RoundTrip] = {}
 
     def __call__(self, images: np.ndarray, units: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """(N, 3, field, field), for a unit and a position in each image."""
+        """The deconv patches (N, 3, field, field), for a unit and a position in each image."""
         alike: dict[RoundTrip, list[_Place]] = collections.defaultdict(list)
         for number, position in enumerate(positions.tolist()):
             (rows, down), (columns, across) = map(self._axis, self._size, position)
@@ -112,7 +112,7 @@ class _Place(NamedTuple):
 
 
 class RoundTrip:
-    """Up to the one cell that a plan computes of its last layer, and down again.
+    """A pass up to the one cell that a plan computes of its last layer, and back to the image.
 
     Attributes:
         image_bytes: roughly what the maps and signals of one image take.
@@ -128,7 +128,7 @@ class RoundTrip:
         self.group_size = max(1, min(_GROUP_IMAGES, GROUP_BYTES // self.image_bytes))
 
     def run(self, images: Maps, units: np.ndarray | int) -> np.ndarray:
-        """(N, 3, rows, columns) in ``plan.image``, valid until this thread's next trip."""
+        """Pictures (N, 3, rows, columns) in ``plan.image``, valid until the thread's next trip."""
         held, windows, top = self._schedule.run_slab(images), self.plan.windows, self.plan.chain[-1]
         responses = held[top.holder.name]
         chosen = np.arange(len(responses)), 0, 0, units

@@ -23,7 +23,7 @@ Graph = Mapping[str, Operation]
 
 
 class Effect(NamedTuple):
-    """What a lesion does to a layer. Each is float32 (N, units).
+    """What a lesion does to a layer. Each field is float32 (N, units).
 
     Attributes:
         response: the lesioned response at the centre of the map, as ``forward`` would give it.
@@ -35,7 +35,7 @@ class Effect(NamedTuple):
 
 
 class Baseline:
-    """``Network.baseline`` makes one. It serves one thread at a time.
+    """A batch's intact maps, from ``Network.baseline``. Only one thread may use it at a time.
 
     Attributes:
         maps: for each layer that is compared, the intact (N, rows, columns, units).

@@ -37,14 +37,14 @@ class Schedule:
     def __init__(self, plan: Plan, kept: Collection[Operation] = ()) -> None:
         self.plan, chain = plan, plan.chain
         # For each layer that holds values, the place in the chain of the last one to use them.
-        last_use = {x.holder: i for i, own in enumerate(chain) for x in (own, *own.sources)}
-        last_use |= {own.holder: len(chain) for own in kept}
+        last_use = {x.holder: i for i, layer in enumerate(chain) for x in (layer, *layer.sources)}
+        last_use |= {layer.holder: len(chain) for layer in kept}
         starts = stage_starts(plan, last_use)
         stage_at = np.searchsorted([*starts, len(chain)], range(len(chain) + 1), "right").tolist()
         in_waves = sum(1 for _ in itertools.takewhile(lambda i: chain[i].has_map, starts))
-        lives = {own: (i, last_use[own]) for i, own in enumerate(chain) if own.holder is own}
-        in_stages = {own: (stage_at[born], stage_at[dies]) for own, (born, dies) in lives.items()}
-        held = {own: life for own, life in in_stages.items() if life[0] < life[1]}
+        lives = {x: (i, last_use[x]) for i, x in enumerate(chain) if x.holder is x}
+        in_stages = {x: (stage_at[born], stage_at[dies]) for x, (born, dies) in lives.items()}
+        held = {layer: life for layer, life in in_stages.items() if life[0] < life[1]}
         self._wave = Buffers(plan, {x: life for x, life in held.items() if life[1] <= in_waves})
         self._slab = Buffers(plan, {x: life for x, life in held.items() if life[1] > in_waves})
         stages = []
@@ -66,7 +66,7 @@ class Schedule:
             )
 
     def _most_images(self, buffers: Buffers, each: int, count: int) -> int:
-        """For ``count`` threads that would like ``each``."""
+        """The most images at a time, for ``count`` threads that would each like ``each`` images."""
         if self.image_bytes > _THREAD_BYTES:
             return 1
         largest = 4 * max(buffers.floats, default=1)
@@ -104,7 +104,7 @@ class Schedule:
             self._run_slab(every.cut(slab))
 
     def run_slab(self, images: Maps) -> dict[str, np.ndarray]:
-        """Returns the slab's buffers by layer. Only those of ``kept`` still hold its values."""
+        """Run a slab, and return its buffers by layer. Only ``kept`` layers still hold values."""
         slab = Pass(images.values, images.window, {}, 0, {}, Calls())
         self._run_slab(slab)
         return slab.held

@@ -16,7 +16,7 @@ from .stages import Reader, copying
 
 
 class Extremes(NamedTuple):
-    """Each (N, units). A cell is ``row * width + column``; among equal values, the first.
+    """Arrays (N, units). A cell is ``row * width + column``; among equal values, the first.
 
     Attributes:
         maximum, minimum: the largest and the smallest value of each map.
@@ -33,25 +33,25 @@ def find_extremes(
     schedule: Schedule, images: np.ndarray | Feed, layers: Sequence[Operation],
     inner: Mapping[str, Sequence[slice]],
 ) -> dict[str, Extremes]:  # fmt: skip
-    """For ``layers``, within the rows and columns that ``inner`` gives for any of them."""
+    """Each layer's extremes, within the rows and columns that ``inner`` gives for it, if any."""
     values, cells, readers = {}, {}, {}
-    for own in layers:
-        name, shape = own.name, (len(images), 2, own.channels)
-        if own.has_map:
+    for layer in layers:
+        name, shape = layer.name, (len(images), 2, layer.channels)
+        if layer.has_map:
             rows, columns = inner.get(name) or (slice(0, n) for n in schedule.plan.sizes[name])
             values[name], cells[name] = np.empty(shape, np.float32), np.empty(shape, np.int32)
             readers[name] = _searching(rows, columns, values[name], cells[name])
         else:  # its one cell, number 0, is both extremes
-            values[name] = np.empty((len(images), 1, own.channels), np.float32)
+            values[name] = np.empty((len(images), 1, layer.channels), np.float32)
             cells[name] = np.broadcast_to(np.int32(0), shape)
             readers[name] = copying(values[name][:, None])
     schedule.run(images, readers)
-    found = {}
-    for own in layers:
-        value, cell = (x[own.name][..., : own.units] for x in (values, cells))
-        low = value[:, 1] if own.has_map else value[:, 0].copy()
-        found[own.name] = Extremes(value[:, 0], cell[:, 0], low, cell[:, 1])
-    return found
+    by_layer = {}
+    for layer in layers:
+        value, cell = (x[layer.name][..., : layer.units] for x in (values, cells))
+        low = value[:, 1] if layer.has_map else value[:, 0].copy()
+        by_layer[layer.name] = Extremes(value[:, 0], cell[:, 0], low, cell[:, 1])
+    return by_layer
 
 
 def _searching(rows: slice, columns: slice, values: np.ndarray, cells: np.ndarray) -> Reader:

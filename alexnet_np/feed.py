@@ -38,7 +38,7 @@ class Feed:
         return self.count, *self.image_shape
 
     def made(self, part: slice | None = None) -> np.ndarray:
-        """Some of the images, or all. They are valid until this thread next makes any."""
+        """Make some of the images, or all. They are valid until this thread next makes any."""
         start, stop = (part.start, part.stop) if part else (0, self.count)
         images = scratch("fed", (stop - start, *self.image_shape))
         self.fill(slice(self.first + start, self.first + stop), images)

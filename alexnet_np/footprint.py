@@ -17,8 +17,8 @@ _WORK = 40 * 10**6  # for each thread: the kernels' own room, and a photograph a
 def estimate(graph: Iterable[Operation], schedule: Schedule, threads: int) -> int:
     """The bytes with which ``threads`` threads run ``schedule`` on the whole network ``graph``."""
     plan = schedule.plan
-    weights = sum(own.layer.weights.nbytes for own in graph if own.weighted)
-    packed = sum(own.packed_bytes() for own in plan.chain)
+    weights = sum(operation.layer.weights.nbytes for operation in graph if operation.weighted)
+    packed = sum(operation.packed_bytes() for operation in plan.chain)
     thread = _WORK + schedule.bytes_needed(_BATCH) + spared_by_feeding(*plan.image.size)
     thread += max(0, RoundTrip(plan, Rule.GRADIENT).image_bytes - GROUP_BYTES)  # a group of one
     # While a file is read, its weights are there twice.

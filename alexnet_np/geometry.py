@@ -82,7 +82,7 @@ class Window(NamedTuple):
         return Window(*(range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs))
 
     def within(self, outer: Window) -> tuple[slice, slice]:
-        """Its rows and columns, as slices of an array that holds ``outer``."""
+        """This window's rows and columns, as slices of an array that holds ``outer``."""
         (height, width), top = self.size, self.rows.start - outer.rows.start
         left = self.columns.start - outer.columns.start
         return slice(top, top + height), slice(left, left + width)

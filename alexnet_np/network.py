@@ -645,14 +645,14 @@ class Network:
         self, size: Sequence[int], names: list[str], centre: bool,
         position: tuple[int, int] | None = None,
     ) -> Schedule:  # fmt: skip
-        """For whole maps or, with ``centre``, for one cell of each, which ``position`` moves."""
+        """The schedule for whole maps or, with ``centre``, one cell each, moved by ``position``."""
         return self._planned(
             (*size, *names, centre, position),
             lambda: Schedule(self._plan(size, names, centre, position)),
         )
 
     def _planned(self, key: tuple[object, ...], make: Callable[[], Planned]) -> Planned:
-        """``make()``, kept for the next call: for one image, planning takes as long as a layer."""
+        """Cache ``make()`` under ``key``: for one image, planning takes as long as a layer."""
         plans = self._plans if len(self._plans) < 64 or key in self._plans else {}
         if key not in plans:
             plans[key] = make()

@@ -15,13 +15,13 @@ from .operations import Operation
 
 def spans(chain: Sequence[Operation], length: int, wanted: Mapping[str, range]) -> dict[str, range]:
     """Along one axis, what the ``wanted`` cells of some maps need of the image and of each map."""
-    lengths, found = architecture.lengths(chain, length), dict(wanted)
-    for own in reversed(chain):
-        for source in own.sources:
-            needed = own.needs(found[own.name], lengths[source.name])
-            other = found.get(source.name, needed)
-            found[source.name] = range(min(needed.start, other.start), max(needed.stop, other.stop))
-    return {DATA: found[DATA]} | {own.name: found[own.holder.name] for own in chain}
+    lengths, cells = architecture.lengths(chain, length), dict(wanted)
+    for layer in reversed(chain):
+        for source in layer.sources:
+            needed = layer.needs(cells[layer.name], lengths[source.name])
+            other = cells.get(source.name, needed)
+            cells[source.name] = range(min(needed.start, other.start), max(needed.stop, other.stop))
+    return {DATA: cells[DATA]} | {layer.name: cells[layer.holder.name] for layer in chain}
 
 
 class Plan:
@@ -48,16 +48,16 @@ class Plan:
         return {name: (heights[name], widths[name]) for name in heights}
 
     def of(self, chain: Sequence[Operation]) -> Plan:
-        """The same windows, for some of these layers or their lesioned twins."""
+        """A plan with the same windows, for some of these layers or their lesioned copies."""
         part = copy.copy(self)
         part.chain, part.sizes = chain, self.sizes
         return part
 
     def shape(self, own: Operation) -> tuple[int, int, int]:
-        """That of a layer's values for one image."""
+        """The shape of a layer's values for one image."""
         return *self.windows[own.name].size, own.channels
 
     def floats(self, own: Operation) -> int:
-        """The number of those values."""
+        """The number of a layer's values for one image."""
         height, width, channels = self.shape(own)
         return height * width * channels

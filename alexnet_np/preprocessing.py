@@ -71,7 +71,7 @@ def present(
     *,
     mean: Sequence[float] = _MEAN,
 ) -> np.ndarray:
-    """``preprocess`` into a row of a batch."""
+    """Preprocess a picture, as ``preprocess`` does, into the row ``out`` of a batch."""
     if presentation.blank:
         picture = presentation.less_blank(central_square(picture) if resize == "crop" else picture)
     if not presentation.places:
@@ -82,7 +82,7 @@ def present(
 
 
 def present_in_own_frame(picture: Picture, presentation: Presentation) -> Picture:
-    """For a model that takes any size and removes no mean. A sized picture is cropped square."""
+    """Present a picture to a model of any input size and no mean. If sized, it is cut square."""
     picture = presentation.less_blank(picture)
     if not presentation.places:
         return picture
@@ -104,7 +104,7 @@ def to_input(
 
 
 def resizer(picture: Picture, resize: str, side: int, mean: Sequence[float]) -> Painter:
-    """``to_input`` with all but the kernel's work done."""
+    """A function that does ``to_input``, prepared so that only the kernel's work is left."""
     values, removed = read_only(picture.values), _NO_MEAN if picture.is_input else tuple(mean)
     return functools.partial(resample, values, *_recipe(values.shape[:2], side, resize, removed))
 
@@ -155,7 +155,7 @@ def _axis(length: int, shorter: int, size: int, rule: str) -> Taps:
 
 @functools.lru_cache(maxsize=1024)
 def _taps(length: int, size: int, rule: str, start: int, kept: int) -> Taps:
-    """From ``length`` pixels to ``size``, of which ``kept`` are wanted from ``start`` on."""
+    """The taps that resize ``length`` pixels to ``size``, for ``kept`` pixels from ``start`` on."""
     # The image as `cells` boxes of equal width, each the mean of the pixels that it covers.
     cells = math.ceil(length / math.ceil(length / (4 * size))) if rule == "lab" else length
     box, radius = length / cells, max(1, length / size) if rule == "antialias" else 1

@@ -13,13 +13,13 @@ def require_ours(*packages: str) -> None:
     """
     root = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
     for name in packages:
-        found = _location(name)
-        if found and os.path.realpath(found) != os.path.join(root, name, "__init__.py"):
+        origin = _location(name)
+        if origin and os.path.realpath(origin) != os.path.join(root, name, "__init__.py"):
             raise ImportError(
-                f"{found} shadows alexnet-np's own package {name!r}: rename it, or start Python"
+                f"{origin} shadows alexnet-np's own package {name!r}: rename it, or start Python"
                 " in another folder",
                 name=name,
-                path=found,
+                path=origin,
             )
 
 

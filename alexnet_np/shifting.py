@@ -97,90 +97,94 @@ class ShiftedRecording:
             calls.run()
             self._blanks[name] = Maps(maps.copy(), windows[name])
 
-        schedule.run(blank, {own.name: functools.partial(keep, own.name) for own in chain})
+        schedule.run(blank, {layer.name: functools.partial(keep, layer.name) for layer in chain})
         #: For each layer that holds values, the cells that each of its views must have.
         self._wanted: dict[Operation, dict[_View, Window]] = collections.defaultdict(dict)
         recorded: dict[Operation, list[_Part | None]] = {}
         self.blank: dict[str, np.ndarray] = {}
-        for own in (own for own in chain if own.name in layers):
-            centre = Window(*[range(own.side // 2, own.side // 2 + 1)] * 2)
-            recorded[own] = [self._ask(own.holder, _View(s, False), centre) for s in shifts]
-            values = self._blank(own, centre, endless=False).ravel()[: own.units]
-            self.blank[own.name] = np.maximum(values, np.float32(own.floor))
-        holders = [own for own in chain if own.holder is own]
+        for layer in (layer for layer in chain if layer.name in layers):
+            centre = Window(*[range(layer.side // 2, layer.side // 2 + 1)] * 2)
+            recorded[layer] = [self._ask(layer.holder, _View(s, False), centre) for s in shifts]
+            values = self._blank(layer, centre, endless=False).ravel()[: layer.units]
+            self.blank[layer.name] = np.maximum(values, np.float32(layer.floor))
+        holders = [layer for layer in chain if layer.holder is layer]
         # From the top down, since a layer's tasks decide what its sources must have.
-        tasks = {own: self._plan(own) for own in reversed(holders)}
+        tasks = {layer: self._plan(layer) for layer in reversed(holders)}
         self._wanted[self._image] = {_View(0, True): patch}
-        self._groups = {own: [self._group(own, some) for some in tasks[own]] for own in holders}
-        self._reads = {own: self._readings(own.holder, parts) for own, parts in recorded.items()}
+        self._groups = {
+            layer: [self._group(layer, some) for some in tasks[layer]] for layer in holders
+        }
+        self._reads = {
+            layer: self._readings(layer.holder, parts) for layer, parts in recorded.items()
+        }
         self._shifts = len(shifts)
-        self._last_reader = {x.holder: own for own in holders for x in own.sources}
+        self._last_reader = {x.holder: layer for layer in holders for x in layer.sources}
         cells = {x: sum(np.prod(w.size) for w in self._wanted[x].values()) for x in holders}
-        largest = max(4 * count * own.channels for own, count in cells.items())
+        largest = max(4 * count * layer.channels for layer, count in cells.items())
         self._batch = max(1, int(_LAYER_BYTES // max(1, largest)))
 
     def __call__(self, patches: np.ndarray) -> dict[str, np.ndarray]:
         """For each layer, float32 (N, shifts, units), from patches (N, rows, columns)."""
-        found = {  # np.tile would hold the GIL
+        responses = {  # np.tile would hold the GIL
             name: np.full((len(patches), self._shifts, len(blank)), blank)
             for name, blank in self.blank.items()
         }
         for start in range(0, len(patches), self._batch):
             some = slice(start, start + self._batch)
-            self._run(patches[some], {name: values[some] for name, values in found.items()})
-        return found
+            self._run(patches[some], {name: values[some] for name, values in responses.items()})
+        return responses
 
-    def _ask(self, own: Operation, view: _View, cells: Window) -> _Part | None:
+    def _ask(self, layer: Operation, view: _View, cells: Window) -> _Part | None:
         """Plan to compute those of a view's ``cells`` that see the patch, if any do."""
         steps = 0
-        if own.has_map:
-            cells &= _seeing(own, _moved(self._patch, view.shift))
+        if layer.has_map:
+            cells &= _seeing(layer, _moved(self._patch, view.shift))
             if 0 in cells.size:
                 return None
-            if view.endless or cells & self._interior(own) == cells:
-                steps, phase = divmod(view.shift, own.field.stride)
+            if view.endless or cells & self._interior(layer) == cells:
+                steps, phase = divmod(view.shift, layer.field.stride)
                 view = _View(phase, True)
         there = _moved(cells, -steps)
-        self._wanted[own][view] = _hull(there, self._wanted[own].get(view, there))
+        self._wanted[layer][view] = _hull(there, self._wanted[layer].get(view, there))
         return _Part(cells, view, steps)
 
-    def _interior(self, own: Operation) -> Window:
+    def _interior(self, layer: Operation) -> Window:
         """The cells whose fields lie within the frame. No padding reaches them, at any depth."""
-        size, stride, start = own.field.size, own.field.stride, own.field.start
+        size, stride, start = layer.field.size, layer.field.stride, layer.field.start
         return Window(*[range(-(start // stride), (self._frame - size - start) // stride + 1)] * 2)
 
-    def _plan(self, own: Operation) -> list[list[_Task]]:
+    def _plan(self, layer: Operation) -> list[list[_Task]]:
         """A layer's tasks, in groups that have one geometry and so can share a batch."""
         groups = collections.defaultdict(list)
-        for view, cells in self._wanted[own].items():
-            below = Window(*(_read(own, axis, view.endless) for axis in cells))
-            parts = [self._ask(source.holder, view, below) for source in own.sources]
-            groups[cells.size, below.size, own.offsets(cells, below)].append(
+        for view, cells in self._wanted[layer].items():
+            below = Window(*(_read(layer, axis, view.endless) for axis in cells))
+            parts = [self._ask(source.holder, view, below) for source in layer.sources]
+            groups[cells.size, below.size, layer.offsets(cells, below)].append(
                 _Task(view, below, parts)
             )
         return list(groups.values())
 
-    def _blank(self, own: Operation, cells: Window, endless: bool) -> np.ndarray:
+    def _blank(self, layer: Operation, cells: Window, endless: bool) -> np.ndarray:
         """A blank's values in some cells. Without edges they are all alike, so one serves."""
-        values, window, _ = self._blanks[own.holder.name]
+        values, window, _ = self._blanks[layer.holder.name]
         if endless:
-            cells = Window(*(axis[:1] for axis in window & self._interior(own)))
+            cells = Window(*(axis[:1] for axis in window & self._interior(layer)))
         return values[:, *cells.within(window)]
 
-    def _place(self, own: Operation, part: _Part) -> tuple[slice, ...]:
+    def _place(self, layer: Operation, part: _Part) -> tuple[slice, ...]:
         """Where a part lies in the maps (N, rows, columns, channels) of its view."""
-        return slice(None), *_moved(part.cells, -part.steps).within(self._wanted[own][part.view])
+        return slice(None), *_moved(part.cells, -part.steps).within(self._wanted[layer][part.view])
 
-    def _readings(self, own: Operation, parts: list[_Part | None]) -> dict[_View, np.ndarray]:
+    def _readings(self, layer: Operation, parts: list[_Part | None]) -> dict[_View, np.ndarray]:
         """For each view with a centre unit that sees the patch: (shift's number, row, column)."""
-        found = collections.defaultdict(list)
+        by_view = collections.defaultdict(list)
         for number, part in enumerate(parts):
             if part is not None:
-                _, rows, columns = self._place(own, part)
-                found[part.view].append((number, rows.start, columns.start))
-        return {view: np.transpose(cells) for view, cells in found.items()}
+                _, rows, columns = self._place(layer, part)
+                by_view[part.view].append((number, rows.start, columns.start))
+        return {view: np.transpose(cells) for view, cells in by_view.items()}
 
-    def _group(self, own: Operation, tasks: list[_Task]) -> _Group:
+    def _group(self, layer: Operation, tasks: list[_Task]) -> _Group:
         def copy(source: Operation, task: _Task, part: _Part | None) -> _Copy:
             is_covered = part is not None and part.cells == task.below
             blank = None if is_covered else self._blank(source, task.below, task.view.endless)
@@ -191,62 +195,62 @@ class ShiftedRecording:
 
         copies = [
             [copy(source, task, task.parts[number]) for task in tasks]
-            for number, source in enumerate(own.sources)
+            for number, source in enumerate(layer.sources)
         ]
-        cells, below = self._wanted[own][tasks[0].view], tasks[0].below
-        step = own.forward([below] * len(own.sources), cells, grey=True)
+        cells, below = self._wanted[layer][tasks[0].view], tasks[0].below
+        step = layer.forward([below] * len(layer.sources), cells, grey=True)
         return _Group([task.view for task in tasks], cells.size, below.size, copies, step)
 
-    def _run(self, patches: np.ndarray, found: dict[str, np.ndarray]) -> None:
+    def _run(self, patches: np.ndarray, by_layer: dict[str, np.ndarray]) -> None:
         maps, calls = {self._image: {_View(0, True): patches[..., None]}}, Calls()
 
-        def gather(own: Operation, number: int, group: _Group) -> np.ndarray:
+        def gather(layer: Operation, number: int, group: _Group) -> np.ndarray:
             """What the tasks read of one source, as one batch."""
-            source, copies = own.sources[number], group.copies[number]
-            depth, views = 1 if own.reads_images else source.channels, maps[source.holder]
+            source, copies = layer.sources[number], group.copies[number]
+            depth, views = 1 if layer.reads_images else source.channels, maps[source.holder]
             batch = scratch(f"shifted {number}", (len(copies), len(patches), *group.below, depth))
             for x, copy in zip(batch, copies, strict=True):
                 if copy.blank is not None:
                     x[...] = copy.blank
                 if copy.view is not None:
                     x[copy.target] = views[copy.view][copy.source]
-            cell = (1, *group.below) if own.reads_images else (*group.below, depth)
+            cell = (1, *group.below) if layer.reads_images else (*group.below, depth)
             return batch.reshape(-1, *cell)
 
-        for own, groups in self._groups.items():
-            maps[own] = {}
+        for layer, groups in self._groups.items():
+            maps[layer] = {}
             for group in groups:
-                inputs = [gather(own, number, group) for number in range(len(own.sources))]
-                shape = len(group.views), len(patches), *group.size, own.channels
+                inputs = [gather(layer, number, group) for number in range(len(layer.sources))]
+                shape = len(group.views), len(patches), *group.size, layer.channels
                 out = np.empty(shape, np.float32)
                 group.step(calls, out.reshape(-1, *shape[2:]), None, *inputs)
                 calls.run()
-                maps[own].update(zip(group.views, out, strict=True))
-            for recorded in (x for x in self._reads if x.holder is own):
-                responses = found[recorded.name]
+                maps[layer].update(zip(group.views, out, strict=True))
+            for recorded in (x for x in self._reads if x.holder is layer):
+                responses = by_layer[recorded.name]
                 for view, (numbers, rows, columns) in self._reads[recorded].items():
-                    responses[:, numbers] = maps[own][view][:, rows, columns, : own.units]
+                    responses[:, numbers] = maps[layer][view][:, rows, columns, : layer.units]
                 np.maximum(responses, recorded.floor, out=responses)
-            for finished in [x for x in maps if self._last_reader.get(x, own) is own]:
+            for finished in [x for x in maps if self._last_reader.get(x, layer) is layer]:
                 del maps[finished]
 
 
-def _seeing(own: Operation, pixels: Window) -> Window:
+def _seeing(layer: Operation, pixels: Window) -> Window:
     """The cells whose fields reach some of these pixels."""
-    size, stride, start = own.field.size, own.field.stride, own.field.start
+    size, stride, start = layer.field.size, layer.field.stride, layer.field.start
     firsts = ((axis.start - size - start) // stride + 1 for axis in pixels)
     lasts = ((axis.stop - 1 - start) // stride for axis in pixels)
     return Window(*(range(first, last + 1) for first, last in zip(firsts, lasts, strict=True)))
 
 
-def _read(own: Operation, cells: range, endless: bool) -> range:
+def _read(layer: Operation, cells: range, endless: bool) -> range:
     """What some cells read of their sources' maps, along one axis."""
     if not endless:
-        return own.needs(cells, own.source.side)
-    if not isinstance(own, Sliding):
+        return layer.needs(cells, layer.source.side)
+    if not isinstance(layer, Sliding):
         return cells
-    first = cells.start * own.stride - own.pad
-    return range(first, first + (len(cells) - 1) * own.stride + own.kernel)
+    first = cells.start * layer.stride - layer.pad
+    return range(first, first + (len(cells) - 1) * layer.stride + layer.kernel)
 
 
 def _moved(window: Window, right: int) -> Window:

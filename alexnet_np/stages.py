@@ -67,18 +67,18 @@ class Buffers:
         self.slots: dict[Operation, int] = {}
         self.floats: list[int] = []  # of each slot, for one image
         busy_until: list[int] = []
-        for own, (first, last) in lives.items():
-            size = plan.floats(own)
+        for layer, (first, last) in lives.items():
+            size = plan.floats(layer)
             free = [slot for slot, until in enumerate(busy_until) if until < first]
             if not free:
                 free = [len(self.floats)]
                 self.floats.append(0)
                 busy_until.append(0)
             slot = min(free, key=lambda slot: abs(self.floats[slot] - size))
-            self.slots[own], busy_until[slot] = slot, last
+            self.slots[layer], busy_until[slot] = slot, last
             self.floats[slot] = max(self.floats[slot], size)
         self.bytes = 4 * sum(self.floats)
-        self._shapes = [(own.name, slot, plan.shape(own)) for own, slot in self.slots.items()]
+        self._shapes = [(layer.name, slot, plan.shape(layer)) for layer, slot in self.slots.items()]
 
     def arrays(self, purpose: str, images: int, sharers: int = 1) -> dict[str, np.ndarray]:
         """Each layer's maps for this many images, in this thread's scratch space."""
@@ -92,12 +92,12 @@ class Buffers:
         }
 
 
-def _part_size(plan: Plan, own: Operation) -> int:
+def _part_size(plan: Plan, layer: Operation) -> int:
     """The images that a layer with weights likes to take at a time."""
-    if not own.has_map:
+    if not layer.has_map:
         return _DENSE_ROWS
-    in_block = max(1, BLOCK // own.rows(plan.windows[own.name]))
-    return in_block * max(1, _PART_FLOATS // (in_block * plan.floats(own)))
+    in_block = max(1, BLOCK // layer.rows(plan.windows[layer.name]))
+    return in_block * max(1, _PART_FLOATS // (in_block * plan.floats(layer)))
 
 
 def stage_starts(plan: Plan, last_use: dict[Operation, int]) -> list[int]:
@@ -107,11 +107,11 @@ def stage_starts(plan: Plan, last_use: dict[Operation, int]) -> list[int]:
     before, and that stage has not made the maps smaller.
     """
     starts, chain = [0], plan.chain
-    for i, own in enumerate(chain):
-        if i == 0 or not own.weighted:
+    for i, layer in enumerate(chain):
+        if i == 0 or not layer.weighted:
             continue
         first = chain[starts[-1]]
-        if max(_part_size(plan, first), _part_size(plan, own)) <= _FEW_IMAGES:
+        if max(_part_size(plan, first), _part_size(plan, layer)) <= _FEW_IMAGES:
             alive = sum(plan.floats(x) for x in chain[:i] if last_use.get(x, 0) >= i)
             if alive >= plan.floats(first):
                 continue
@@ -131,7 +131,7 @@ class _Task(NamedTuple):
 
 
 class Stage:
-    """``passing`` are the buffers of the maps that only this stage reads."""
+    """Neighbouring layers that run together. ``passing`` holds the maps that only they read."""
 
     def __init__(self, plan: Plan, members: Sequence[Operation], passing: Buffers) -> None:
         self.plan, self.members, self.passing = plan, members, passing
@@ -140,25 +140,27 @@ class Stage:
         if self.most <= _FEW_IMAGES:
             each = max(passing.bytes, 4 * plan.floats(first))
             self.most = max(self.most, _PASSING_BYTES // each)
-        self.reads_images = any(own.reads_images for own in members)
-        self.touched = {x.holder.name for own in members for x in (own, *own.sources)}
+        self.reads_images = any(layer.reads_images for layer in members)
+        self.touched = {x.holder.name for layer in members for x in (layer, *layer.sources)}
         self._tasks: dict[tuple[Window, bool], list[_Task]] = {}
 
     def _tasks_for(self, frame: Window, grey: bool) -> list[_Task]:
-        """Made before the parts are shared out, so that all threads can help to pack weights."""
+        """The stage's tasks. They are made first, so that all threads can help to pack weights."""
         if (frame, grey) not in self._tasks:
             windows, first = self.plan.windows | {DATA: frame}, self.members[0]
             # The first layer can build on its last answer if nothing else writes to that buffer.
             slots = list(self.passing.slots.values())
             has_own_buffer = slots.count(self.passing.slots.get(first, -1)) == 1
             tasks = []
-            for own in self.members:
-                below, step = [windows[x.name] for x in own.sources], None
-                if own.holder is own:
-                    step = own.forward(below, windows[own.name], grey)
-                sources = [x.holder.name for x in own.sources]
-                remembers = own is first and has_own_buffer
-                tasks.append(_Task(own.name, step, sources, own.holder.name, own.floor, remembers))
+            for layer in self.members:
+                below, step = [windows[x.name] for x in layer.sources], None
+                if layer.holder is layer:
+                    step = layer.forward(below, windows[layer.name], grey)
+                sources = [x.holder.name for x in layer.sources]
+                remembers = layer is first and has_own_buffer
+                tasks.append(
+                    _Task(layer.name, step, sources, layer.holder.name, layer.floor, remembers)
+                )
             self._tasks[frame, grey] = tasks
         return self._tasks[frame, grey]
 
@@ -195,8 +197,8 @@ class Stage:
                     read(calls, slice(start + part.start, start + part.stop), values, floor)
 
         def run_part(part: slice) -> None:
-            queue(own := Calls(), part)
-            own.run()
+            queue(part_calls := Calls(), part)
+            part_calls.run()
 
         parts = self._parts(len(images), min(self.most, _FED_IMAGES) if is_fed else self.most)
         if len(parts) > 1 and threads.available() > 1:
@@ -210,7 +212,7 @@ class Stage:
         count = threads.available()
         if images < count or (images * self.rows < count * _FEWEST_ROWS and most == self.most):
             return [slice(0, images)]
-        # Those of one size in a row, so that a thread's next part can build on its last.
+        # Parts of one size come together, so that a thread's next part can build on its last.
         sizes = sorted(part.stop - part.start for part in threads.chunks(images, most))
         bounds = itertools.accumulate(reversed(sizes), initial=0)
         return list(itertools.starmap(slice, itertools.pairwise(bounds)))

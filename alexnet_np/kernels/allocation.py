@@ -64,8 +64,8 @@ def _slurm(name: str) -> float:
 @functools.cache
 def cores() -> int:
     """The least of this process's affinity, its quota and SLURM's grant."""
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, int(min(own or 1, cgroup_quota(), _slurm("CPUS_PER_TASK"))))
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(min(usable or 1, cgroup_quota(), _slurm("CPUS_PER_TASK"))))
 
 
 if hasattr(os, "register_at_fork"):  # a pool may pin each of its children
@@ -96,7 +96,7 @@ def set_threads(count: int | None) -> None:
 
 
 def threads() -> int:
-    """Those chosen, or else one for each core, unless ``fit`` has found that too many."""
+    """The number of threads: as chosen, or else one per core, unless ``fit`` has lowered that."""
     return _chosen or (min(cores(), _affordable) if _affordable else cores())
 
 

@@ -125,10 +125,11 @@ def _compact(
             for k in range(_DEPTH):
                 sizes[k] = 0
             for row in range(images * (tile + 1) // tiles - top):
-                source, own = pointer(x) + (top + row) * depth + first, pointer(room) + row * _DEPTH
+                source = pointer(x) + (top + row) * depth + first
+                row_copy = pointer(room) + row * _DEPTH
                 for k in range(count):
                     value = source[k] if source[k] > floor else floor
-                    own[k] = value
+                    row_copy[k] = value
                     sizes[k] += abs(value)
             for k in range(count):
                 target, column = pointer(values) + kept * ROWS, pointer(room) + k

@@ -51,7 +51,7 @@ def _code(kinds: Sequence[Any]) -> int:
 
 
 def _address(kernel: Any, code: int, arguments: tuple[Any, ...]) -> int:
-    """That of the kernel's own code, as numba finds it for a function that is passed as a value."""
+    """The address of a kernel's code, as numba finds it for a function passed as a value."""
     kinds = tuple(map(numba.typeof, arguments))
     assert _code(kinds) == code, kinds
     kernel.compile(kinds)

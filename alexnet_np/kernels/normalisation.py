@@ -105,9 +105,9 @@ def lrn_gradient(
             target = pointer(out) + (first + cell) * pixel
             for c in range(0, pixel, LANES):
                 scale = offset + gain * _neighbours(squares + cell * pitch + c + before, size)
-                own = load(above + c) / _power(scale, beta, target + c)
-                store(target + c, own)
-                store(terms + cell * pitch + c, own * (maximum(load(source + c), least) / scale))
+                direct = load(above + c) / _power(scale, beta, target + c)
+                store(target + c, direct)
+                store(terms + cell * pitch + c, direct * (maximum(load(source + c), least) / scale))
         for cell in range(count):
             source = pointer(x) + (first + cell) * x.shape[1]
             target = pointer(out) + (first + cell) * pixel

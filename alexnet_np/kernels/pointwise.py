@@ -32,12 +32,12 @@ def add(a: np.ndarray, a_floor: float, b: np.ndarray, b_floor: float, out: np.nd
     a_least, b_least, overflow = splat(a_floor), splat(b_floor), splat(0)
     for cell in range(images * height * width):
         first, second = pointer(a) + cell * a.shape[3], pointer(b) + cell * b.shape[3]
-        target, own = pointer(out) + cell * pixel, splat(0)
+        target, cell_overflow = pointer(out) + cell * pixel, splat(0)
         for c in range(0, pixel, LANES):
             total = maximum(load(first + c), a_least) + maximum(load(second + c), b_least)
             store(target + c, total)
-            own = own + (total - total)
-        overflow = overflow + own
+            cell_overflow = cell_overflow + (total - total)
+        overflow = overflow + cell_overflow
     return not any_unequal(overflow, splat(0))
 
 

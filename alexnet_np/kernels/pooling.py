@@ -102,9 +102,9 @@ def extremes(
             store(target + pixel + channel, splat(np.inf))
         for row in range(top, bottom):  # a row at a time, which stays in L1 across its channels
             for channel in range(0, pixel, LANES):
-                found, at = target + channel, pointer(places) + channel
-                high, high_at = load(found), load(at)
-                low, low_at = load(found + pixel), load(at + pixel)
+                best, at = target + channel, pointer(places) + channel
+                high, high_at = load(best), load(at)
+                low, low_at = load(best + pixel), load(at + pixel)
                 here = splat(row * width + left)
                 for cell in range(row * width + left, row * width + right):
                     value = maximum(load(source + cell * pixel + channel), splat(floor))
@@ -112,9 +112,9 @@ def extremes(
                     low_at = where_greater(low, value, here, low_at)
                     high, low = maximum(value, high), where_greater(low, value, value, low)
                     here = here + splat(1)
-                store(found, high)
+                store(best, high)
                 store(at, high_at)
-                store(found + pixel, low)
+                store(best + pixel, low)
                 store(at + pixel, low_at)
         numbers = pointer(cells) + (start + image) * 2 * pixel
         for i in range(2 * pixel):

@@ -29,7 +29,7 @@ _intp = types.intp
 
 
 def _addresses(e: Emitter, start: Any, rows: int, vectors: int, pitch: Any = None) -> list[Any]:
-    """Those of a tile's vectors. Its rows lie ``pitch`` floats apart, or else end to end."""
+    """The addresses of a tile's vectors. Rows lie ``pitch`` floats apart, or else end to end."""
     if pitch is None:
         return [e.at(start, i * LANES) for i in range(rows * vectors)]
     lines = [e.at(start, e.times(r, pitch)) for r in range(rows)]

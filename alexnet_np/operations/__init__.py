@@ -26,7 +26,7 @@ _KINDS: dict[type, type[Operation]] = {
 
 
 def operation(layer: weights.Layer, sources: tuple[Operation, ...]) -> Operation:
-    """What runs ``layer`` on the maps of ``sources``."""
+    """The operation that runs ``layer`` on the maps of ``sources``."""
     kind = next(_KINDS[kind] for kind in type(layer).__mro__ if kind in _KINDS)
     if kind is Convolution and isinstance(sources[0], Image):
         kind = FirstConvolution

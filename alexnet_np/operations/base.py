@@ -114,7 +114,7 @@ class Operation:
         self.source = sources[0]
         #: The operation whose buffer holds its values.
         self.holder: Operation = self
-        #: Its channels, and the floats that a cell takes with their padding.
+        #: The layer's channels, and the floats that a cell takes with their padding.
         self.units: int = self.source.units
         self.channels: int = self.source.channels
         #: The side of its map, and its units' field, in an image of the network's own size.
@@ -127,11 +127,11 @@ class Operation:
         return self.field.stride > 0
 
     def problem(self) -> str | None:
-        """Why it cannot be run, as the rest of a sentence that starts with its name."""
+        """Why the layer cannot be run, as the rest of a sentence that starts with its name."""
         return None
 
     def length(self, below: int) -> int:
-        """The length of its map along an axis, from its source's. 0 if that is too short."""
+        """The map's length along an axis, from the source's length. 0 if that is too short."""
         return below
 
     def accepts(self, lengths: Sequence[int]) -> bool:
@@ -150,11 +150,11 @@ class Operation:
         return self.offset(window.rows, below.rows), self.offset(window.columns, below.columns)
 
     def rows(self, window: Window) -> int:
-        """The rows that one image adds to its matrix product."""
+        """The rows that one image adds to the layer's matrix product."""
         return 1
 
     def packed_bytes(self) -> int:
-        """The memory of its weights as the kernels want them, forward and backward."""
+        """The memory of the layer's weights as the kernels want them, forward and backward."""
         return 0
 
     def packed(self, use: str, pack: Callable[[], Packed]) -> Packed:
@@ -171,7 +171,7 @@ class Operation:
         self._packed = other._packed
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
-        """What computes this window of its map from those of its sources, for images of a kind.
+        """The step that computes this window of the map from the sources' windows ``below``.
 
         All that can be is worked out here, once, since a step holds the GIL.
         """
@@ -185,11 +185,11 @@ class Operation:
         return False
 
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
-        """The signal for each of its sources, from its own. None if it has overflowed."""
+        """The signal that this layer sends down to each source. None if it has overflowed."""
         raise NotImplementedError
 
     def signal_shape(self, images: int, window: Window) -> tuple[int, ...]:
-        """The shape of a signal for its source."""
+        """The shape of the signal that this layer sends to its source."""
         return images, *window.size, round_up(self.source.units, LANES)
 
 

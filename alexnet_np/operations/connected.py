@@ -68,7 +68,7 @@ class FullyConnected(Global):
 
 
 class Softmax(Operation):
-    """In deconv it is the identity."""
+    """A softmax over the units. Deconv passes a signal through it unchanged."""
 
     def problem(self) -> str | None:
         return "is a softmax over a map, which is not implemented" if self.has_map else None

@@ -90,7 +90,7 @@ class Convolution(Sliding):
         return Winograd.packed_shape(shape, groups, self.tile)
 
     def _kernel(self, filters: np.ndarray, bias: np.ndarray) -> Winograd | Direct:
-        """For these filters, at a stride of 1."""
+        """The kernel that convolves with these filters, at a stride of 1."""
         if self.tile == 1:
             return Direct(filters, bias, self.layer.groups)
         return Winograd(filters, bias, self.layer.groups, self.tile)
@@ -162,7 +162,7 @@ class Convolution(Sliding):
 
 
 class FirstConvolution(Convolution):
-    """It reads the image, whose squares of ``stride`` pixels it folds into channels."""
+    """A convolution of the image. It folds squares of ``stride`` pixels into channels."""
 
     reads_images = True
 
@@ -194,7 +194,7 @@ class FirstConvolution(Convolution):
         return step
 
     def _refusal(self, folded: np.ndarray) -> Exception:
-        """A value that is not finite spoils every sum that it is in, so it needs no other check."""
+        """The error for a sum that is not finite: either the batch was not, or it overflowed."""
         if np.isfinite(folded).all():
             return self.overflow()
         return InputError(

@@ -15,7 +15,7 @@ from .base import Descent, Maps, Operation, Step
 
 
 class Lesioned(Operation):
-    """It comes before the layer's own class. Held units pass no signal down, by any rule."""
+    """A mixin, put before a layer's class. Held units pass no signal down, by any rule."""
 
     def __init__(self, layer: weights.Layer, sources: tuple[Operation, ...]) -> None:
         super().__init__(layer, sources)
@@ -28,7 +28,7 @@ class Lesioned(Operation):
         return super().problem()
 
     def hold(self, maps: np.ndarray) -> None:
-        """Put the held values into maps that were computed as if it were intact."""
+        """Put the held values into maps that were computed as if the layer were intact."""
         maps[..., self._held] = self._values
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:

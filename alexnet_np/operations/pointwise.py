@@ -43,7 +43,7 @@ def _cropped(maps: Maps, window: Window) -> Maps:
 
 
 class ReLU(Operation):
-    """It computes nothing: its readers raise its source's values to a floor of 0.
+    """A ReLU that computes nothing: the layers that read it raise its source's values to 0.
 
     In deconv it clips the signal at 0, whatever it saw on the way up. Guided deconv also stops it
     where the unit was silent, as the gradient does.
@@ -92,7 +92,7 @@ def add_maps(a: Maps, b: Maps, out: np.ndarray) -> bool:
 
 
 class Sum(Operation):
-    """Going down, each of its sources gets the whole signal."""
+    """The sum of several maps. Going down, each source gets the whole signal."""
 
     joins = True
 
@@ -137,7 +137,7 @@ class Sum(Operation):
 
 
 class LRN(Operation):
-    """In deconv it is the identity."""
+    """Local response normalisation. Deconv passes a signal through it unchanged."""
 
     layer: weights.LRN
 

@@ -33,7 +33,7 @@ class _Pool(Sliding):
 
 
 class MaxPool(_Pool):
-    """Going down, each value goes to its window's first maximum, and overlapping windows add."""
+    """Max pooling. Going down, a value goes to its window's first maximum, and overlaps add."""
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         (top, left), floor = self.offsets(window, below[0]), np.float32(self.source.floor)
@@ -106,7 +106,7 @@ class BlurPool(Sliding):
         return super().length(below) if below > self.pad else 0  # else too short to mirror
 
     def _cells_read(self, cells: range, below: range) -> np.ndarray:
-        """(cells, kernel): along one axis, the indices into ``below`` of each window."""
+        """The indices (cells, kernel) into ``below`` that each window reads, along one axis."""
         # ``below`` holds all that the cells read, so they pass its ends only at the map's own.
         starts = self.offset(cells, below) + self.stride * np.arange(len(cells))
         indices, last = np.abs(starts[:, None] + np.arange(self.kernel)), len(below) - 1
