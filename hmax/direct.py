@@ -54,13 +54,13 @@ def _fold(centre: Pointer, pitch: int, ring: int, axes: Pointer, diagonals: Poin
     """
     for y in range(BLOCK):
         at = centre + y * pitch
-        own, above, below = load(at), at + -ring * pitch, at + ring * pitch
+        middle, above, below = load(at), at + -ring * pitch, at + ring * pitch
         for step in range(ring + 1):
             up, down = at + -step * pitch, at + step * pitch
-            a = (load(below + step) - own) + (load(above + -step) - own)
-            b = (load(below + -step) - own) + (load(above + step) - own)
-            c = (load(down + ring) - own) + (load(up + -ring) - own)
-            d = (load(up + ring) - own) + (load(down + -ring) - own)
+            a = (load(below + step) - middle) + (load(above + -step) - middle)
+            b = (load(below + -step) - middle) + (load(above + step) - middle)
+            c = (load(down + ring) - middle) + (load(up + -ring) - middle)
+            d = (load(up + ring) - middle) + (load(down + -ring) - middle)
             term = 2 * step * WIDTH + y * LANES
             store(axes + term, a + b)
             store(axes + term + WIDTH, c + d)
@@ -85,8 +85,8 @@ def filter_block(
         for oblique in range(2):
             first = terms + oblique * (_TERMS + 1) * WIDTH
             for index in range(max(0, ring - _INNERMOST), sizes):
-                own = taps + ((2 * ring + oblique) * _COUNT + index) * 2 * _TERMS
-                dense_tile(2, BLOCK, 2 * ring + 1, own, _TERMS, first, part, own, 0)
+                ring_taps = taps + ((2 * ring + oblique) * _COUNT + index) * 2 * _TERMS
+                dense_tile(2, BLOCK, 2 * ring + 1, ring_taps, _TERMS, first, part, ring_taps, 0)
                 total = totals + (2 * index + oblique) * 2 * WIDTH
                 for i in range(0, 2 * WIDTH, LANES):
                     store(total + i, load(total + i) + load(part + i))

@@ -70,19 +70,19 @@ class HMAX:
         names, images = self.select(layers), stages.check(batch, self.s1, self.border)
         options = {"s1": self.s1, "border": self.border}
         bands = stages.c1(images, **options) if {"c1", "s2"} & set(names) else []
-        found: dict[str, np.ndarray] = {}
+        by_layer: dict[str, np.ndarray] = {}
         for name in names:
             if name == "s1":
-                found[name] = stages.s1(images, **options).reshape(-1, 48, *images.shape[1:])
+                by_layer[name] = stages.s1(images, **options).reshape(-1, 48, *images.shape[1:])
             elif name != "c2":
                 maps = bands if name == "c1" else map(stages.s2_of_band, bands)
-                found |= {f"{name}_band{number}": band for number, band in enumerate(maps)}
+                by_layer |= {f"{name}_band{number}": band for number, band in enumerate(maps)}
             elif bands:
                 each = [stages.c2_of_bands(list(image)) for image in zip(*bands, strict=True)]
-                found[name] = np.array(each, np.float32).reshape(-1, 256)
+                by_layer[name] = np.array(each, np.float32).reshape(-1, 256)
             else:
-                found[name] = stages.c2(images, **options)
-        return found
+                by_layer[name] = stages.c2(images, **options)
+        return by_layer
 
     def record(
         self, batch: ArrayLike, layers: str | Iterable[str] | None = None

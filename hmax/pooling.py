@@ -98,10 +98,10 @@ def nearest(c1: np.ndarray, work: np.ndarray, distances: np.ndarray) -> None:
                 load(best + 3 * LANES),
             )
             for j in range(start, min(start + _POSITIONS, plane - 2 * pitch), LANES):
-                own = load(lower + j)
-                a, b = minimum(own + load(upper + j), a), minimum(own + load(upper + plane + j), b)
-                c = minimum(own + load(upper + 2 * plane + j), c)
-                d = minimum(own + load(upper + 3 * plane + j), d)
+                low = load(lower + j)
+                a, b = minimum(low + load(upper + j), a), minimum(low + load(upper + plane + j), b)
+                c = minimum(low + load(upper + 2 * plane + j), c)
+                d = minimum(low + load(upper + 3 * plane + j), d)
             store(best, a)
             store(best + LANES, b)
             store(best + 2 * LANES, c)

@@ -212,8 +212,8 @@ def _filter(
             c, d = load(minus + ring), load(minus + -ring)
             both = a + b
             if k == 0:  # a filter sums to 0, so only the means' differences count
-                own = load(level)
-                steps = (load(level + ring) - own) + (load(level + -ring) - own)
+                centre = load(level)
+                steps = (load(level + ring) - centre) + (load(level + -ring) - centre)
                 both = both + steps * splat(_POINTS)
             store(middle + ring * WIDTH, both)
             store(middle + ring * WIDTH + _STRIP, c + d)
@@ -283,9 +283,9 @@ def s1_tile(
     for x in range(0, WIDE, LANES):
         if x % _STRIP == 0:
             for k in range(_FREQUENCIES):
-                own = pointer(weights) + k * 4 * _COUNT * _TAPS
+                factors = pointer(weights) + k * 4 * _COUNT * _TAPS
                 _filter(
-                    k, spectrum + 2 * k * _SPAN + x, means + x, own, sums, filtered + k * _PLANE
+                    k, spectrum + 2 * k * _SPAN + x, means + x, factors, sums, filtered + k * _PLANE
                 )
         for block in range(TALL // BLOCK):
             wanted[block] = 0
