@@ -64,16 +64,16 @@ def read_silhouettes(
         The images' names, and (N, side, side) bool that is true on the figure.
     """
     # Thresholding takes no notice of the range, so masks of 0 and 1 are welcome.
-    found = find_images(images, exclude=exclude, skip=skip).distinct()
-    if not 2 <= len(found) <= MOST_SILHOUETTES:
-        raise ImageError(f"expected 2 to {MOST_SILHOUETTES} silhouettes, found {len(found)}")
+    image_set = find_images(images, exclude=exclude, skip=skip).distinct()
+    if not 2 <= len(image_set) <= MOST_SILHOUETTES:
+        raise ImageError(f"expected 2 to {MOST_SILHOUETTES} silhouettes, found {len(image_set)}")
     tiles = []
-    for index, name in enumerate(found.names):
+    for index, name in enumerate(image_set.names):
         try:
-            tiles.append(_tile(found.picture(index)[0].luminance(), side))
+            tiles.append(_tile(image_set.picture(index)[0].luminance(), side))
         except ImageError as error:
             raise ImageError(f"{name}: {error}") from None
-    return list(found.names), np.array(tiles)
+    return list(image_set.names), np.array(tiles)
 
 
 def _tile(grey: np.ndarray, side: int) -> np.ndarray:

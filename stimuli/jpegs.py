@@ -39,7 +39,7 @@ class Header(NamedTuple):
 
 
 def ordinary_header(content: bytes) -> Header | None:
-    """None unless the file is a JPEG of 8 bits, in grey or colour, with only the usual segments."""
+    """The header of an 8-bit JPEG, grey or colour, with only the usual segments; or else None."""
     if not content.startswith(_MAGIC):
         return None
     at, pixels, has_metadata = 2, 0, False

@@ -36,14 +36,14 @@ Colour = tuple[float, float, float]
 def rotated_shapes() -> list[tuple[int, int, np.ndarray]]:
     """The 362 as (shape from 1, degrees anticlockwise, control points), by shape then rotation."""
     table = np.loadtxt(Path(__file__).with_name("control-points.csv"), delimiter=",", skiprows=1)
-    found = []
+    rotated = []
     for shape in np.unique(table[:, 0]):
         rows = table[table[:, 0] == shape]
         for degrees in range(0, 45 * int(rows[0, 1]), 45):
             cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
             x, y = rows[:, 2:].T
-            found.append((int(shape), degrees, np.c_[x * cos - y * sin, x * sin + y * cos]))
-    return found
+            rotated.append((int(shape), degrees, np.c_[x * cos - y * sin, x * sin + y * cos]))
+    return rotated
 
 
 def contour(index: int, samples: int, derivative: int = 0) -> np.ndarray:

@@ -119,7 +119,7 @@ class Presentation:
 
 
 def as_colour(given: float | str | Sequence[float]) -> Rgb | None:
-    """From one level or three in 0..255, as numbers or text, or a CSS colour. Else None."""
+    """A colour from one or three levels in 0..255 (numbers or text), or a CSS colour; or None."""
     try:
         if not isinstance(given, str):
             levels = np.array(given, float).ravel()

@@ -54,7 +54,7 @@ class Mapping(NamedTuple):
 
 
 def _luminance(grey: Level, gamma: float) -> Level:
-    """Of a grey in 0..255, on the same scale."""
+    """The luminance of a grey in 0..255, on the same scale."""
     return grey if gamma == 1 else 255 * (grey / 255) ** gamma
 
 

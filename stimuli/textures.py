@@ -172,9 +172,9 @@ def _drawing(
         _, near, far = sides()
         on_far = [far.mean_and_sd(sample(number, which)[window]) for which in noises]
         on_near = near.mean_and_sd(sample(number, _Noise())[window])
-        found = np.array([np.array(on_far)[noise_of, :, line_of].T, on_near[:, line_of]])
-        found[:, 1] = [weak, ratios * weak] / found[:, 1]
-        return found.astype(np.float32)[..., None, None]
+        factors = np.array([np.array(on_far)[noise_of, :, line_of].T, on_near[:, line_of]])
+        factors[:, 1] = [weak, ratios * weak] / factors[:, 1]
+        return factors.astype(np.float32)[..., None, None]
 
     def paint(out: np.ndarray, texture: int, chosen: np.ndarray) -> None:
         number, far_noise = texture // 2, noises[noise_of[chosen[0]]]
