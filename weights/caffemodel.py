@@ -77,7 +77,7 @@ class _Reader:
         self._scored: set[str] = set()  # the layers that a softmax loss reads
 
     def read(self, net: Any) -> str | None:
-        """Returns why a layer could not be read, if one could not."""
+        """Read the layers. Returns why a layer could not be read, if one could not."""
         for entry in net.layer or net.layers:
             kind = _kind(entry)
             try:

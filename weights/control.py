@@ -67,16 +67,16 @@ def _input_powers(graph: Graph) -> dict[str, float]:
     A residual sum adds a signed branch to what is already rectified, and only the branch loses half
     at the next ReLU. Along a plain chain this gives the scale of He et al. (ICCV 2015).
     """
-    signed, rectified, found = {DATA: 1.0}, {DATA: 0.0}, {}
+    signed, rectified, powers = {DATA: 1.0}, {DATA: 0.0}, {}
     for layer, sources in zip(graph.layers, graph.wiring.values(), strict=True):
         both_ways, positive = (sum(part[name] for name in sources) for part in (signed, rectified))
-        found[layer.name] = both_ways + positive
+        powers[layer.name] = both_ways + positive
         if isinstance(layer, Convolution | InnerProduct):
             both_ways, positive = _POWER, 0
         elif isinstance(layer, ReLU):
             both_ways, positive = 0, positive + both_ways / 2
         signed[layer.name], rectified[layer.name] = both_ways, positive
-    return found
+    return powers
 
 
 def _drawn(

@@ -46,7 +46,7 @@ class _Layer:
         object.__setattr__(self, "held", self._checked_held())
 
     def _checked_held(self) -> tuple[tuple[int, float], ...]:
-        """In order, as float32 holds them. A unit that is given twice takes its later value."""
+        """The held units in order, with float32 values. A repeated unit takes its later value."""
         try:
             pairs = [(unit, value) for unit, value in self.held]
         except (TypeError, ValueError):

@@ -138,7 +138,7 @@ class _Reader:
         self.values[images[0].name] = _Output(DATA, self.size, private=private)
 
     def read(self) -> str | None:
-        """Returns why an output cannot be had, if one cannot."""
+        """Read the nodes. Returns why an output cannot be computed, if one cannot."""
         for node in self.graph.node:
             try:
                 value = self._value(node)
