@@ -40,9 +40,9 @@ def run(options: ClassifyOptions) -> None:
 
     parts = threads.chunks(len(images), 48)
     # A lone part stays in this thread, so that the kernels can share out its work.
-    found = map(scores, parts) if len(parts) == 1 else threads.stream(scores, parts)
+    scored = map(scores, parts) if len(parts) == 1 else threads.stream(scores, parts)
     tag = " (UNTRAINED weights)" if net.model.name.startswith("untrained") else ""
-    for name, row in zip(images.names, (row for rows in found for row in rows), strict=True):
+    for name, row in zip(images.names, (row for rows in scored for row in rows), strict=True):
         odds = np.exp(row.astype(np.float64) - row.max())
         print(printable(name) + tag)
         for index in np.argsort(-row, kind="stable")[:5]:

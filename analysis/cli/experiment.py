@@ -16,7 +16,7 @@ from ..studies.base import Study
 
 
 def prepare(entry: Entry, chosen: Options, options: JobOptions) -> tuple[Folder, Sequence[Job]]:
-    """A command's folder and jobs, with every option checked. ``chosen`` are the experiment's."""
+    """A command's folder and jobs. ``chosen`` are the experiment's options. All are checked."""
     folder = folders.for_writing(options.out, options.overwrite)
     context = Context(folder, options, chosen.layers_asked())
     jobs = list(contents.experiment_of(entry.result).jobs(chosen, context))

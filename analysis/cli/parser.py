@@ -120,8 +120,8 @@ def _convert(field: Field, text: str) -> Any:
 
 
 def _command_kinds(entry: Entry) -> Kinds:
-    own = entry.module("options").CommandOptions
-    return [own] if entry.viewer else [own, JobOptions]
+    kind = entry.module("options").CommandOptions
+    return [kind] if entry.viewer else [kind, JobOptions]
 
 
 def _export_kinds(entry: Entry) -> Kinds:
@@ -216,12 +216,12 @@ def _call(parser: _Parser, command: argparse.Namespace, uses: dict[str, list[Any
 def _submission(top: _Parser, submit: _Parser, before: list[str], after: list[str]) -> Call:
     """`submit` has three parts: its own options, sbatch's, and a whole command."""
     fields = [*options.SubmitOptions.fields(), *OutputOptions.fields()]
-    own = {flag[2:]: field.kind is not bool for field in fields for flag in field.flags}
+    takes_value = {flag[2:]: field.kind is not bool for field in fields for flag in field.flags}
     try:
-        words = sbatch_options.split(after, _jobs(), own | {"help": False})
+        words = sbatch_options.split(after, _jobs(), takes_value | {"help": False})
     except InputError as error:
         submit.error(str(error))
-    outer = top.parse_args([*before, "submit", *words.own])
+    outer = top.parse_args([*before, "submit", *words.submit])
     if not words.job:
         submit.error(f"expected the job to submit: one of {', '.join(_jobs())}")
     job = top.parse_args(words.job)

@@ -56,7 +56,7 @@ def _study(names: Sequence[str], folder: Folder, source: str | None = None) -> N
 def _study_chosen(
     names: Sequence[str], folder: Folder, options: RoutineOptions, images: ImageSet | None
 ) -> bool:
-    """Returns whether the network is an AlexNet, as the untrained control is."""
+    """Study the chosen network. Returns whether it is an AlexNet, as the untrained control is."""
     network = {name: getattr(options, name) for name in ("weights", "preprocessing", "lesion")}
     context = Context(folder, JobOptions(**network))
     net, seeds = context.network, options.controls
@@ -86,7 +86,7 @@ def _replicate(folder: Folder, options: RoutineOptions) -> None:
 
 
 def _compare(folder: Folder, options: RoutineOptions) -> Iterator[str]:
-    """Yields why it was not run."""
+    """Run ``compare`` on the networks that were studied. Yields the reason if it is refused."""
     homes = folder.path, folder.control.path, folder.path / _DEEP
     studied = [str(home) for home in homes if "blur" in Folder(home, checked=False).held()]
     if len(studied) < 2:
@@ -100,7 +100,7 @@ def _compare(folder: Folder, options: RoutineOptions) -> Iterator[str]:
 
 
 def run(options: RoutineOptions) -> None:
-    """It holds one network at a time."""
+    """Run the routine experiments, with one network in memory at a time."""
     on_networks, on_chosen, on_hmax = (
         [*usual, *(more if options.all else ())]
         for usual, more in (_ON_EVERY_NETWORK, _ON_THE_CHOSEN_NETWORK, _ON_HMAX)

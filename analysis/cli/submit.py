@@ -27,7 +27,7 @@ _BESIDE_THE_NETWORK = 1 << 29  # bytes, for the images' names, the results and t
 
 
 def _memory(net: Network | None, jobs: Sequence[Job], threads: int) -> str:
-    """What a shard needs, as sbatch takes it."""
+    """The memory that a shard needs, in the form that sbatch takes."""
     needed = 0
     for job in jobs:
         if net is not None:

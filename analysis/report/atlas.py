@@ -29,7 +29,7 @@ _PAGES_A_SCRIPT = 25
 
 
 def _plain(values: ArrayLike) -> Any:
-    """JSON's lists, with four significant digits and None for NaN."""
+    """Values as lists for JSON, with four significant digits and None for NaN."""
     array = np.asarray(values)
     if array.dtype.kind != "f":
         return (array.astype(int) if array.dtype == bool else array).tolist()
@@ -99,15 +99,15 @@ def _script(number: int, panels: Sequence[Panel], pages: Sequence[picture_sets.P
             for p in panels
         ],
         "pictureSets": {
-            own.picture_set.name: {
+            paged.picture_set.name: {
                 "bands": {
-                    band: [own.tops[band], side] for band, side in own.picture_set.sides.items()
+                    band: [paged.tops[band], side] for band, side in paged.picture_set.sides.items()
                 },
-                "places": own.places(),
-                "fine": own.picture_set.fine,
-                **{name: getattr(own, name) for name in ("pitch", "height", "width")},
+                "places": paged.places(),
+                "fine": paged.picture_set.fine,
+                **{name: getattr(paged, name) for name in ("pitch", "height", "width")},
             }
-            for own in pages
+            for paged in pages
         },
     }
     return _call("atlasLayer", number, data=details)
@@ -181,7 +181,7 @@ def _measures(results: Results, layers: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _owners(results: Results) -> dict[str, dict[str, str]]:
-    """Whose units each layer's are. A folder may hold HMAX's beside a network's."""
+    """The model that each layer belongs to. A folder may hold HMAX's layers and a network's."""
     owners: dict[str, dict[str, str]] = {}
     for _, _, result in contents.held(results):
         provenance = provenance_of(result)
@@ -206,9 +206,9 @@ def write(
     panels = {layer: contents.panels(results, layer) for layer in counts}
     wanted: dict[PictureSet, tuple[str, Collection[int]]] = {}
     for layer, by_source in panels.items():
-        for source, own in by_source.items():
+        for source, source_panels in by_source.items():
             for picture_set in (
-                picture_set for panel in own for picture_set in panel.picture_sets()
+                picture_set for panel in source_panels for picture_set in panel.picture_sets()
             ):
                 wanted[picture_set] = (
                     source,
@@ -220,12 +220,12 @@ def write(
     if pictured and not wanted:
         raise Refusal(f"--pictures needs results with pictures, and {results.folder.path} has none")
     pages = picture_sets.update(wanted, results)
-    needed = {own.name(*group) for own in pages for group in own.masks.items()}
+    needed = {paged.name(*group) for paged in pages for group in paged.masks.items()}
     layers, owners, depths = [], _owners(results), columns.layers_by_depth(results)
     for number, (layer, by_source) in enumerate(panels.items()):
-        shown = [panel for own in by_source.values() for panel in own]
+        shown = [panel for source_panels in by_source.values() for panel in source_panels]
         used = {picture_set for panel in shown for picture_set in panel.picture_sets()}
-        script = _script(number, shown, [own for own in pages if own.picture_set in used])
+        script = _script(number, shown, [paged for paged in pages if paged.picture_set in used])
         name = f"atlas/layer-{number}-{hashlib.sha256(script).hexdigest()[:12]}.js"
         if not results.folder.is_current(name, ""):
             with results.folder.writing(name, list(by_source)) as file:

@@ -45,10 +45,10 @@ class _Placer(Artist):
         self.set(zorder=-1, in_layout=False)
 
     def _data(self, scale: float) -> tuple[np.ndarray, np.ndarray]:
-        """In points: the markers, and the course of the lines."""
+        """The positions of the panel's markers and of places along its lines, in points."""
         dots, lines = [np.empty((0, 2))], [np.empty((0, 2))]
-        for found in self.panel.collections:
-            dots.append(scale * found.get_offset_transform().transform(found.get_offsets()))
+        for markers in self.panel.collections:
+            dots.append(scale * markers.get_offset_transform().transform(markers.get_offsets()))
         for line in self.panel.lines:
             corners = scale * line.get_transform().transform(line.get_xydata())
             lines.append(_along(corners[:-1], corners[1:], 2 + 300 // len(corners)).reshape(-1, 2))

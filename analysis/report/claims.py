@@ -31,7 +31,7 @@ class Claim(NamedTuple):
     commands: tuple[str, ...] = ()
 
     def judged(self, measured: object, agrees: bool, as_stated: bool = True) -> Claim:
-        """With its verdict, unless the settings were not those that it was stated for."""
+        """The claim with its verdict. It is not judged unless the settings were ``as_stated``."""
         verdict = REPRODUCES if agrees else DIFFERS
         return self._replace(measured=text(measured), verdict=verdict if as_stated else NOT_JUDGED)
 

@@ -26,7 +26,7 @@ def _read(file: str) -> list[str]:
 
 
 def class_names(file: str | None, sha256: str, count: int) -> list[str] | None:
-    """From ``file``, or a published network's own. Any other network may have other classes."""
+    """Class names from ``file``, or a published network's. Other networks' classes may differ."""
     if file:
         if len(names := _read(file)) != count:
             raise InputError(
@@ -42,7 +42,7 @@ def class_names(file: str | None, sha256: str, count: int) -> list[str] | None:
 
 
 def by_layer_of(results: Results, file: str | None) -> dict[str, list[str]]:
-    """For the layers with a unit for each class, if the results reach them."""
+    """The class names of each layer that has a unit for each class, if the results hold it."""
     counts = contents.unit_counts(results)
     if not counts:
         return {}

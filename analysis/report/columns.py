@@ -42,7 +42,7 @@ class Measure:
 
 
 def measures(results: Results) -> Iterator[Measure]:
-    """In the registry's order. Within an experiment, they are in the order of its terms."""
+    """All measures of units, in the registry's order and then that of each experiment's terms."""
     counts = contents.unit_counts(results)
     for name, experiment, result in contents.held(results):
         by_name: dict[str, Measure] = {}

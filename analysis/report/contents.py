@@ -36,7 +36,7 @@ def experiment_of(name: str) -> Experiment:
 def held(
     results: Results, names: Collection[str] | None = None
 ) -> Iterator[tuple[str, Experiment, xr.Dataset]]:
-    """Each result's name, its experiment and itself, in the registry's order; or only some."""
+    """The name, experiment and data of each result, or of some, in the registry's order."""
     for name in registry.result_names():
         if (names is None or name in names) and (result := results.get(name)) is not None:
             yield name, experiment_of(name), result

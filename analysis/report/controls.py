@@ -114,14 +114,14 @@ def _each_control(result: xr.Dataset) -> Iterator[dict[str, Any]]:
 
 def _tests(result: xr.Dataset) -> Iterator[dict[str, Any]]:
     factors = [str(name) for name in result.dims if name not in ("kind", "seed", "layer")]
-    for found in contrasts(result):
-        row = {name: found.place.get(name, "") for name in (*factors, "layer")}
-        row |= {"measure": found.name, "network": found.value}
-        for kind, values in found.controls.items():
+    for contrast in contrasts(result):
+        row = {name: contrast.place.get(name, "") for name in (*factors, "layer")}
+        row |= {"measure": contrast.name, "network": contrast.value}
+        for kind, values in contrast.controls.items():
             spread = np.quantile(values, [0, 0.5, 1]) if values.size else [np.nan] * 3
             row |= zip((f"{kind}_{n}" for n in ("min", "median", "max")), spread, strict=True)
-            row[f"{kind}_p"] = found.p[kind]
-        yield row | {"verdict": found.verdict}
+            row[f"{kind}_p"] = contrast.p[kind]
+        yield row | {"verdict": contrast.verdict}
 
 
 def _note(result: xr.Dataset) -> str:
@@ -132,7 +132,7 @@ def _note(result: xr.Dataset) -> str:
 
 
 def overview(experiment: Controls, result: xr.Dataset) -> dict[str, Any]:
-    """For the report's first page."""
+    """The table of an experiment against its controls, for the report's first page."""
     return {
         "title": f"{experiment.title}, against the controls",
         "note": f"{_note(result)} A control changes every layer, so a network may exceed it through"
@@ -158,11 +158,11 @@ class Controls(Experiment):
 
     def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         yield f"{self.title}, {weights_label(result)}, against its controls. {_note(result)}"
-        for name, group in itertools.groupby(contrasts(result), lambda found: found.measure):
+        for name, group in itertools.groupby(contrasts(result), lambda contrast: contrast.measure):
             yield f"  {name}"
-            for found in group:
-                spreads = ", ".join(f"{kind} {words}" for kind, words in found.spreads.items())
-                yield f"    {found.where}: {found.shown}; {spreads}: {found.verdict}"
+            for contrast in group:
+                spreads = ", ".join(f"{kind} {words}" for kind, words in contrast.spreads.items())
+                yield f"    {contrast.where}: {contrast.shown}; {spreads}: {contrast.verdict}"
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import spreads

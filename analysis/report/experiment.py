@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 class Experiment:
     """One result and all that is made from it. Each method's default adds nothing.
 
-    A method gets ``result``, the experiment's own, and ``results``, for the others in the folder.
+    In the methods, ``result`` is this experiment's result, and ``results`` gives all the others.
     """
 
-    #: Its heading in the report.
+    #: The experiment's heading in the report.
     title: str
     #: Plain words for the names of its ``columns``, in the atlas's order, and of its ``shares``.
     terms: Terms = MappingProxyType({})
@@ -47,7 +47,7 @@ class Experiment:
             raise TypeError(f"{cls.__name__} declares {unknown[0]!r}, which an Experiment lacks")
 
     def jobs(self, options: Any, context: Context) -> Sequence[Job]:
-        """The work of its command, from the ``CommandOptions``. Its own job comes first.
+        """The jobs of the command, from its ``CommandOptions``. This experiment's job is first.
 
         By default that is one ``job`` on the network, with the options as its keywords.
         """
@@ -55,11 +55,11 @@ class Experiment:
         return [make(context.network, **vars(options))]
 
     def view(self, options: Any, results: Results) -> None:
-        """Its command, if the registry calls that a viewer."""
+        """Run the experiment's command, if the registry lists it as a viewer."""
         raise NotImplementedError(f"{type(self).__name__} is a viewer, so it needs `view`")
 
     def derive(self, results: Results) -> xr.Dataset | None:
-        """Its result, if there is one to work out from the ``sources`` and it is not here yet."""
+        """Work out the result from ``sources``. None if it cannot be, or is already here."""
         return None
 
     def describe(self, provenance: Provenance) -> str:
@@ -67,15 +67,15 @@ class Experiment:
         return ", ".join(provenance.settings.get("layers", ()))
 
     def tables(self, provenance: Provenance) -> Mapping[str, Table]:
-        """Its CSV files by name."""
+        """The result's CSV tables, by file name."""
         return {}
 
     def files(self, result: xr.Dataset) -> Mapping[str, Callable[[], bytes]]:
-        """Other files that come and go with its tables: each one's path in DIR, and its maker."""
+        """Other files that come and go with the tables: by path in DIR, what makes their bytes."""
         return {}
 
     def summary(self, result: xr.Dataset, results: Results) -> Iterable[str]:
-        """The lines that its command prints."""
+        """The lines that the experiment's command prints."""
         return ()
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterable[str]:
@@ -87,7 +87,7 @@ class Experiment:
         return ()
 
     def shares(self, layer: xr.Dataset) -> Mapping[str, np.ndarray]:
-        """From one layer of the result: for each criterion, the units that meet it."""
+        """For each criterion, the units that meet it in one layer of the result."""
         return {}
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
@@ -100,18 +100,18 @@ class Experiment:
         return counts(result, self.shares) or medians(result)
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterable[FigureSpec]:
-        """Its figures, each drawn only when it is out of date.
+        """The result's figures. Each is drawn only when it is out of date.
 
         One with the name of an earlier experiment's figure takes its place, if it can be drawn.
         """
         return ()
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterable[Column]:
-        """From one layer of the result: the measures by which the atlas sorts and filters."""
+        """The measures by which the atlas sorts and filters the units of one layer."""
         return ()
 
     def panels(self, layer: xr.Dataset, results: Results) -> Iterable[Panel]:
-        """From one layer of the result: what the atlas and ``show`` draw for each unit."""
+        """The panels that the atlas and ``show`` draw for each unit of one layer."""
         return ()
 
     def item_list(self, result: xr.Dataset) -> ItemList | None:

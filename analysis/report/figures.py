@@ -67,7 +67,7 @@ def paged(draw: Callable[[xr.Dataset], Figure], result: xr.Dataset, most: int) -
     if len(layers) <= most:
         return draw(result)
     groups = np.array_split(layers, -(-len(layers) // most))
-    return [draw(result.isel(neuroid=np.isin(result["layer"].values, own))) for own in groups]
+    return [draw(result.isel(neuroid=np.isin(result["layer"].values, group))) for group in groups]
 
 
 def _provenance(spec: FigureSpec, results: Results) -> Provenance | None:

@@ -18,7 +18,7 @@ Place = str | os.PathLike[str]
 
 
 def for_writing(path: Place, overwrite: bool = False, replaced: Collection[str] = ()) -> Folder:
-    """With all its results on record, and nothing left half written."""
+    """Open a folder for writing, with all its results on record and nothing left half written."""
     folder = Folder(path, overwrite, replaced)
     register(folder)
     folder.clear_partials()
@@ -26,8 +26,8 @@ def for_writing(path: Place, overwrite: bool = False, replaced: Collection[str] 
 
 
 def existing(path: Place) -> Place:
-    if not (found := Folder(path).path).exists():
-        raise Refusal(f"{found} does not exist")
+    if not (location := Folder(path).path).exists():
+        raise Refusal(f"{location} does not exist")
     return path
 
 

@@ -20,19 +20,19 @@ class Relative(NamedTuple):
 
 
 def relatives(folder: Folder) -> list[Relative]:
-    """The others of a folder's run.
+    """The reports of the other networks that were run with this folder's network.
 
     They go by their folders and not by their weights, which may be replaced after this page is
     written. The main report and the control's are written together, and perhaps after this one.
     """
-    own = folder.path.name
+    folder_name = folder.path.name
     above = Folder(folder.path.parent, checked=False)
-    is_inside = own in (CONTROL, *NETWORKS) and bool(above.held())
+    is_inside = folder_name in (CONTROL, *NETWORKS) and bool(above.held())
     top, up = (above, "../") if is_inside else (folder, "")
-    found = [Relative("Main network", f"../{PAGE}")] if is_inside else []
+    others = [Relative("Main network", f"../{PAGE}")] if is_inside else []
     if top.control.held() and top.control.path != folder.path:
-        found.append(Relative("Untrained control", f"{up}{CONTROL}/{PAGE}"))
+        others.append(Relative("Untrained control", f"{up}{CONTROL}/{PAGE}"))
     for name in NETWORKS:
         if (top.path / name / PAGE).exists() and top.path / name != folder.path:
-            found.append(Relative(NETWORK_TITLES.get(name, name), f"{up}{name}/{PAGE}"))
-    return found
+            others.append(Relative(NETWORK_TITLES.get(name, name), f"{up}{name}/{PAGE}"))
+    return others

@@ -43,16 +43,16 @@ def _data_files(spec: FigureSpec, results: Results) -> list[str]:
 
 def _sections(results: Results) -> dict[str, list[dict[str, Any]]]:
     """Under each heading, each figure with its versions: this network's, and the control's."""
-    own, untrained = _specs(results), _specs(results.control)
+    trained, untrained = _specs(results), _specs(results.control)
     order = registry.result_names()
     sections = collections.defaultdict(list)
-    for place in sorted(own | untrained, key=lambda place: order.index(place[0])):
+    for place in sorted(trained | untrained, key=lambda place: order.index(place[0])):
         versions = []
-        if place in own:
-            versions.append({"prefix": "", "data": _data_files(own[place], results)})
-        spec = own.get(place) or untrained[place]
+        if place in trained:
+            versions.append({"prefix": "", "data": _data_files(trained[place], results)})
+        spec = trained.get(place) or untrained[place]
         if place in untrained and (
-            place not in own or (spec.shows_weights and spec.beside_control)
+            place not in trained or (spec.shows_weights and spec.beside_control)
         ):
             data = _data_files(untrained[place], results.control)
             versions.append({"prefix": f"{results.control.folder.path.name}/", "data": data})

@@ -38,7 +38,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Line:
-    """``values`` is (units, points). ``look`` is "solid", "dashed" or "dots"."""
+    """One line of a curve: ``values`` is (units, points), ``look`` "solid", "dashed" or "dots"."""
 
     label: str
     values: ArrayLike
@@ -85,13 +85,13 @@ class Maps:
     limits: ArrayLike | None = None
 
     def deepest(self) -> NDArray:
-        """Each unit's limit."""
+        """The limit of each unit's colour scale."""
         if self.limits is not None:
             return np.asarray(self.limits)
         return np.asarray(abs(np.nan_to_num(np.asarray(self.values, float))).max(axis=(1, 2, 3)))
 
     def scaled(self) -> NDArray:
-        """The values from -1 to 1."""
+        """The values, scaled to lie from -1 to 1."""
         values, limits = np.nan_to_num(np.asarray(self.values, float)), self.deepest()
         return np.clip(values / np.where(limits > 0, limits, 1)[:, None, None, None], -1, 1)
 
@@ -123,7 +123,7 @@ Keep = Callable[[NDArray, Sequence[Sequence[Spot]]], None]
 
 @dataclass(frozen=True, eq=False)
 class PictureSet:
-    """Pictures that are each unit's own, and slow to make, so the atlas draws only some units'.
+    """Pictures that differ for each unit and are slow to make, so the atlas draws only some.
 
     Attributes:
         name: starts its files' names, and differs for every result and layer.

@@ -17,7 +17,7 @@ _DETAILS = r".*field|best_.*|.*_(sd_major|sd_minor|angle_deg)|contrast_diameter"
 
 
 def _names(result: xr.Dataset) -> list[str]:
-    return [str(name) for name, own in result.data_vars.items() if own.dims == ("neuroid",)]
+    return [str(name) for name, values in result.data_vars.items() if values.dims == ("neuroid",)]
 
 
 def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
@@ -25,7 +25,7 @@ def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
 
 
 def unit_columns(layer: xr.Dataset) -> list[Column]:
-    """Those worth sorting by. The table has the rest."""
+    """The measures of a layer's units that are worth sorting by. The CSV table has the rest."""
     shown = (name for name in _names(layer) if not re.fullmatch(_DETAILS, name))
     return [Column(name, layer[name].values) for name in shown]
 

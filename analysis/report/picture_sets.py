@@ -21,14 +21,14 @@ from .shrinking import resized
 from .tiles import GRID, Format, Tile
 
 GROUP = 8
-#: Of the pages that are drawn together. A photograph's pixel takes a quarter of a byte to keep.
+#: The most pixels in pages drawn together. A photograph's pixel takes a quarter of a byte to keep.
 _MOST_PIXELS = 1_400_000_000
 _WRITERS = 16  # they mostly wait for the disk, which serves them together
 
 
 @dataclass
 class Pages:
-    """A set's files. Each is named for its group of units, with a bit for each that is drawn."""
+    """A picture set's files. Each is named for its group of units, with a bit per drawn unit."""
 
     picture_set: PictureSet
     source: str  # the result that it shows
@@ -97,17 +97,17 @@ class _Round:
         self._pages = {pages.picture_set.name: pages for pages, _, _ in todo}
 
     def draw(self) -> Iterator[int]:
-        """Yields the number of spots that each step has filled."""
+        """Draw the pages. Yields the number of spots that each step has filled."""
         units: dict[PictureSet, list[int]] = collections.defaultdict(list)
         for pages, group, mask in self._todo:
             units[pages.picture_set] += _members(group, mask)
         for together in dict.fromkeys(picture_set.together for picture_set in units):
-            own = {
+            to_draw = {
                 picture_set: units[picture_set]
                 for picture_set in units
                 if picture_set.together == together
             }
-            yield from (together or _one_by_one)(own, self._keep)
+            yield from (together or _one_by_one)(to_draw, self._keep)
 
     def write(self, results: Results) -> None:
         with ThreadPoolExecutor(_WRITERS) as pool:
@@ -116,16 +116,16 @@ class _Round:
     def _keep(self, pictures: np.ndarray, spots: Sequence[Sequence[Spot]]) -> None:
         # By side and format: the pictures that are wanted so, each with its spots.
         wanted: dict[tuple[int, Format], dict[int, list[Spot]]] = collections.defaultdict(dict)
-        for number, own in enumerate(spots):
-            for spot in own:
+        for number, tile_spots in enumerate(spots):
+            for spot in tile_spots:
                 pages = self._pages[spot.picture_set]
                 shape = pages.picture_set.sides[spot.band], pages.format
                 wanted[shape].setdefault(number, []).append(spot)
         small = {side: resized(pictures, side) for side in {side for side, _ in wanted}}
         for (side, form), numbered in wanted.items():
             tiles = form.tiles(small[side][list(numbered)])
-            for tile, own in zip(tiles, numbered.values(), strict=True):
-                self._tiles.update(dict.fromkeys(own, tile))
+            for tile, tile_spots in zip(tiles, numbered.values(), strict=True):
+                self._tiles.update(dict.fromkeys(tile_spots, tile))
 
 
 def _one_by_one(units: Mapping[PictureSet, Sequence[int]], keep: Keep) -> Iterator[int]:
@@ -141,12 +141,12 @@ def _one_by_one(units: Mapping[PictureSet, Sequence[int]], keep: Keep) -> Iterat
 
 
 def _spots(picture_set: PictureSet) -> int:
-    """Of one unit."""
+    """The number of pictures that one unit has in a set."""
     return len(picture_set.sides) * picture_set.places
 
 
 def _rounds(todo: Sequence[_Page]) -> Iterator[_Round]:
-    """As few as the bound on memory allows."""
+    """Split the pages to draw into as few rounds as the bound on memory allows."""
     sizes = [pages.width * pages.height * mask.bit_count() for pages, _, mask in todo]
     numbers = np.cumsum(sizes) // _MOST_PIXELS
     for number in np.unique(numbers):

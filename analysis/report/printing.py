@@ -22,7 +22,7 @@ _LAYOUT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 @contextlib.contextmanager
 def _lean_fonts() -> Iterator[None]:
-    """matplotlib has no option to drop those tables, and spends a quarter of a save on them."""
+    """Drop fonts' layout tables, which take a quarter of a save. matplotlib has no such option."""
     options = subset.Options
     unread = [*options().drop_tables, *_LAYOUT_TABLES]
     subset.Options = lambda **given: options(drop_tables=[*unread], **given)
@@ -33,7 +33,7 @@ def _lean_fonts() -> Iterator[None]:
 
 
 def lay_out(page: Figure) -> None:
-    """Once, for every format: ``savefig`` would do it for each, and draw each twice."""
+    """Lay a page out once for all formats. ``savefig`` would do it for each, and draw twice."""
     page.set_dpi(style.DPI)
     FigureCanvasAgg(page)
     if engine := page.get_layout_engine():
@@ -51,7 +51,7 @@ def _pixels(page: Figure) -> np.ndarray:
 def write(
     pages: Sequence[Figure], file: IO[bytes], suffix: str, provenance: Provenance | None
 ) -> None:
-    """Pages that are laid out, as a PDF, or one below another as a PNG."""
+    """Save pages that are laid out as a PDF, or one below another as a PNG."""
     metadata = style.metadata(provenance, suffix)
     if suffix == "pdf":
         with _lean_fonts(), PdfPages(file, metadata=metadata) as pdf:

@@ -23,7 +23,7 @@ from . import contents
 from .figures import FORMATS, file_stem
 from .networks import PAGE
 
-#: In the first kilobyte of every report.
+#: Every report has this mark in its first kilobyte.
 PAGE_MARK = b'<meta name="generator" content="alexnet-np'
 _SCRIPT = re.compile(r"[a-z]+-\d+-[0-9a-f]{12}\.js")
 _SHEET = re.compile(r"[0-9a-f]{16}-\d+-\d+-[0-9a-f]{2}\.jpg")
@@ -95,5 +95,5 @@ def _pages(results: Results) -> Iterator[Entry]:
         if _SCRIPT.fullmatch(path.name):
             yield Entry(f"atlas/{path.name}", UNKNOWN, shown)
         elif _SHEET.fullmatch(path.name):  # its name starts with its result's key
-            own = keys.get(path.name[:16])
-            yield Entry(f"atlas/{path.name}", UNKNOWN, (own,) if own else shown)
+            source = keys.get(path.name[:16])
+            yield Entry(f"atlas/{path.name}", UNKNOWN, (source,) if source else shown)

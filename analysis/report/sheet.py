@@ -31,12 +31,12 @@ _LOOKS = {"solid": {}, "dashed": {"linestyle": "--"}, "dots": {"linestyle": "non
 Drawn = Mapping[PictureSet, Mapping[str, np.ndarray]]
 
 
-def _own(text: str | Sequence[str], unit: int) -> str:
+def _text_for(text: str | Sequence[str], unit: int) -> str:
     return text if isinstance(text, str) else str(text[unit])
 
 
 def _is_slanted(curve: Curve) -> bool:
-    """Whether two of its ticks' labels would touch if they were level."""
+    """Whether two tick labels would touch if they were level."""
     labelled = [(x, str(tick)) for x, tick in enumerate(curve.ticks) if str(tick)]
     pitch = 0.9 * _PLOT_WIDTH / max(1, len(curve.ticks) - 1)
     return any(
@@ -46,7 +46,7 @@ def _is_slanted(curve: Curve) -> bool:
 
 
 def _labels(curve: Curve, unit: int) -> list[str]:
-    """Of the lines and bars that this unit has."""
+    """The labels of the lines and bars that this unit has."""
     series = [(line.label, line.values) for line in curve.lines]
     if curve.span:
         series.append(curve.span[:2])
@@ -82,7 +82,7 @@ class _CurveBlock:
         self.width = _Y_AXIS + self.plot_width + 0.14
         if self.has_side:
             self.width += 0.3 + max(style.text_width(x, style.SMALLEST) for x in self.labels)
-        self.title = style.wrapped(_own(curve.title, unit), self.width - _Y_AXIS, style.SMALL)
+        self.title = style.wrapped(_text_for(curve.title, unit), self.width - _Y_AXIS, style.SMALL)
         self.x_label = style.wrapped(curve.x_label, self.plot_width + 0.2, style.SMALL)
         self.above = _NOTE * (self.title.count("\n") + 1) + 0.08 + _NOTE * (len(self.labels) == 1)
         longest = max(style.text_width(str(tick), style.SMALLEST) for tick in curve.ticks)
@@ -159,11 +159,11 @@ class _StripBlock:
     def draw(self, page: Figure, left: float, top: float, drawn: Drawn) -> None:
         width, height, y = self.width - _LABELS, sum(self.heights), 0.0
         axes = _axes_at(page, left + _LABELS, top, width, height)
-        for row, label, own in zip(self.strip.rows, self.labels, self.heights, strict=True):
+        for row, label, row_height in zip(self.strip.rows, self.labels, self.heights, strict=True):
             self._draw_row(axes, row, y, drawn)
-            level, place = ("top", y) if isinstance(row, Texts) else ("center", y + own / 2)
+            level, place = ("top", y) if isinstance(row, Texts) else ("center", y + row_height / 2)
             axes.text(-0.06, place, label, ha="right", va=level, size=style.SMALLEST)
-            y += own
+            y += row_height
         axes.set(xlim=(0, width), ylim=(height, 0), aspect="auto")
         axes.set_axis_off()
         if self.maps:
@@ -200,7 +200,7 @@ def _section(panel: Panel, unit: int) -> _Section:
             x, y = 0, bottom
         blocks.append((block, _MARGIN + x, y))
         x, bottom = x + block.width, max(bottom, y + block.height)
-    note = style.wrapped(_own(panel.note, unit), _ROOM)
+    note = style.wrapped(_text_for(panel.note, unit), _ROOM)
     return _Section(panel, blocks, note, bottom, bottom + _NOTE * len(note.splitlines()))
 
 
@@ -251,7 +251,7 @@ def sheet(heading: str, panels: Sequence[Panel], unit: int) -> Figure:
 
 @style.styled()
 def pages(heading: str, panels: Sequence[Panel], unit: int) -> list[Figure]:
-    """The same as ``sheet``, cut between panels into figures that each fit a page."""
+    """A unit's ``sheet``, cut between panels into figures that each fit a page."""
     groups = _by_page([_section(panel, unit) for panel in panels])
     return [
         _page(f"{heading}, continued" if number else heading, sections, unit)

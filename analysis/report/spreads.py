@@ -35,9 +35,9 @@ def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """A panel for each measure of an experiment's controls, such as ``blur-controls.nc`` holds."""
     everything = list(contrasts(result))
     panels: dict[str, list[Contrast]] = {}
-    for found in everything:
-        heading = found.measure + found.where.removeprefix(found.place["layer"])
-        panels.setdefault(heading[:1].upper() + heading[1:], []).append(found)
+    for contrast in everything:
+        heading = contrast.measure + contrast.where.removeprefix(contrast.place["layer"])
+        panels.setdefault(heading[:1].upper() + heading[1:], []).append(contrast)
     layers = result.sizes["layer"]
     columns = 1 if layers > 16 and len(panels) <= 4 else 2
     figure, axes = style.panels(len(panels), columns, 2.0)
@@ -60,7 +60,7 @@ def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     keys = [
         Line2D([], [], color=colour, label=f"{kind} controls", **_POINT | {"markersize": 4})
         for kind, (colour, _) in _KINDS.items()
-        if any(found.controls[kind].size for found in everything)
+        if any(contrast.controls[kind].size for contrast in everything)
     ]
     for exceeds in sorted({c.exceeds for c in everything if np.isfinite(c.value)}, reverse=True):
         words = "network, above both (p < 0.05)" if exceeds else "network, not shown to be above"
@@ -72,11 +72,11 @@ def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
 
 
 def _draw(axes: Axes, row: Sequence[Contrast], scale: np.ndarray) -> None:
-    for x, (found, factor) in enumerate(zip(row, scale, strict=True)):
+    for x, (contrast, factor) in enumerate(zip(row, scale, strict=True)):
         for kind, (colour, shift) in _KINDS.items():
-            values = found.controls[kind] * factor
+            values = contrast.controls[kind] * factor
             apart = np.linspace(-0.09, 0.09, len(values) + 2)[1:-1]
             axes.plot(x + shift + apart, values, color=colour, **_POINT)
-        face = INK if found.exceeds else "white"
-        axes.plot(x, found.value * factor, markerfacecolor=face, **_MARK)
-    label_layers(axes, [found.place["layer"] for found in row])
+        face = INK if contrast.exceeds else "white"
+        axes.plot(x, contrast.value * factor, markerfacecolor=face, **_MARK)
+    label_layers(axes, [contrast.place["layer"] for contrast in row])

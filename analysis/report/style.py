@@ -79,8 +79,8 @@ class StyledFigure(Figure):
     def savefig(self, fname: Any, **options: Any) -> None:
         name = os.fspath(fname) if isinstance(fname, str | os.PathLike) else ""
         suffix = options.get("format") or os.path.splitext(name)[1][1:] or "png"
-        if own := metadata(self.provenance, suffix.lower()):
-            options["metadata"] = own | (options.get("metadata") or {})
+        if stamp := metadata(self.provenance, suffix.lower()):
+            options["metadata"] = stamp | (options.get("metadata") or {})
         with styled():
             super().savefig(fname, **options)
 
@@ -150,7 +150,7 @@ def even_columns(count: int) -> int:
 
 
 def columns_of(axes: Axes) -> int:
-    """Of the grid that a panel is in."""
+    """The number of columns in the grid that a panel is in."""
     grid = axes.get_gridspec()
     return grid.ncols if grid else 1
 
@@ -165,13 +165,13 @@ def label_edges(axes: Sequence[Axes], x: str, y: str) -> None:
 
 
 def letters(count: int) -> list[str]:
-    """For so many panels: A to Z, then AA. A lone panel has none."""
+    """The letters of ``count`` panels: A to Z, then AA. A lone panel has none."""
     first = ["", *map(chr, range(ord("A"), ord("Z") + 1))]
     return [a + b for a in first for b in first[1:]][:count] if count > 1 else [""]
 
 
 def title(axes: Axes, letter: str, text: str = "") -> Text:
-    """A panel's letter and, after it, its title, which is returned."""
+    """Give a panel its letter and, after that, its title. Returns the title."""
     axes.set_title(letter + "\n" * text.count("\n"), loc="left", fontweight="bold", fontsize=9)
     words = axes.set_title(text, x=0, ha="left")
     indent = 4 + 7 * len(letter) if letter else 0
@@ -181,7 +181,7 @@ def title(axes: Axes, letter: str, text: str = "") -> Text:
 
 
 def heading(part: SubFigure, letter: str, text: str) -> None:
-    """The same for a group of panels."""
+    """Give a group of panels its letter and, after that, its heading."""
     whole: Any = part.figure
     first = part.suptitle(letter, x=0, ha="left", fontweight="bold", fontsize=9)
     first.set_transform(offset_copy(first.get_transform(), whole, 4, 0, "points"))
@@ -203,33 +203,33 @@ def signed(value: float, form: str) -> str:
 
 
 def correlation(rho: float) -> str:
-    """Spearman's, for a title."""
+    """Spearman's correlation as text for a title."""
     return f"ρ = {signed(rho, '.2f')}" if np.isfinite(rho) else "no ρ"
 
 
 def text_width(text: str, size: float = SMALL) -> float:
-    """Of its longest line, in inches."""
+    """The width of a text's longest line, in inches."""
     font, measure = FontProperties(size=size), text_to_path.get_text_width_height_descent
     return max(measure(line, font, False)[0] for line in text.split("\n")) / 72
 
 
 def wrapped(text: str, width: float, size: float = SMALL) -> str:
-    """In lines of at most ``width`` inches."""
+    """The text, broken into lines of at most ``width`` inches."""
     lines, letters_in_line = text, len(text)
-    while (found := text_width(lines, size)) > width and letters_in_line > 1:
-        letters_in_line = max(1, min(letters_in_line - 1, int(letters_in_line * width / found)))
+    while (widest := text_width(lines, size)) > width and letters_in_line > 1:
+        letters_in_line = max(1, min(letters_in_line - 1, int(letters_in_line * width / widest)))
         lines = textwrap.fill(text, letters_in_line)
     return lines
 
 
 def shortened(text: str, longest: int) -> str:
-    """With its middle left out, since names tend to differ at their ends."""
+    """The text, less its middle if it is too long, since names tend to differ at their ends."""
     head = (longest - 1) // 2
     return text if len(text) <= longest else f"{text[:head]}…{text[head + 1 - longest :]}"
 
 
 def layer_title(layer: str) -> str:
-    """As the paper writes them: Conv2, FC8."""
+    """A layer's name as the paper writes it: Conv2, FC8."""
     name = layer.upper() if layer.startswith("fc") else layer[:1].upper() + layer[1:]
     return shortened(name, _LONGEST_LAYER)
 
@@ -240,7 +240,7 @@ def legend(figure: Figure, handles: Iterable[Any] | None = None, heading: str = 
     By default it has each label of the figure's axes, once. Label only what is drawn.
     """
     if handles is None:
-        handles = (found for axes in figure.axes for found in axes.get_legend_handles_labels()[0])
+        handles = (each for axes in figure.axes for each in axes.get_legend_handles_labels()[0])
     entries = {str(handle.get_label()): handle for handle in handles}
     if not entries:
         return
@@ -270,7 +270,7 @@ def picture(axes: Axes, pixels: np.ndarray, **options: Any) -> None:
 
 
 def mosaic(tiles: np.ndarray, gap: int, fill: float) -> np.ndarray:
-    """(rows, columns, H, W[, 3]) as one picture, with ``gap`` pixels between the tiles."""
+    """Join tiles (rows, columns, H, W[, 3]) into one picture, with ``gap`` pixels between them."""
     padding = [(0, 0), (0, 0), (0, gap), (0, gap)] + [(0, 0)] * (tiles.ndim - 4)
     spaced = np.pad(tiles, padding, constant_values=fill)
     return np.concatenate(np.concatenate(spaced, axis=1), axis=1)[:-gap, :-gap]

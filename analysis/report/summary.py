@@ -27,7 +27,7 @@ def _runs(results: Results) -> list[dict[str, str]]:
 
 
 def _paper(paper: Paper, claims: list[Claim]) -> dict[str, Any]:
-    """Its claims that were not run stand together, under their reason and their commands."""
+    """A paper's claims for the page. Claims not run are grouped by their reason and commands."""
     not_run = collections.defaultdict(list)
     for claim in claims:
         if claim.verdict == NOT_RUN:
@@ -61,31 +61,33 @@ def _shares(results: Results) -> dict[Term, dict[str, str]]:
 
 
 def _findings(results: Results) -> dict[str, list[str]]:
-    """Under their experiments' titles."""
-    found: dict[str, list[str]] = collections.defaultdict(list)
+    """The experiments' findings, by each experiment's title."""
+    by_title: dict[str, list[str]] = collections.defaultdict(list)
     for _, experiment, result in contents.held(results):
         lines = provenance_of(result).old_meaning, *experiment.findings(result, results)
         for line in filter(None, lines):
-            found[experiment.title].append(line)
-    return found
+            by_title[experiment.title].append(line)
+    return by_title
 
 
 def jargon() -> list[Term]:
-    """Of every experiment, as the claims of one that was not run use its words too."""
+    """The jargon of every experiment, as the claims of one that was not run use its words too."""
     experiments = (contents.experiment_of(entry.result) for entry in registry.EXPERIMENTS)
     return [term for each in experiments for term in each.terms.values() if term.jargon]
 
 
 def summary(results: Results) -> dict[str, Any]:
-    """For ``summary.html``."""
-    own, untrained = _shares(results), _shares(results.control)
-    rows, papers = [*own.values(), *untrained.values()], _papers(results)
+    """The values that fill the template ``summary.html``."""
+    trained, untrained = _shares(results), _shares(results.control)
+    rows, papers = [*trained.values(), *untrained.values()], _papers(results)
     return {
         "runs": _runs(results),
         "control_runs": _runs(results.control),
         "papers": papers,
         "verdicts": sum((paper["counts"] for paper in papers), collections.Counter()),
-        "shares": {term: (own.get(term, {}), untrained.get(term, {})) for term in own | untrained},
+        "shares": {
+            term: (trained.get(term, {}), untrained.get(term, {})) for term in trained | untrained
+        },
         "share_layers": list(dict.fromkeys(layer for row in rows for layer in row)),
         "against_controls": [
             controls.overview(experiment, result)

@@ -22,10 +22,10 @@ class Term(NamedTuple):
     jargon: str = ""
 
 
-#: By stored name, in the order of the atlas's columns.
+#: Terms by stored name, in the order of the atlas's columns.
 Terms = Mapping[str, Term]
 
 
 def term_for(name: str, terms: Terms) -> Term:
-    """A name that has no term stands for itself."""
+    """The term for a name. A name that has no term stands for itself."""
     return terms.get(name, Term(name.replace("_", " "), main=True))

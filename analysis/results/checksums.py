@@ -89,7 +89,7 @@ def is_intact(file: IO[bytes]) -> bool:
 
 
 def has_sound_heaps(file: IO[bytes]) -> bool:
-    """For a file with no seal: HDF5 loops for ever on a zeroed entry in a heap of strings."""
+    """Whether an unsealed file is safe to open: HDF5 hangs on a zeroed entry in a string heap."""
     if _stated_end(file) is None:
         return False
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

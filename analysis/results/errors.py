@@ -6,7 +6,7 @@ from alexnet_np.kernels.errors import InputError
 
 
 class Refusal(InputError):
-    """Going on would mix up or destroy results."""
+    """A command stops, because going on would mix up or destroy results."""
 
 
 class Damaged(Refusal):

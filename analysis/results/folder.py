@@ -27,7 +27,7 @@ _threads = threading.RLock()  # a file's lock excludes only other processes
 
 
 def _weights_key(sha256: str | None, version: bytes | None) -> str:
-    """Says, for the record, which weights made this very file."""
+    """The key in the record that says which weights made this version of a result."""
     return f"{sha256} {checksums.of_bytes(version or b''):016x}"
 
 
@@ -68,7 +68,7 @@ class Folder:
         return Folder(self.path / CONTROL, checked=False)
 
     def file(self, name: str) -> Path:
-        """Where a result lies."""
+        """The path of a result's file."""
         return self.path / f"{name}.nc"
 
     def held(self) -> list[str]:
@@ -77,7 +77,7 @@ class Folder:
         return [name for name in names if self.file(name).exists()]
 
     def provenance(self, name: str) -> Provenance | None:
-        """None if there is no such result."""
+        """A result's provenance; None if there is no such result."""
         if provenance := self._provenance_even_if_edited(name):
             self._refuse_edited(name, provenance)
         return provenance
@@ -88,7 +88,7 @@ class Folder:
         return None
 
     def open(self, name: str) -> xr.Dataset | None:
-        """None if there is no such result. The values of a long recording stay on the disk."""
+        """Open a result; None if there is none. The values of a long recording stay on the disk."""
         self._versions_read[name], result = self._version(name), None
         with self._reading(name) as verify:
             result = netcdf.read(self.file(name), verify, _MOST_IN_MEMORY)
@@ -116,7 +116,7 @@ class Folder:
 
     @contextlib.contextmanager
     def _reading(self, name: str) -> Iterator[bool]:
-        """Yields whether the result has yet to be checked."""
+        """A context for reading a result. Yields whether the result has yet to be checked."""
         version = name, self._version(name)
         try:
             yield version not in self._verified
@@ -129,7 +129,7 @@ class Folder:
             raise Damaged(f"{error}. Move it away, and run its command again") from None
 
     def _version(self, name: str) -> bytes | None:
-        """Tells one result from the next under the same name."""
+        """A result's seal, which tells it from the next result under the same name."""
         try:
             with self.file(name).open("rb") as file:
                 return checksums.seal_of(file)
@@ -180,10 +180,10 @@ class Folder:
                 self.check_weights(wanted, stored, self.file(other))
         if self.overwrite:
             return False
-        found = self.provenance(name)
-        if found and (differences := found.differences(wanted)):
+        existing = self.provenance(name)
+        if existing and (differences := existing.differences(wanted)):
             raise refusal(f"{self.file(name)} was made with other settings ({differences})")
-        return found is not None
+        return existing is not None
 
     @contextlib.contextmanager
     def saving(
@@ -218,7 +218,7 @@ class Folder:
         return Entry(f"{name}.nc", SEALED if version else UNKNOWN, tuple(sources), key)
 
     def _drop_other_weights(self, new: Provenance) -> None:
-        """So that a command that is stopped between two of its results leaves one set."""
+        """Remove old results of other weights, so that a stopped command leaves no mixture."""
         for name in set(self.replaced).intersection(self.held()):
             with contextlib.suppress(Damaged):
                 old = self._provenance_even_if_edited(name)

@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     """One file, by its path within the folder."""
 
     name: str
-    #: Of the content. SEALED if the file bears its own, and UNKNOWN if we did not see it written.
+    #: The content's checksum. SEALED if the file holds one; UNKNOWN if we did not see it written.
     checksum: str
     #: The results that it shows. One in a subfolder is named as "untrained/blur".
     sources: tuple[str, ...] = ()
@@ -36,7 +36,7 @@ class Ledger:
         self._last_line, self._read_to = b"", 0
 
     def entries(self) -> dict[str, Entry]:
-        """By name, with what other processes have added since the last call."""
+        """The entries by name, with what other processes have added since the last call."""
         try:
             with self._path.open("rb") as file:
                 file.seek(self._read_to - len(self._last_line))

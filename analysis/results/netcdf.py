@@ -27,7 +27,7 @@ _left_open: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary(
 
 @atexit.register
 def _close_files() -> None:
-    """HDF5 would close them after Python has ended, and crash, as it reads them through Python."""
+    """Close open results now. HDF5 reads them through Python, and would crash after that ends."""
     for file in list(_left_open.values()):
         file.close()
 
@@ -69,7 +69,7 @@ def read_provenance(path: Path, verify: bool = True) -> Provenance:
 
 
 def _identity(file: Any, path: Path) -> object:
-    """Tells a result from another that has taken its name."""
+    """A seal or a time that tells a result from another that has taken its name."""
     return checksums.seal_of(file) or path.stat().st_mtime_ns
 
 
@@ -120,7 +120,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
 
     file = Path(os.path.expanduser(path))
     if file.is_dir():
-        held = ", ".join(sorted(found.name for found in file.glob("*.nc"))) or "no .nc file"
+        held = ", ".join(sorted(inside.name for inside in file.glob("*.nc"))) or "no .nc file"
         raise Refusal(f"expected one result, but {file} is a folder, which holds {held}")
     result, log = read(file), logging.getLogger("alexnet_np")
     provenance = provenance_of(result)

@@ -85,14 +85,14 @@ class Results:
         self._read[name] = self.folder.open(name)
 
     def __getitem__(self, name: str) -> xr.Dataset:
-        """A result that must be here."""
+        """A result that the folder must hold."""
         result = self.get(name)
         if result is None:
             raise FileNotFoundError(f"{self.folder.file(name)} is missing")
         return result
 
     def key(self, names: Collection[str]) -> str:
-        """Changes when what is made from these results would."""
+        """A key that changes whenever a file made from these results would change."""
         return " ".join([alexnet_np.__version__, *(provenance_of(self[n]).key for n in names)])
 
     @functools.cached_property
@@ -105,11 +105,11 @@ class Results:
         return [f"{CONTROL}/{name}" for name in self.control.folder.held()]
 
     def shared(self, make: Callable[[Results], Thing]) -> Thing:
-        """``make(self)``, worked out only once."""
+        """The value of ``make(self)``, which is worked out only once."""
         if make not in self._shared:
             self._shared[make] = make(self)
-        found: Thing = self._shared[make]
-        return found
+        thing: Thing = self._shared[make]
+        return thing
 
     def network(self, result: xr.Dataset) -> Network:
         """The network that made a result, loaded only once."""

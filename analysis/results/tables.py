@@ -22,8 +22,8 @@ _PATH_COLUMNS = "image", "stimulus"
 def write_table(file: IO[bytes], result: xr.Dataset, table: Table) -> None:
     """Write a table of a result, each row stamped with its weights and format version."""
     stamp = {name: result.attrs[name] for name in ("weights", "format_version")}
-    for number, own in enumerate(table(result)):
-        block, columns, forms = {**own, **stamp}, {}, {}
+    for number, rows in enumerate(table(result)):
+        block, columns, forms = {**rows, **stamp}, {}, {}
         shape = np.broadcast_shapes(*(np.shape(v) for k, v in block.items() if isinstance(k, str)))
         for name, values in block.items():
             if isinstance(name, str):

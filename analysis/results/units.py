@@ -61,7 +61,7 @@ def unit_numbers(
     aliases: Mapping[str, str],
     every_layer: Collection[str] | None = None,
 ) -> dict[str, list[int]]:
-    """``parse_units``, where a unit may not be given a value."""
+    """By layer, the unit numbers from ``parse_units``. A unit that is given a value is refused."""
     try:
         chosen = parse_units(units, counts, aliases, every_layer)
     except WeightsError as error:

@@ -29,7 +29,7 @@ from .protocol import Model
 Layers = str | Iterable[str] | Mapping[str, int] | None
 #: Whatever ``stimuli.open_images`` takes or gives.
 Images = ImageSet | Paths | np.ndarray
-#: From a network to some of its layers.
+#: A function that chooses some of a network's layers.
 LayerRule = Callable[[Network], Sequence[str]]
 
 

@@ -185,12 +185,12 @@ class FrameOptions(Options):
 
     def drawn(self, pixels: int | None = None) -> Drawn:
         """The set, or the same drawn afresh with its first length this large, under its labels."""
-        own = self.stimulus_set()
+        original = self.stimulus_set()
         if pixels is None:
-            return Drawn(own, self.centre)
+            return Drawn(original, self.centre)
         if not hasattr(self, self.in_pixels[0]):
             raise InputError("this set has one fixed size, so --degrees does not apply")
         larger = self.enlarged(pixels / getattr(self, self.in_pixels[0]))
         afresh = larger.stimulus_set()
-        assert len(afresh) == len(own), "`enlarged` must keep the stimuli"
-        return Drawn(replace(own, draw=afresh.draw, redraw=None), larger.centre)
+        assert len(afresh) == len(original), "`enlarged` must keep the stimuli"
+        return Drawn(replace(original, draw=afresh.draw, redraw=None), larger.centre)

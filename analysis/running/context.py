@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Context:
-    """An experiment's ``jobs`` gets one. Nothing is loaded until it is asked for.
+    """The network and images for an experiment's ``jobs``. Each is loaded when first asked for.
 
     Attributes:
         folder: where the results go.
@@ -78,7 +78,7 @@ def load_network(options: NetworkOptions, asked: Sequence[str] = ()) -> Network:
         if not names or not set(names) <= set(error.usable):
             raise
         net = load(up_to=error.usable[-1])
-    # For any work before a job's own, which has a closer estimate and reports on that.
+    # This limits threads for work before a job. The job has a closer estimate, and reports on that.
     allocation.fit(functools.partial(net.memory_needed, None), quietly=True)
     if net.model.intact.source == "untrained":
         logging.getLogger("alexnet_np").warning(

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class ControlRuns(Job):
-    """Item 0 is the network itself. Then come the seeds, each with a control of either kind.
+    """A job on a network (item 0) and then its controls: one of either kind for each seed.
 
     Args:
         net: the network.
@@ -71,7 +71,7 @@ class ControlRuns(Job):
         shard.notes["runs"] = []
 
     def steps(self, shard: Shard) -> Generator[float, None, None]:
-        """Each run has all the threads, and can be stopped within."""
+        """Run the network and its controls in turn. Each has all threads, and can stop midway."""
         try:
             for item in shard.items[shard.done :]:
                 result = yield from _measured(self._job(item), shard.done)
@@ -97,7 +97,7 @@ class ControlRuns(Job):
         shard.notes["about"] = provenance_of(piece).about | shard.provenance.about
 
     def changed(self, notes: dict[str, Any], items: range) -> str:
-        """``notes`` are a shard's, or what a finished result says about itself."""
+        """How the inputs differ from ``notes``, which come from a shard or a finished result."""
         if not items:
             return ""
         return self.job.changed(notes.get("about", notes), range(self.job.length))
@@ -124,7 +124,7 @@ class ControlRuns(Job):
 
 
 def _measured(job: Job, done: int) -> Generator[float, None, xr.Dataset]:
-    """As ``job.run_in_memory()``, yielding ``done`` and the share of this job that is."""
+    """Run a job in memory and return its result. Yields ``done`` plus its finished share."""
     job.begin(shard := job.new_shard())
     with contextlib.closing(job.steps(shard)) as steps:
         for items in steps:
@@ -134,7 +134,7 @@ def _measured(job: Job, done: int) -> Generator[float, None, xr.Dataset]:
 
 @functools.cache
 def job_class(name: str) -> type[ControlRuns]:
-    """The job of the controls of the result ``name``. Their result goes when that one does."""
+    """The job class for the controls of the result ``name``. Their result is removed with it."""
     declared = {"name": f"{name}-controls", "goes_with": (name,)}
     return type(ControlRuns.__name__, (ControlRuns,), declared)
 

@@ -21,10 +21,10 @@ class Drawn(NamedTuple):
 
 
 class Exportable(Protocol):
-    """An experiment's ``ExportOptions``. ``FrameOptions`` gives them this."""
+    """What ``export`` needs of an experiment's ``ExportOptions``. ``FrameOptions`` provides it."""
 
     def drawn(self, pixels: int | None = None) -> Drawn:
-        """The set at its own size, or afresh at this one. The labels are the same."""
+        """The set at its usual size, or drawn afresh at the given size with the same labels."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,7 +47,7 @@ def feed(
 
 
 def memory_when_fed(net: Network, layers: Sequence[str], threads: int) -> int:
-    """``net.memory_needed``, for threads that run only such feeds, and keep no maps."""
+    """As ``net.memory_needed``, but for threads that only run a ``Feed`` and keep no maps."""
     spared = spared_by_feeding(net.input_size, net.input_size)
     least = net.memory_needed(layers)  # which covers the reading of the weights
     return max(least, net.memory_needed(layers, threads) - threads * spared)

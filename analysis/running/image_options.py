@@ -33,7 +33,7 @@ class ReadingOptions(Options):
     ] = None
 
     def keywords(self) -> dict[str, Any]:
-        """For ``stimuli.open_images``."""
+        """These options as keywords for ``stimuli.open_images``."""
         return self.values_of(ReadingOptions)
 
 

@@ -81,7 +81,7 @@ class Job(abc.ABC):
         return shard
 
     def computer(self, shard: Shard) -> Callable[[range], Any]:
-        """``compute`` for one shard. What the shard holds so far may save it work."""
+        """The function that computes a shard's pieces. It may reuse what the shard holds so far."""
         return self.compute
 
     def repair(self, shard: Shard) -> None:  # noqa: B027
@@ -123,7 +123,7 @@ class Job(abc.ABC):
         return self.join(shard, [shard])
 
     def advance(self, shard: Shard) -> Generator[None, None, None]:
-        """``steps``, with a progress bar."""
+        """Run ``steps`` with a progress bar."""
         label, scale = f"{self.name} ({self.provenance.about['weights']})", self.stimuli_per_item
         with (
             progress(label, len(shard.items) * scale, shard.done * scale) as bar,
@@ -134,7 +134,7 @@ class Job(abc.ABC):
                 yield
 
     def batches(self, items: range) -> Iterator[range]:
-        """These items as the threads will take them."""
+        """Split items into the batches that the threads will take."""
         count = threads.available()
         rounds = max(1, math.ceil(len(items) / (self.batch * count)))
         size = max(1, math.ceil(len(items) / (rounds * count)))  # so the last round is full too

@@ -146,20 +146,20 @@ class Options:
 
     @classmethod
     def given(cls, keywords: dict[str, Any]) -> Self:
-        """From a user's keywords, each of which must be one of this class's."""
+        """Make the options from a user's keywords. An unknown keyword is refused."""
         known = [field.name for field in cls.fields()]
         if unknown := [name for name in keywords if name not in known]:
             raise InputError(f"there is no option {unknown[0]!r}; there are {', '.join(known)}")
         return cls(**keywords)
 
     def values_of(self, kind: type[Options], but: type[Options] | None = None) -> dict[str, Any]:
-        """As keywords, the options that these inherit from ``kind``, except those of ``but``."""
+        """As keywords, the options inherited from the class ``kind`` and not from ``but``."""
         left_out = [field.name for field in but.fields()] if but else []
         return {f.name: getattr(self, f.name) for f in kind.fields() if f.name not in left_out}
 
     @classmethod
     def among(cls, values: dict[str, Any]) -> Self:
-        """From ``values``, of which any that are not this class's options are passed over."""
+        """Make the options from ``values``, ignoring any that are not options of this class."""
         return cls(**{f.name: values[f.name] for f in cls.fields() if f.name in values})
 
     def words(self) -> list[str]:
@@ -181,7 +181,7 @@ class Options:
 
 @functools.cache
 def _fields(options: type) -> list[Field]:
-    hints, found = typing.get_type_hints(options, include_extras=True), []
+    hints, fields = typing.get_type_hints(options, include_extras=True), []
     for field in dataclasses.fields(options):
         kind, option = typing.get_args(hints[field.name])
         if typing.get_origin(kind) in (types.UnionType, typing.Union):  # with None
@@ -190,5 +190,5 @@ def _fields(options: type) -> list[Field]:
         if items := typing.get_args(kind):
             count = len(items) if typing.get_origin(kind) is tuple else "+"
             kind = items[0]
-        found.append(Field(field.name, kind, count, field.default, option))
-    return found
+        fields.append(Field(field.name, kind, count, field.default, option))
+    return fields

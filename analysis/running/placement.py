@@ -27,7 +27,7 @@ def field_in_frame(net: Network, layer: str) -> int:
 def chosen_fields(
     model: Model, layers: Layers, usual: LayerRule, every: Sequence[str] | None = None
 ) -> dict[str, int]:
-    """As ``chosen_layers``, with each layer's field: as it was given, or else the network's own."""
+    """The ``chosen_layers``, each with its field: the one that was given, or else the network's."""
     names, fields = chosen_layers(model, layers, usual, every), given_fields(model, layers)
     if isinstance(model, Network):
         return {name: fields.get(name, field_in_frame(model, name)) for name in names}
@@ -40,7 +40,7 @@ def chosen_fields(
 
 
 def centre_of(model: Model, layer: str) -> int:
-    """The middle of a layer's recorded field, rounded down; the frame's, if the model tells of no field."""
+    """The middle of a layer's recorded field, rounded down, or of the frame if it has no field."""
     if not isinstance(model, Network):
         return centre_in(model.input_size)
     pixels = centre_field(model, layer)
@@ -62,6 +62,6 @@ def placement(model: Model, layers: Sequence[str]) -> dict[str, Any]:
 
 
 def place_of(settings: dict[str, Any], layer: str) -> dict[str, Any]:
-    """From a result's settings: the ``frame`` and ``centre`` of one layer's stimuli."""
+    """The ``frame`` and ``centre`` of one layer's stimuli, from a result's settings."""
     frame = settings.get("frame", FRAME)
     return {"frame": frame, "centre": settings.get("centres", {}).get(layer, centre_in(frame))}

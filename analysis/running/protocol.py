@@ -23,7 +23,7 @@ _PARTS = {
 
 
 class Model(Protocol):
-    """``alexnet_np.Network`` and ``hmax.HMAX`` both fit. So does any class with these three."""
+    """What the experiments need of a model. ``alexnet_np.Network`` and ``hmax.HMAX`` both fit."""
 
     @property
     def layers(self) -> Sequence[str]: ...
@@ -67,14 +67,14 @@ def record(model: Model, batch: np.ndarray, layers: Sequence[str]) -> list[np.nd
     if batch.ndim == 3 and len(batch) == 3:  # a network could take these for one colour image
         halves = record(model, batch[:2], layers), record(model, batch[2:], layers)
         return [np.concatenate(pair) for pair in zip(*halves, strict=True)]
-    found, name = model.record(batch, layers), f"{type(model).__name__}.record"
-    if not isinstance(found, Mapping):
-        raise InputError(f"expected {name} to give a dict by layer, got {type(found).__name__}")
+    recorded, name = model.record(batch, layers), f"{type(model).__name__}.record"
+    if not isinstance(recorded, Mapping):
+        raise InputError(f"expected {name} to give a dict by layer, got {type(recorded).__name__}")
     responses = []
     for layer in layers:
-        if layer not in found:
-            raise InputError(f"{name} was asked for {layer!r}, and gave only {list(found)}")
-        values = np.asarray(found[layer])
+        if layer not in recorded:
+            raise InputError(f"{name} was asked for {layer!r}, and gave only {list(recorded)}")
+        values = np.asarray(recorded[layer])
         is_table = values.ndim == 2 and len(values) == len(batch) and values.size
         if not is_table or values.dtype.kind not in "buif":
             raise InputError(
@@ -88,7 +88,7 @@ def record(model: Model, batch: np.ndarray, layers: Sequence[str]) -> list[np.nd
 def responses_to(
     model: Model, layers: Sequence[str], stimuli: StimulusSet, shown: range | None = None
 ) -> np.ndarray:
-    """(stimuli, units) floats, with the layers side by side, for a set or a range of it."""
+    """Float responses (stimuli, units) to a set or a range of it, with the layers side by side."""
     shown = range(len(stimuli)) if shown is None else shown
     batches, most = [], max(_BATCH, _BATCH_PIXELS // model.input_size**2)
     for part in threads.split(len(shown), -(-len(shown) // most)):

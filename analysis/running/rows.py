@@ -79,7 +79,7 @@ class Rows:
             file.write(content.data)
 
     def sync(self) -> None:
-        """So that the rows reach the disk before the list that vouches for them."""
+        """Flush the rows, so that they reach the disk before the list of their chunks does."""
         assert self.path is not None
         with contextlib.suppress(FileNotFoundError), self.path.open("r+b") as file:
             files.sync(file)

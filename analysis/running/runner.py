@@ -24,9 +24,9 @@ def is_done(job: Job, folder: Folder, check_inputs: bool = True) -> bool:
     if not folder.is_done(job.name, job.provenance):
         _check_work_under_way(folder, job.name, job.provenance)
         return False
-    found, change = folder.provenance(job.name), job.outdated(folder.file(job.name))
-    if found and check_inputs and not change:
-        change = job.changed(found.about, range(job.length))
+    stored, change = folder.provenance(job.name), job.outdated(folder.file(job.name))
+    if stored and check_inputs and not change:
+        change = job.changed(stored.about, range(job.length))
     if change:
         raise refusal(f"{folder.file(job.name)} is out of date ({change})")
     return True
@@ -36,8 +36,8 @@ def _check_work_under_way(folder: Folder, name: str, wanted: Provenance) -> None
     for other in set(shards.under_way(folder)) - {name, *folder.replaced}:
         for path in shards.saved(folder, other)[:1]:
             with contextlib.suppress(FileNotFoundError, Damaged):
-                found = Shard.load(path, header_only=True).provenance
-                folder.check_weights(wanted, found, shards.home(folder, other))
+                stored = Shard.load(path, header_only=True).provenance
+                folder.check_weights(wanted, stored, shards.home(folder, other))
 
 
 def check_room(job: Job, folder: Folder, shard: Shard | None = None) -> None:
@@ -96,11 +96,11 @@ def _holds_work(path: Path) -> bool:
 
 
 def _remove_leftover(job: Job, folder: Folder, path: Path) -> None:
-    """The progress of a run that was killed just after it, or its merge, wrote the result."""
+    """Remove the shard of a run that was killed just after it, or its merge, wrote the result."""
     with contextlib.suppress(FileNotFoundError, Damaged):
-        found = Shard.load(path, header_only=True)
-        awaits_merge = found.overwrite and found.count > 1
-        if awaits_merge or found.provenance.differences(job.provenance):
+        leftover = Shard.load(path, header_only=True)
+        awaits_merge = leftover.overwrite and leftover.count > 1
+        if awaits_merge or leftover.provenance.differences(job.provenance):
             return
     shards.remove(path)
     shards.tidy(folder, job.name)
@@ -130,12 +130,12 @@ def _meet_neighbours(folder: Folder, name: str, shard: Shard, most: int | None =
     neighbours = [path for path in shards.saved(folder, name) if path != shard.path]
     for path in neighbours[:most]:
         with contextlib.suppress(FileNotFoundError, Damaged):
-            found = Shard.load(path, header_only=True)
-            _make_way(folder, path, found.fingerprint.differences(shard.fingerprint))
+            neighbour = Shard.load(path, header_only=True)
+            _make_way(folder, path, neighbour.fingerprint.differences(shard.fingerprint))
 
 
 def _saved(path: Path, index: int, count: int) -> Shard | None:
-    """None where there is no work to keep: no file, a damaged one, or a stray copy."""
+    """A saved shard, or None if it has no work to keep: no file, a damaged one, or a stray copy."""
     try:
         shard = Shard.load(path)
     except (FileNotFoundError, Damaged):

@@ -78,7 +78,7 @@ class Shard:
 
     @classmethod
     def load(cls, path: Path, header_only: bool = False) -> Shard:
-        """Raises Damaged if what is read fails its checksum. The rows are checked when used."""
+        """Read a shard. Raises Damaged if it fails its checksum. Rows are checked when used."""
         arrays: dict[str, np.ndarray]
         if header_only:
             with path.open("rb") as file:
@@ -105,8 +105,8 @@ def _unpack(
 
             def array(name: str) -> np.ndarray:
                 # Read whole: NumPy stops where a damaged shape tells it to, short of the checksum.
-                found: np.ndarray = np.load(io.BytesIO(archive.read(f"{name}.npy")))
-                return found
+                values: np.ndarray = np.load(io.BytesIO(archive.read(f"{name}.npy")))
+                return values
 
             header = json.loads(array("header").tobytes())
             listed = [name.removesuffix(".npy") for name in archive.namelist()]
@@ -141,7 +141,7 @@ def _shards_in(place: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    """A shard's file, and the rows that it has streamed beside it."""
+    """Remove a shard's file, and the rows that it has streamed beside it."""
     path.with_suffix(".rows").unlink(missing_ok=True)  # first, as nothing would find them alone
     path.unlink(missing_ok=True)
 
@@ -228,7 +228,7 @@ class Survey:
 
 
 def spans(numbers: Iterable[int]) -> str:
-    """In the form of sbatch's --array.
+    """Numbers as ranges such as "0-3,7", the form of sbatch's --array.
 
     >>> spans([0, 1, 2, 5, 7, 8])
     '0-2,5,7-8'

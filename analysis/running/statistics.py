@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 #: Differences below this share of a layer's largest response are rounding, and count as ties.
 TIE = 1e-5
-#: Of a bootstrap.
+#: The number of resamples in a bootstrap.
 RESAMPLES = 2000
 
 
@@ -67,7 +67,7 @@ def interval(resampled: np.ndarray, axis: int = 0) -> np.ndarray:
 
 
 def resampled_sums(values: np.ndarray) -> np.ndarray:
-    """(resamples, columns): the sums of rows that are drawn with replacement, from a fixed seed.
+    """The sums (resamples, columns) of rows that are drawn with replacement, from a fixed seed.
 
     It holds one resample at a time, so it suits many rows.
     """
@@ -76,5 +76,5 @@ def resampled_sums(values: np.ndarray) -> np.ndarray:
 
 
 def resampled_counts(rng: np.random.Generator, size: int, resamples: int = RESAMPLES) -> np.ndarray:
-    """(resamples, size): how often each item is drawn, for a statistic that takes weights."""
+    """How often each item is drawn (resamples, size), for a statistic that takes weights."""
     return rng.multinomial(size, np.full(size, 1 / size), resamples)

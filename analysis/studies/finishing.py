@@ -24,7 +24,7 @@ def network_of(job: Job) -> Network | None:
 
 
 def check(jobs: Sequence[Job], folder: Folder) -> None:
-    """Any refusal comes before the work. The first job makes its own checks as it starts."""
+    """Raise any refusal before the work starts. The first job makes its checks as it starts."""
     for job in jobs[1:]:
         runner.is_done(job, folder, check_inputs=False)
     for job in jobs:
@@ -35,14 +35,14 @@ def check(jobs: Sequence[Job], folder: Folder) -> None:
 
 
 def run(job: Job, folder: Folder, part: tuple[int, int] | None = None) -> bool:
-    """``runner.run``, on no more default threads than the job can run in the memory at hand."""
+    """Call ``runner.run``, with no more default threads than the memory at hand allows."""
     if net := network_of(job):
         allocation.fit(functools.partial(job.memory_needed, net))
     return runner.run(job, folder, part)
 
 
 def finish(name: str, results: Results, computed: bool, asked: Provenance | None = None) -> None:
-    """Once a result is here: its tables, what is derived from it, and its summary."""
+    """Write a result's tables, print its summary, and work out what is derived from it."""
     experiment, provenance = contents.experiment_of(name), provenance_of(results[name])
     if asked and provenance.differences(asked):
         raise replaced_meanwhile(results.folder.file(name))

@@ -60,7 +60,7 @@ class Responses:
         return cls(provenance, notes, dict(places))
 
     def __getitem__(self, name: Name) -> xr.DataArray:
-        """(stimulus, neuroid), with the set's labels, ``layer`` and ``unit`` as coordinates."""
+        """A set's responses (stimulus, neuroid), with its labels, ``layer`` and ``unit``."""
         import xarray as xr
 
         values, coordinates = self.array(name), dict[str, Any](neuroids(self.notes["units"]))
@@ -69,7 +69,7 @@ class Responses:
         return xr.DataArray(values, coordinates, ("stimulus", "neuroid"))
 
     def array(self, name: Name) -> np.ndarray:
-        """The same without labels: each part's one array, end to end."""
+        """A set's responses without labels: the one array of each part, end to end."""
         return np.concatenate([values for (values,) in self.parts(name)])
 
     def parts(self, name: Name) -> Iterator[list[np.ndarray]]:
@@ -97,7 +97,7 @@ def label_coordinates(labels: dict[str, list[Any]]) -> dict[str, Any]:
 
 
 def packed(arrays: Sequence[np.ndarray]) -> memoryview:
-    """As ``np.save`` would write the arrays one after another, but copied without the GIL."""
+    """The bytes that ``np.save`` would write for the arrays in turn, copied without the GIL."""
     parts = [np.empty(0, np.uint8)]
     for array in map(np.asarray, arrays):
         parts += [_header(array.shape, array.dtype), np.ravel(array).view(np.uint8)]

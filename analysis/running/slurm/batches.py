@@ -75,38 +75,38 @@ class Batches:
 
     def array(self, indices: Collection[int], clusters: str) -> Batch:
         throttle = f"%{self.settings.at_once}" if self.settings.at_once else ""
-        own = {
+        directives = {
             "job-name": f"alexnet-np-{self.name}",
             "output": self._log(f"{self.name}-%A_%a.log"),
             "array": spans(indices) + throttle,
             "cpus-per-task": str(self.settings.cpus),
         }
         command = f'{shlex.join(self.command)} --shard "$SLURM_ARRAY_TASK_ID/{self.count}"'
-        return self._batch(own, (), clusters, command)
+        return self._batch(directives, (), clusters, command)
 
     def merge(self, after: Sequence[str], clusters: str) -> Batch:
-        own = {"job-name": submissions.MERGE_NAME, "output": self._log("merge-%j.log")}
+        directives = {"job-name": submissions.MERGE_NAME, "output": self._log("merge-%j.log")}
         left_out = []
         if self._memory() == "mem-per-cpu":  # for as much memory as a shard has
-            own["cpus-per-task"] = str(self.settings.cpus)
+            directives["cpus-per-task"] = str(self.settings.cpus)
         else:
             left_out.append("cpus-per-task")
         if after:
             # afterany: with afterok, one failed task would leave the merge queued for ever.
-            own["dependency"] = f"afterany:{':'.join(after)}"
+            directives["dependency"] = f"afterany:{':'.join(after)}"
             left_out += ["dependency", "hold"]  # what holds up the shards holds up their merge
         command = ["merge", str(self.folder.path)]
         if self.settings.no_figures:
             command.append("--no-figures")
         if self.settings.no_stamp:
             command.append("--no-stamp")
-        return self._batch(own, left_out, clusters, shlex.join(command))
+        return self._batch(directives, left_out, clusters, shlex.join(command))
 
     def _batch(
-        self, own: dict[str, str], left_out: Collection[str], clusters: str, command: str
+        self, directives: dict[str, str], left_out: Collection[str], clusters: str, command: str
     ) -> Batch:
         settings = self.settings
-        defaults = own | {
+        defaults = directives | {
             "chdir": str(submissions.working_folder(self.folder, self.name)),
             "open-mode": "append",  # or a requeued task, or tasks that share a log, would empty it
             "partition": settings.partition,
@@ -162,7 +162,7 @@ def _caches() -> dict[str, str]:
 
 
 def _literal(folder: Path) -> str:
-    """SLURM expands % anywhere in a log's path, even in the working folder's part of it."""
+    """Escape a folder for a log's path: SLURM expands % even in the working folder's part."""
     if "\\" in str(folder):
         raise InputError(f"SLURM drops backslashes from a log's path, so it cannot be in {folder}")
     return str(folder).replace("%", "%%")

@@ -57,7 +57,7 @@ _REFUSED = {
 class Words(NamedTuple):
     """The words after `submit`. Each option in the first two is ``--name`` or ``--name=value``."""
 
-    own: list[str]
+    submit: list[str]
     sbatch: list[str]
     job: list[str]
 
@@ -124,10 +124,10 @@ def name_of(option: str) -> str:
     return option.removeprefix("--").partition("=")[0]
 
 
-def _long(word: str, own: Collection[str]) -> tuple[str, str | None]:
+def _long(word: str, submit_names: Collection[str]) -> tuple[str, str | None]:
     name, equals, value = word[2:].partition("=")
     name = _SYNONYMS.get(name, name)
-    if name not in own and name not in TAKES_VALUE:
+    if name not in submit_names and name not in TAKES_VALUE:
         meant = [known for known in TAKES_VALUE if known.startswith(name)]
         if len(meant) > 1:
             raise InputError(f"--{name} is ambiguous: it could be --{', --'.join(sorted(meant))}")
@@ -136,7 +136,7 @@ def _long(word: str, own: Collection[str]) -> tuple[str, str | None]:
 
 
 def _short(word: str) -> list[tuple[str, str | None]]:
-    """Flags may be bundled. The first letter that can take a value takes the rest of the word."""
+    """The options in a word such as ``-vN2``. The first that can take a value takes the rest."""
     options: list[tuple[str, str | None]] = []
     for end, letter in enumerate(word[1:], 2):
         if letter not in LETTERS:
@@ -149,5 +149,5 @@ def _short(word: str) -> list[tuple[str, str | None]]:
 
 
 def _is_value(word: str, jobs: Collection[str]) -> bool:
-    """Nothing else can stand before the job's name, so `--nice 5` is clear without its `=`."""
+    """Whether a word is an option's value. Only values precede the job's name, as in `--nice 5`."""
     return word not in jobs and (not word.startswith("-") or bool(re.fullmatch(r"-\d+", word)))

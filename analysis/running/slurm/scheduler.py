@@ -73,7 +73,7 @@ def squeue(users: Iterable[int], clusters: str) -> list[Task]:
 
 
 def _indices(array: str) -> list[int]:
-    """The tasks in squeue's short form for them.
+    """The indices of an array's tasks, from squeue's short form.
 
     >>> _indices("0-2,5,10-20:5%4")
     [0, 1, 2, 5, 10, 15, 20]
@@ -90,12 +90,12 @@ def _indices(array: str) -> list[int]:
 def sbatch(options: Sequence[str], script: str) -> tuple[str, str] | None:
     """Queue a script. Returns its ID and cluster, or None if a site's wrapper obscures them."""
     answer, _ = _call("sbatch", "--parsable", *options, script=script)
-    found = {
+    jobs = {
         (match[1], match[2] or "")
         for line in answer.splitlines()
         if (match := _ANSWER.fullmatch(line.strip()))
     }
-    return found.pop() if len(found) == 1 else None
+    return jobs.pop() if len(jobs) == 1 else None
 
 
 def estimate(options: Sequence[str], script: str) -> str:

@@ -85,7 +85,7 @@ class Submission:
 
     @property
     def fingerprint(self) -> Provenance:
-        """That of each of its shards."""
+        """The fingerprint that each shard of this submission has."""
         return Provenance(self.settings, self.about)
 
     @classmethod
@@ -172,11 +172,11 @@ def queued(folder: Folder, name: str, clusters: str = "") -> Queue:
         users, arrays = users | set(submitted.users), set(submitted.arrays)
         clusters = clusters if submitted.clusters is None else submitted.clusters
     resolved = functools.cache(os.path.realpath)
-    own, common = resolved(str(working_folder(folder, name))), resolved(str(home(folder)))
+    of_result, common = resolved(str(working_folder(folder, name))), resolved(str(home(folder)))
 
     def is_ours(task: Task) -> bool:
         if resolved(task.working_folder) != common:
-            return resolved(task.working_folder) == own
+            return resolved(task.working_folder) == of_result
         # Release 0.1 ran the jobs of all results in slurm/ itself, so only IDs tell them apart.
         if task.index is not None:
             return task.job in arrays

@@ -86,7 +86,7 @@ class _Plan:
 
 
 def _settled_queue(batches: Batches) -> Queue:
-    """A task that is COMPLETING may be on its way out, or back into the queue. Wait to see."""
+    """The queue, after waiting to see whether COMPLETING tasks end or are queued again."""
     folder, name = batches.folder, batches.name
     deadline = time.monotonic() + SETTLE_SECONDS
     while True:
@@ -107,7 +107,7 @@ def _settled_queue(batches: Batches) -> Queue:
 
 
 def _plan(batches: Batches, jobs: Sequence[Job], wanted: Submission, queue: Queue) -> _Plan:
-    """``queue`` was read before the disk is, so a shard that ends meanwhile is seen in one."""
+    """Decide what to submit. ``queue`` is read before the disk, so no ending shard is missed."""
     folder, name, clusters = batches.folder, batches.name, batches.settings.clusters
     if queue:
         earlier = Submission.load(folder, name)
@@ -233,7 +233,7 @@ def _carry_out(
 
 
 def _send(batch: Batch, batches: Batches, known: Sequence[str]) -> tuple[str, str]:
-    """Returns the job's ID and cluster. Where sbatch leaves that in doubt, the queue settles it."""
+    """Submit a batch, and return its job's ID and cluster. If sbatch is unclear, ask the queue."""
     try:
         if answer := scheduler.sbatch(batch.options, batch.script):
             return answer
@@ -285,13 +285,13 @@ def _advice(batches: Batches) -> Iterator[str]:
 
 
 def _wait(folder: Folder, name: str, wanted: Submission, replaced: int | None) -> str:
-    """sbatch's own --wait would keep the merge out of the queue until the array had ended."""
+    """Wait for the result. sbatch's --wait would not queue the merge until the array had ended."""
     pause = POLL_SECONDS
     while (queue := submissions.queued(folder, name)) or queue.ending:
         time.sleep(pause)
         pause = min(2 * pause, 30 * POLL_SECONDS)
-    found = folder.provenance(name)
-    ours = found and found.settings | {"shards": wanted.count} == wanted.settings
+    stored = folder.provenance(name)
+    ours = stored and stored.settings | {"shards": wanted.count} == wanted.settings
     if not ours or _written(folder, name) == replaced:
         raise Refusal(f"the job ended without its result: see alexnet-np status {folder.path}")
     return f"Done: {folder.file(name)}"
