@@ -13,11 +13,11 @@ from ..report.experiment import Experiment
 from ..report.figures import FigureSpec
 from ..report.palette import BLUE, GREEN, INK, ORANGE, RED
 from ..report.panels import Column, Curve, Line, Panel
+from ..report.terms import Term
 from ..results.opening import Results
 from ..results.provenance import Provenance
 from ..results.tables import Table
 from .recovery import recoveries
-from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,6 +28,25 @@ _COLUMNS = {
     "responds_to_colour": "responds",
     "best_colour": "best_colour",
     "colour_maximum": "colour_maximum",
+}
+
+TERMS = {
+    "best_colour": Term(
+        "Best colour", "The colours of shape and background that give the largest response."
+    ),
+    "colour_maximum": Term(
+        "Largest response to a coloured shape", "Over all the colours, shapes and blurs."
+    ),
+    "grey_only_suppresses": Term(
+        "Grey shapes only suppress",
+        "No grey shape excites the unit by a tenth of the deepest suppression, relative to a"
+        " blank field.",
+    ),
+    "responds_to_colour": Term(
+        "Only colour excites",
+        "Grey shapes only suppress the unit, and a coloured shape excites it by half of that"
+        " suppression, to above 0.",
+    ),
 }
 
 
@@ -54,10 +73,10 @@ class Colour(Experiment):
         return (f"  {line}" for line in self.findings(result, results))
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
-        for (size, layer), found in _recoveries(result, results).items():
+        for (size, layer), recovered in _recoveries(result, results).items():
             yield (
-                f"{layer}, size {size}: grey shapes only suppress {found['suppressed'].sum()}"
-                f" units, and {found['responds'].sum()} of them respond to colour."
+                f"{layer}, size {size}: grey shapes only suppress {recovered['suppressed'].sum()}"
+                f" units, and {recovered['responds'].sum()} of them respond to colour."
             )
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
@@ -75,9 +94,9 @@ class Colour(Experiment):
             )
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
-        for (size, _), found in _recoveries(layer, results).items():
+        for (size, _), recovered in _recoveries(layer, results).items():
             for name, measure in _COLUMNS.items():
-                yield Column(name, found[measure], ("shape size", size))
+                yield Column(name, recovered[measure], ("shape size", size))
 
     def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
         peaks = layer["maximum"].max("blur").transpose("size", "neuroid", "colour").values

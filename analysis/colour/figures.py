@@ -34,15 +34,17 @@ def colour_recovery(grey: xr.Dataset, coloured: xr.Dataset, *, stamp: bool = Tru
     layers = list(dict.fromkeys(layer for _, layer in every))
     figure, axes = style.panels(len(sizes), 2 if len(layers) > 2 else 4, 2.2, sharey=True)
     for panel, letter, size in zip(axes, style.letters(len(sizes)), sizes, strict=True):
-        found = [every[size, layer] for layer in layers]
+        by_layer = [every[size, layer] for layer in layers]
         for key, colour, label in (
             ("suppressed", FAINT, "only suppressed by grey"),
             ("responds", GREEN, "of those, excited by colour"),
         ):
-            shares = [r[key].mean() for r in found]
-            panel.bar(range(len(found)), shares, color=colour, label=label if any(shares) else None)
-        counts = [f"{r['responds'].sum()}/{r['suppressed'].sum()}" for r in found]
-        look: Any = {"fontsize": style.SMALLEST, "padding": 2, "rotation": 90 * (len(found) > 5)}
+            shares = [r[key].mean() for r in by_layer]
+            panel.bar(
+                range(len(by_layer)), shares, color=colour, label=label if any(shares) else None
+            )
+        counts = [f"{r['responds'].sum()}/{r['suppressed'].sum()}" for r in by_layer]
+        look: Any = {"fontsize": style.SMALLEST, "padding": 2, "rotation": 90 * (len(by_layer) > 5)}
         panel.bar_label(panel.containers[0], counts, **look)  # type: ignore[arg-type]
         label_layers(panel, layers)
         style.title(panel, letter, f"Size {size}")

@@ -18,7 +18,7 @@ NONE, RESPONSE = 0.1, 0.5
 
 
 def recovery(grey: xr.Dataset, colour: xr.Dataset, layer: str, size: int) -> dict[str, np.ndarray]:
-    """For each unit, relative to its response to a blank field.
+    """Each unit's responses to grey and coloured shapes, relative to a blank field.
 
     ``suppressed``: no grey shape excites it by a tenth of the deepest suppression.
     ``responds``: it is such a unit, and a coloured shape excites it by half of that, to above 0.

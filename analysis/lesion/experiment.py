@@ -14,6 +14,7 @@ from ..report.figures import FigureSpec
 from ..report.palette import INK, RED
 from ..report.panels import Column, Curve, Line, Panel
 from ..report.population import medians
+from ..report.terms import Term
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
@@ -24,10 +25,26 @@ from . import tables, wording
 from .options import CommandOptions, LesionOptions
 from .selection import with_criteria_applied
 from .study import LesionStudy, classifier_of
-from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
+
+TERMS = {
+    "change": Term(
+        "Change under the lesion (SD)",
+        "The RMS of the lesioned response less the intact one, over images and positions, in SDs"
+        " of the intact response.",
+        main=True,
+    ),
+    "change_random": Term(
+        "Change under random lesions (SD)",
+        "Its mean over random lesions of the same size, matched for activity.",
+    ),
+    "change_p": Term(
+        "Lesion against random ones (p)",
+        "The one-sided rank of this lesion's change among those of the random lesions.",
+    ),
+}
 
 
 class Lesions(Experiment):
@@ -51,14 +68,14 @@ class Lesions(Experiment):
         return f"{wording.lesion(settings)}; {settings['random']} random, seed {settings['seed']}"
 
     def tables(self, provenance: Provenance) -> Mapping[str, Table]:
-        found: dict[str, Table] = {
+        by_name: dict[str, Table] = {
             "lesion.csv": tables.effects,
             "lesion-members.csv": tables.lesions,
             "lesion-units.csv": tables.units,
         }
         if provenance.about["classes"]:
-            found |= {"lesion-classes.csv": tables.classes, "lesion-images.csv": tables.images}
-        return found
+            by_name |= {"lesion-classes.csv": tables.classes, "lesion-images.csv": tables.images}
+        return by_name
 
     def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         yield f"Lesion study, {weights_label(result)}:"

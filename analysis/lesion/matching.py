@@ -33,9 +33,9 @@ def matched_units(
     are then one more such draw, which is what makes the p-value of their rank exact.
     """
     number = np.clip(len(activity) // _SMALLEST_STRATUM, 1, _MOST_STRATA)
-    found = np.empty((count, len(chosen)), np.int64)
+    matched = np.empty((count, len(chosen)), np.int64)
     for stratum in np.array_split(np.argsort(activity, kind="stable"), number):
         places = np.isin(chosen, stratum)
         shuffled = stratum[rng.random((count, len(stratum))).argsort(axis=1)]
-        found[:, places] = shuffled[:, : places.sum()]
-    return found
+        matched[:, places] = shuffled[:, : places.sum()]
+    return matched

@@ -39,7 +39,7 @@ class Sums(NamedTuple):
 
 def sites_of(units: Mapping[str, Sequence[int]]) -> list[str]:
     """The layer of each member of a lesion."""
-    return [layer for layer, own in units.items() for _ in own]
+    return [layer for layer, numbers in units.items() for _ in numbers]
 
 
 def moments(maps: np.ndarray) -> np.ndarray:
@@ -65,8 +65,8 @@ def outcomes(
 
     def log_probability(scores: np.ndarray) -> np.ndarray:
         below_best = scores.astype(np.float64) - scores.max(axis=1, keepdims=True)
-        own: np.ndarray = below_best[np.arange(len(rows)), rows["class"]]
-        return own - np.log(np.exp(below_best).sum(axis=1))
+        of_class: np.ndarray = below_best[np.arange(len(rows)), rows["class"]]
+        return of_class - np.log(np.exp(below_best).sum(axis=1))
 
     before = log_probability(intact)
     for number, scores in enumerate(lesioned):
@@ -88,13 +88,13 @@ def against_random(name: str, dimension: str, values: np.ndarray) -> dict[str, A
     chosen, random = values[:, 0], values[:, 1:]
     # By Weibull's rule, another random lesion falls within them 95% of the time, given 39 or more.
     low, high = np.quantile(random, _ENDS, axis=1, method="weibull")
-    found = {
+    by_name = {
         name: chosen,
         f"{name}_random": random.mean(axis=1, dtype=np.float64),
         f"{name}_random_low": low,
         f"{name}_random_high": high,
     }
-    variables = {key: (dimension, own.astype(np.float32)) for key, own in found.items()}
+    variables = {key: (dimension, column.astype(np.float32)) for key, column in by_name.items()}
     return variables | {f"{name}_p": (dimension, rank_p(chosen, random))}
 
 
@@ -106,10 +106,10 @@ def bootstrap(values: np.ndarray) -> np.ndarray:
 def _by_image(rows: np.ndarray, has_classes: bool) -> dict[str, np.ndarray]:
     """The measures that are means over images, each (images, lesions)."""
     truth, intact, predicted = rows["class"][:, None], rows["intact"][:, None], rows["predicted"]
-    found = {"predictions changed": predicted != intact, "log probability lost": rows["loss"]}
+    losses = {"predictions changed": predicted != intact, "log probability lost": rows["loss"]}
     if has_classes:
-        found = {"accuracy lost": (intact == truth).astype(int) - (predicted == truth)} | found
-    return {name: values.astype(np.float64) for name, values in found.items()}
+        losses = {"accuracy lost": (intact == truth).astype(int) - (predicted == truth)} | losses
+    return {name: values.astype(np.float64) for name, values in losses.items()}
 
 
 def _images_and_classes(
@@ -163,25 +163,27 @@ def result(
         "changes": (("neuroid", "lesion"), changes),
         **against_random("change", "neuroid", changes),
     }
-    found = xr.Dataset(variables, {"lesion": range(len(design.units)), **neuroids(units)})
+    dataset = xr.Dataset(variables, {"lesion": range(len(design.units)), **neuroids(units)})
     effects, intervals = {}, {}
     if len(rows):
-        found = found.merge(_images_and_classes(rows, names, class_names))
+        dataset = dataset.merge(_images_and_classes(rows, names, class_names))
         for name, values in _by_image(rows, "classes" in settings).items():
             effects[name], excess = values.mean(axis=0), values[:, 0] - values[:, 1:].mean(axis=1)
             intervals[name] = bootstrap(np.column_stack([values[:, 0], excess]))
         # The worst of many always stands out, so it is set against each random lesion's own worst.
-        effects["largest loss of a class"] = found["class_losses"].values.max(axis=0)
-        effects["largest loss of an image"] = found["image_losses"].values.max(axis=0)
-    effects["largest change of a unit"] = _over_units(found["changes"], np.max)
-    for layer, at in by_layer(found):
+        effects["largest loss of a class"] = dataset["class_losses"].values.max(axis=0)
+        effects["largest loss of an image"] = dataset["image_losses"].values.max(axis=0)
+    effects["largest change of a unit"] = _over_units(dataset["changes"], np.max)
+    for layer, at in by_layer(dataset):
         effects[f"median change in {layer}"] = _over_units(at["changes"], np.median)
     table = np.array([*effects.values()], np.float32)
     ends = np.array([intervals.get(name, np.full((2, 2), np.nan)) for name in effects], np.float32)
-    found = found.assign_coords(measure=list(effects)).assign(
+    dataset = dataset.assign_coords(measure=list(effects)).assign(
         effects=(("measure", "lesion"), table), **against_random("effect", "measure", table)
     )
-    found["excess"] = found["effect"] - found["effect_random"]
+    dataset["excess"] = dataset["effect"] - dataset["effect_random"]
     for column, name in enumerate(["effect", "excess"]):
-        found[f"{name}_low"], found[f"{name}_high"] = (("measure", x) for x in ends[..., column].T)
-    return found
+        dataset[f"{name}_low"], dataset[f"{name}_high"] = (
+            ("measure", x) for x in ends[..., column].T
+        )
+    return dataset

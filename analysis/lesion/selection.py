@@ -35,7 +35,7 @@ def with_criteria_applied(words: Sequence[str], net: Network, results: Results) 
 
 def _criteria(layer: str, net: Network, results: Results) -> dict[str, np.ndarray]:
     """Each one that the results apply to a layer, such as "strict@31", with its units' flags."""
-    found = {}
+    by_name = {}
     for name, experiment, result in contents.held(results):
         if layer not in layers_of(result):
             continue
@@ -46,8 +46,8 @@ def _criteria(layer: str, net: Network, results: Results) -> dict[str, np.ndarra
                 f" {net.model.name}: give the same --weights"
             )
         for criterion, meets in experiment.shares(in_layer(result, layer)).items():
-            found[re.sub(r", \w+ ", "@", criterion).replace(" ", "-")] = meets
-    return found
+            by_name[re.sub(r", \w+ ", "@", criterion).replace(" ", "-")] = meets
+    return by_name
 
 
 def _meeting(asked: str, layer: str, net: Network, results: Results) -> list[int]:

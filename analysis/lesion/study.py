@@ -160,7 +160,7 @@ class LesionStudy(ImageJob, StreamingStudy):
                 baseline = self.model.baseline(batch.copy(), list(self.units), self.layers)
                 self._kept[part] = baseline, digests
                 maps = {layer: baseline.maps[layer][:, 0, 0] for layer in scored}
-                maps |= {site: np.moveaxis(own, -1, 1) for site, own in baseline.sites.items()}
+                maps |= {site: np.moveaxis(x, -1, 1) for site, x in baseline.sites.items()}
             else:
                 maps = self.model.forward(batch, [*self.units, *scored])
             levels = {
@@ -173,14 +173,14 @@ class LesionStudy(ImageJob, StreamingStudy):
 
         parts, levels, predicted = list(self.batches(range(len(sample)))), [], []
         with progress("mean activity", len(sample)) as bar:
-            for part, found in zip(parts, threads.stream(look, parts), strict=True):
-                levels.append(found[0])
-                predicted += found[1]
+            for part, surveyed in zip(parts, threads.stream(look, parts), strict=True):
+                levels.append(surveyed[0])
+                predicted += surveyed[1]
                 bar.update(len(part))
         if self.classes is not None:
             true_classes.check_counting(self.classes[sample], np.concatenate(predicted))
         return {
-            site: np.concatenate([own[site] for own in levels], axis=1).mean(axis=1)
+            site: np.concatenate([by_site[site] for by_site in levels], axis=1).mean(axis=1)
             for site in self.units
         }
 
@@ -198,14 +198,14 @@ class LesionStudy(ImageJob, StreamingStudy):
 
     @functools.cached_property
     def lesions(self) -> list[dict[str, dict[int, float]]]:
-        """The same, as ``net.lesion`` takes them."""
-        sites, found = measures.sites_of(self.units), []
+        """The design's lesions, in the form that ``net.lesion`` takes."""
+        sites, lesions = measures.sites_of(self.units), []
         for units, values in zip(self.design.units, self.design.values, strict=True):
             lesion: dict[str, dict[int, float]] = {site: {} for site in self.units}
             for site, unit, value in zip(sites, units.tolist(), values.tolist(), strict=True):
                 lesion[site][unit] = value
-            found.append(lesion)
-        return found
+            lesions.append(lesion)
+        return lesions
 
     def begin(self, shard: Shard) -> None:
         super().begin(shard)
@@ -287,5 +287,5 @@ def classifier_of(net: Network) -> str | None:
 
 
 def deeper_layers(net: Network, sites: Collection[str]) -> list[str]:
-    """Those that a lesion can change, and that have no part in it."""
+    """The layers that a lesion can change, other than the lesioned layers."""
     return [layer for layer in net.above(sites) if layer not in sites]

@@ -25,9 +25,11 @@ def _against_random(result: xr.Dataset, name: str) -> dict[str, Any]:
 
 
 def effects(result: xr.Dataset) -> Rows:
-    own = {name: result[name].values for name in ("measure", "effect", "effect_low", "effect_high")}
+    columns = {
+        name: result[name].values for name in ("measure", "effect", "effect_low", "effect_high")
+    }
     excess = {name: result[name].values for name in ("excess", "excess_low", "excess_high")}
-    yield own | _against_random(result, "effect") | excess
+    yield columns | _against_random(result, "effect") | excess
 
 
 def lesions(result: xr.Dataset) -> Rows:
@@ -41,8 +43,8 @@ def lesions(result: xr.Dataset) -> Rows:
 
 def units(result: xr.Dataset) -> Rows:
     ranked = most_affected(result, "change")
-    own = {name: ranked[name].values for name in ("layer", "unit", "change")}
-    yield own | _against_random(ranked, "change")
+    columns = {name: ranked[name].values for name in ("layer", "unit", "change")}
+    yield columns | _against_random(ranked, "change")
 
 
 def classes(result: xr.Dataset) -> Rows:

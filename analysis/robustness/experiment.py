@@ -11,16 +11,31 @@ from ..report.claims import Claim
 from ..report.experiment import Experiment
 from ..report.figures import FigureSpec
 from ..report.panels import Column
+from ..report.terms import Term
 from ..results.opening import Results
 from ..results.provenance import Provenance, weights_label
 from ..results.tables import Table
 from ..results.units import by_layer
 from .claims import in_words, sublayer_claims
 from .study import CHANGES, CRITERIA, ORIGINAL, RobustnessStudy, overlap_table, overlaps, unit_table
-from .terms import SHARES, TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
+
+TERMS = {
+    "always_lax": Term(
+        "Always prefers mid blur (lax)",
+        "The unit meets the lax criterion with the original shapes, and also when they are"
+        " shifted by a pixel, made 10% smaller or larger, or reversed in polarity.",
+    ),
+    "always_strict": Term(
+        "Always prefers mid blur (strict)",
+        "The unit meets the strict criterion with the original shapes, and also when they are"
+        " shifted by a pixel, made 10% smaller or larger, or reversed in polarity.",
+    ),
+}
+
+SHARES = {name.replace("_", " "): term for name, term in TERMS.items()}
 
 
 class Robustness(Experiment):

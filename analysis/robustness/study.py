@@ -48,13 +48,13 @@ _KEPT = ["b_max", *CRITERIA]
 
 def later_sublayers(model: Model, layer: str) -> dict[str, str]:
     """By stage, the layers that rectify, pool or normalise this one's units, one after another."""
-    found: dict[str, str] = {}
+    by_stage: dict[str, str] = {}
     if isinstance(model, Network):
         for later in model.model.layers:
             if type(later) in _STAGES and model.inputs_of(later.name) == (layer,):
-                found.setdefault(_STAGES[type(later)], later.name)
+                by_stage.setdefault(_STAGES[type(later)], later.name)
                 layer = later.name
-    return found
+    return by_stage
 
 
 def _changed_shapes(

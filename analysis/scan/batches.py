@@ -59,10 +59,10 @@ class Batches:
         return self._names[layer]
 
     def draw(self, units: Mapping[PictureSet, Sequence[int]], keep: Keep) -> Iterator[int]:
-        """As ``PictureSet.together``."""
+        """Draw several picture sets at once. This serves as their ``PictureSet.together``."""
         by_file = collections.defaultdict(list)
-        for picture_set, own in units.items():
-            for winner in self._winners(picture_set, own):
+        for picture_set, numbers in units.items():
+            for winner in self._winners(picture_set, numbers):
                 by_file[winner.file].append(winner)
         files, side = sorted(by_file), self._illustrator.images.side
         most = min(len(files), max(1, _HELD_BYTES // (4 * 3 * side**2)))
@@ -76,11 +76,11 @@ class Batches:
         at = self._illustrator.layer(layer).isel(
             neuroid=list(units), rank=slice(picture_set.places)
         )
-        found = (at[name].values.ravel().tolist() for name in ("image", "row", "col"))
+        columns = (at[name].values.ravel().tolist() for name in ("image", "row", "col"))
         places = (
             (u, kind, rank) for u in units for kind in KINDS for rank in range(picture_set.places)
         )
-        for (unit, kind, rank), file, row, column in zip(places, *found, strict=True):
+        for (unit, kind, rank), file, row, column in zip(places, *columns, strict=True):
             yield _Winner(layer, picture_set, unit, kind, rank, file, (row, column))
 
     def _draw_held(self, winners: Mapping[int, list[_Winner]], room: np.ndarray, keep: Keep) -> int:
@@ -102,13 +102,13 @@ class Batches:
 
         def draw_fields(batch: list[_Winner]) -> None:
             units, positions = [w.unit for w in batch], np.array([w.position for w in batch])
-            own = [seen[winner.file] for winner in batch]
-            found = self._illustrator.fields(batch[0].layer, units, positions, own)
-            for row, pictures in zip(("patches", "deconvs"), found, strict=True):
+            held = [seen[winner.file] for winner in batch]
+            drawn = self._illustrator.fields(batch[0].layer, units, positions, held)
+            for row, pictures in zip(("patches", "deconvs"), drawn, strict=True):
                 keep_row(pictures, [winner.spots(row) for winner in batch])
 
         threads.each(draw_images, threads.chunks(len(files), _IMAGES))
-        threads.each(draw_fields, self._alike([w for own in winners.values() for w in own]))
+        threads.each(draw_fields, self._alike([w for group in winners.values() for w in group]))
         return sum(filled)
 
     def _alike(self, winners: Sequence[_Winner]) -> list[list[_Winner]]:
@@ -125,4 +125,4 @@ class Batches:
             for part in threads.split(len(same), -(-len(same) // _PATCHES))
         ]
         # A layer at a time, for the cache; the slowest first, so that the threads end together.
-        return sorted(batches, key=lambda own: (-self._fields[own[0].layer].size, -len(own)))
+        return sorted(batches, key=lambda batch: (-self._fields[batch[0].layer].size, -len(batch)))

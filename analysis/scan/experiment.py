@@ -13,6 +13,7 @@ from ..report.experiment import Experiment
 from ..report.figures import FigureSpec
 from ..report.panels import Column, Panel
 from ..report.population import medians
+from ..report.terms import Term
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
@@ -24,10 +25,20 @@ from .claims import efficacy_claims
 from .options import CommandOptions, ScanOptions
 from .patches import Illustrator
 from .search import Scan, skipped_table, top_table
-from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
+
+TERMS = {
+    "maximum": Term(
+        "Largest response to an image", "Over all the scanned images and positions.", main=True
+    ),
+    "minimum": Term(
+        "Lowest response to an image",
+        "Over all the scanned images and positions. Below 0 is suppression, which a rectifier"
+        " would hide.",
+    ),
+}
 
 
 def _patches_figure(example: examples.Example, scan: xr.Dataset, results: Results) -> FigureSpec:

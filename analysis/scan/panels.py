@@ -89,7 +89,7 @@ def panels(layer: xr.Dataset, results: Results) -> Iterator[Panel]:
     picture_set, has_map = _picture_set(at, name, results), bool(field_of(at, name).stride)
     side, files = provenance_of(at).about["input_size"], at["file_name"].values.astype(object)
     for kind, heading in zip(KINDS, ("Most excitatory", "Most suppressive"), strict=True):
-        own = at.sel(kind=kind)
+        of_kind = at.sel(kind=kind)
         size, what, boxes = field_of(at, name).size, "images", None
         rows: list[Row] = []
         if has_map and _outgrows_image(at, name):
@@ -100,9 +100,9 @@ def panels(layer: xr.Dataset, results: Results) -> Iterator[Panel]:
         if has_map:
             method = "guided deconv" if is_guided(at) else "deconv"
             rows.append(Pictures(method, picture_set, f"{kind} deconvs"))
-            boxes = np.stack([own[edge].values for edge in BOX], axis=-1) / side
+            boxes = np.stack([of_kind[edge].values for edge in BOX], axis=-1) / side
         label = "image, with the field" if has_map else "image"
         rows.append(Pictures(label, picture_set, f"{kind} images", boxes))
-        rows.append(Texts("response", np.char.mod("%.4g", own["response"].values)))
-        rows.append(Texts("file", files[own["image"].values]))
+        rows.append(Texts("response", np.char.mod("%.4g", of_kind["response"].values)))
+        rows.append(Texts("file", files[of_kind["image"].values]))
         yield Panel(f"{heading} {what}", [Strip(rows)], _key(rows, has_map))

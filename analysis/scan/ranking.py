@@ -65,7 +65,7 @@ def contenders(ranked: Entries, first: int, least: np.ndarray) -> Contenders:
 
 
 def entrants(offered: Iterable[Contenders], images: range) -> list[int]:
-    """Those of ``images`` that have any entry."""
+    """The images, among ``images``, that have any entry."""
     entered = np.zeros(len(images), bool)
     for _, (_, numbers, _) in offered:
         entered[numbers - images.start] = True

@@ -9,15 +9,32 @@ from typing import TYPE_CHECKING, Any
 from ..report.experiment import Experiment
 from ..report.figures import FigureSpec, paged
 from ..report.panels import Column
+from ..report.terms import Term
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from ..results.tables import Table
 from ..scan.patches import Illustrator
 from . import measures
-from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
+
+TERMS = {
+    "photo_sharpness": Term(
+        "Sharpness of best patches (octaves)",
+        "That of the unit's most excitatory natural patches, less that of its most suppressive"
+        " ones. Sharpness is the RMS difference between neighbouring pixels.",
+    ),
+    "photo_half_contrast": Term(
+        "Sharpness contrast in best patches",
+        "How much sharper one half of the most excitatory patches is than the other, against the"
+        " most suppressive patches, in octaves.",
+    ),
+    "photo_sharp_side_deg": Term(
+        "Sharp side in best patches (degrees)",
+        "The direction of that sharper half, anticlockwise from the right.",
+    ),
+}
 
 
 def _agreement(photos: xr.Dataset, results: Results) -> list[dict[str, Any]]:
@@ -31,8 +48,8 @@ class Sharpness(Experiment):
     sources = ("scan",)
 
     def derive(self, results: Results) -> xr.Dataset | None:
-        scan, found = results["scan"], results.get("sharpness")
-        is_current = found is not None and not provenance_of(found).differences(
+        scan, stored = results["scan"], results.get("sharpness")
+        is_current = stored is not None and not provenance_of(stored).differences(
             measures.provenance(scan)
         )
         if is_current or not measures.mapped_layers(scan):

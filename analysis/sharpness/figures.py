@@ -34,9 +34,9 @@ def photo_agreement(photos: xr.Dataset, assay: xr.Dataset, *, stamp: bool = True
     figure, axes = style.panels(3 * len(rows), 3, 2.1 if len(rows) < 4 else 1.7)
     letters, kinds = style.letters(len(axes)), set()
     for number, row in enumerate(rows):
-        natural, synthetic = (in_layer(found, row["layer"]) for found in (photos, assay))
-        chosen, own = synthetic["class"].values == "boundary", slice(3 * number, 3 * number + 3)
-        whole, halves, sides = axes[own]
+        natural, synthetic = (in_layer(result, row["layer"]) for result in (photos, assay))
+        chosen, in_row = synthetic["class"].values == "boundary", slice(3 * number, 3 * number + 3)
+        whole, halves, sides = axes[in_row]
         colours = np.where(chosen, RED, INK)
         whole.scatter(
             -synthetic["blur_preference"], natural["photo_sharpness"], 5, colours, linewidths=0
@@ -56,7 +56,7 @@ def photo_agreement(photos: xr.Dataset, assay: xr.Dataset, *, stamp: bool = True
             style.correlation(row["boundary_rho"]),
             f"{agree}\n({missing} more not measured)" if missing else agree,
         )
-        for panel, letter, heading in zip(axes[own], letters[own], headings, strict=True):
+        for panel, letter, heading in zip(axes[in_row], letters[in_row], headings, strict=True):
             style.title(panel, letter, heading)
         kinds |= set(chosen.tolist())
     looks = {True: (RED, "boundary units"), False: (INK, "other units")}

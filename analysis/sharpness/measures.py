@@ -93,8 +93,8 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
     def one_image(entries: np.ndarray) -> None:
         x = images.read(file.flat[entries[0]], scratch("winners", (3, images.side, images.side)))
         grey = Picture(np.moveaxis(x[::-1], 0, -1)).luminance()
-        own = [(top, left, _regions(side)) for top, left, side in patches[entries].tolist()]
-        values.reshape(file.size, -1)[entries] = sharpness(grey, own)
+        boxes = [(top, left, _regions(side)) for top, left, side in patches[entries].tolist()]
+        values.reshape(file.size, -1)[entries] = sharpness(grey, boxes)
 
     with progress("sharpness", len(by_image), unit="images") as bar:
         for _ in threads.stream(one_image, by_image):
@@ -102,8 +102,8 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
     top, bottom = np.moveaxis(values.mean(axis=2), 1, 0)
     halves = ((top - bottom)[:, 1:] / 2).T
     side, amplitude = side_of(halves - np.roll(halves, len(DIRECTIONS) // 2, axis=0), DIRECTIONS)
-    found = zip(MEASURES, ((top - bottom)[:, 0], amplitude, side), strict=True)
-    variables = {name: ("neuroid", v.astype(np.float32)) for name, v in found}
+    measured = zip(MEASURES, ((top - bottom)[:, 0], amplitude, side), strict=True)
+    variables = {name: ("neuroid", v.astype(np.float32)) for name, v in measured}
     return xr.Dataset(
         variables, {n: at[n] for n in ("layer", "unit")}, provenance(scan).attributes()
     )

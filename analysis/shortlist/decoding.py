@@ -25,7 +25,7 @@ def mean_counts(responses: np.ndarray, peak: float) -> np.ndarray:
 
 
 def patterns(counts: np.ndarray, quiet: float = 0) -> np.ndarray:
-    """From counts (..., stimuli). A silent neuron's pattern is 0."""
+    """Response patterns from counts (..., stimuli). A silent neuron's pattern is 0."""
     level = counts.mean(axis=-1, keepdims=True) + quiet
     return np.asarray(np.sqrt(counts / np.where(level > 0, level, 1)))
 
@@ -75,7 +75,7 @@ class ReadOut(NamedTuple):
 
     @classmethod
     def fit(cls, counts: np.ndarray, classes: np.ndarray) -> ReadOut:
-        """From counts (sessions, units, stimuli), and each unit's class."""
+        """Fit a read-out to counts (sessions, units, stimuli) and each unit's class."""
         sessions, _, stimuli = counts.shape
         x, shares = patterns(counts).reshape(-1, stimuli), np.tile(balance(classes), sessions)
         targets, shares = np.eye(classes.max() + 1)[np.tile(classes, sessions)], shares / sessions

@@ -17,6 +17,7 @@ from stimuli.tables import TABLE
 from ..report.experiment import Experiment
 from ..report.figures import FigureSpec
 from ..report.panels import Column
+from ..report.terms import Term
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
@@ -29,13 +30,25 @@ from .options import CommandOptions, ShortlistOptions, listed
 from .outcome import HELD_OUT, OTHER
 from .scoring import CHOICES, FOLDS
 from .study import Shortlist
-from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
 
 #: Within DIR, for the stimuli.
 _FOLDER = "shortlist"
+
+TERMS = {
+    "class": Term(
+        "Class for the shortlist",
+        "The unit's class of blur selectivity, from the boundary assay that the shortlist ran for"
+        " itself.",
+    ),
+    "identified": Term(
+        "Identified by the shortlist",
+        "How often noisy responses to the shortlist give this unit its own class, when the unit"
+        " is held out.",
+    ),
+}
 
 
 def list_table(result: xr.Dataset) -> Iterator[dict[Any, Any]]:

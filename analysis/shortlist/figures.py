@@ -31,10 +31,10 @@ def _curves(axes: Axes, test: xr.Dataset) -> None:
     sizes = test["size"].values
     axes.axhline(100 * test["chance"].item(), color=FAINT, linewidth=0.8, label="chance")
     for choice, (colour, line) in _LOOKS.items():
-        own = 100 * test[["accuracy", "accuracy_low", "accuracy_high"]].sel(choice=choice)
+        percent = 100 * test[["accuracy", "accuracy_low", "accuracy_high"]].sel(choice=choice)
         axes.plot(
             sizes,
-            own["accuracy"],
+            percent["accuracy"],
             line,
             color=colour,
             marker=".",
@@ -43,7 +43,7 @@ def _curves(axes: Axes, test: xr.Dataset) -> None:
             label=choice,
         )
         if line != ":":
-            ends = own["accuracy_low"], own["accuracy_high"]
+            ends = percent["accuracy_low"], percent["accuracy_high"]
             axes.fill_between(sizes, *ends, color=colour, alpha=0.1, linewidth=0)
     axes.set(xscale="log", xlabel="Stimuli", ylabel="Balanced accuracy (%)", ylim=(0, 100))
     # The last size may lie close to a round one.

@@ -27,7 +27,7 @@ class Recorded(NamedTuple):
     shapes: np.ndarray
 
     def common(self, among: list[str]) -> list[str]:
-        """Those of these classes that have enough units to be scored."""
+        """The classes, of ``among``, that have enough units to be scored."""
         return [name for name in among if np.count_nonzero(self.classes == name) >= FOLDS]
 
     def population(
@@ -85,16 +85,16 @@ def outcome(provenance: Provenance, own: Recorded, other: Recorded | None = None
 
 
 def _scores(guessed: np.ndarray, classes: np.ndarray, seed: int) -> xr.Dataset:
-    """From shares (choices, sizes, units, classes)."""
+    """The accuracies and confusions, from guessed shares (choices, sizes, units, classes)."""
     import xarray as xr
 
     hits, kinds = scoring.hits(guessed, classes), guessed.shape[-1]
-    found: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
     for name, values in ("accuracy", hits), ("advantage", hits[:1] - hits):
         estimates = scoring.balanced_mean(values, classes, seed)
         for suffix, estimate in zip(("", "_low", "_high"), estimates, strict=True):
-            found[name + suffix] = ("choice", "size"), estimate
+            variables[name + suffix] = ("choice", "size"), estimate
     sizes = np.bincount(classes, minlength=kinds)
     confusion = np.eye(kinds)[classes].T @ guessed[0, -1] / np.where(sizes, sizes, np.nan)[:, None]
-    found |= {"units": ("actual", sizes), "confusion": (("actual", "guess"), confusion)}
-    return xr.Dataset(found | {"chance": 1 / np.count_nonzero(sizes)})
+    variables |= {"units": ("actual", sizes), "confusion": (("actual", "guess"), confusion)}
+    return xr.Dataset(variables | {"chance": 1 / np.count_nonzero(sizes)})

@@ -40,7 +40,7 @@ def sizes_up_to(count: int) -> list[int]:
 
 
 def read_out(known: Population, listed: np.ndarray, rng: np.random.Generator) -> ReadOut:
-    """For some of the assay's stimuli."""
+    """A read-out that is fitted on the ``listed`` stimuli of the assay."""
     counts = _sessions(known.means["assay"][:, listed], _TRAINING, rng)
     return ReadOut.fit(counts, known.classes)
 
@@ -58,9 +58,9 @@ def guesses(known: Population, new: Population, count: int, seed: Sequence[int])
         Shares (choices, sizes, units, classes).
     """
     rng, sizes, kinds = np.random.default_rng(seed), sizes_up_to(count), known.classes.max() + 1
-    found = np.zeros((len(CHOICES), len(sizes), len(new.classes), kinds))
+    guessed = np.zeros((len(CHOICES), len(sizes), len(new.classes), kinds))
     present = np.unique(new.classes)
-    for shares, (pool, is_chosen) in zip(found, CHOICES.values(), strict=True):
+    for shares, (pool, is_chosen) in zip(guessed, CHOICES.values(), strict=True):
         means = known.means[pool]
         if is_chosen:
             lists = [choose(means, known.classes, count)]
@@ -73,7 +73,7 @@ def guesses(known: Population, new: Population, count: int, seed: Sequence[int])
                 centre, weights = ReadOut.fit(training[..., :size], known.classes)
                 named = present[ReadOut(centre, weights[:, present])(scored[..., :size])]
                 at_size += np.eye(kinds)[named].sum(axis=0) / _SCORED
-    return found
+    return guessed
 
 
 def held_out_guesses(units: Population, count: int, seed: int) -> np.ndarray:
@@ -99,7 +99,7 @@ def balanced_mean(values: np.ndarray, classes: np.ndarray, seed: int) -> np.ndar
     """
     rng, weights = np.random.default_rng([seed, 2]), balance(classes)
     times = np.zeros((RESAMPLES, len(classes)))
-    for members in (classes == own for own in np.unique(classes)):
+    for members in (classes == label for label in np.unique(classes)):
         times[:, members] = resampled_counts(rng, np.count_nonzero(members))
     resampled = values @ (times * weights).T
     return np.array([values @ weights, *interval(resampled, axis=-1)])

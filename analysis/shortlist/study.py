@@ -116,7 +116,7 @@ def _show_shapes(assay: BoundaryAssay) -> None:
 
 
 def _recorded(responses: Responses) -> Recorded:
-    """From one model's responses."""
+    """One model's responses to the textures and shapes, with its units' classes."""
     settings = responses.provenance.settings
     textures, shapes = (
         np.hstack([responses.array((layer, kind)) for layer in settings["fields"]]).T

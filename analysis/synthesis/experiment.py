@@ -12,6 +12,7 @@ from ..report.experiment import Experiment
 from ..report.figures import FigureSpec, file_stem
 from ..report.panels import Column, Panel, Pictures, PictureSet, Row, Strip, Texts
 from ..report.population import medians
+from ..report.terms import Term
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of, weights_label
 from ..results.tables import Table
@@ -21,13 +22,28 @@ from ..running.jobs import Job
 from .options import CommandOptions
 from .pictures import field_side, pictures
 from .study import KINDS, MEASURES, Synthesis
-from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _LARGEST_PICTURE = 160  # in the atlas
 _FEW = 8  # units of a layer that the summary lists
+
+TERMS = {
+    "response": Term(
+        "Response to its synthesised stimulus",
+        "The unit's signed response to the picture that was made to excite it, or to suppress it.",
+    ),
+    "frequency_cpp": Term(
+        "Synthesised frequency (cycles a pixel)",
+        "The mean spatial frequency of the synthesised stimulus, weighted by power.",
+    ),
+    "colour_share": Term(
+        "Synthesised colour share",
+        "The share of the synthesised stimulus's power that lies in differences between red,"
+        " green and blue.",
+    ),
+}
 
 
 def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:

@@ -63,9 +63,9 @@ class Synthesis(StreamingStudy):
         else:
             self.units = chosen_units(net, units)
         self.layers, self._blocks = list(self.units), []
-        for layer, own in self.units.items():
+        for layer, numbers in self.units.items():
             size = min(_BLOCK_UNITS, max(1, _BLOCK_WORK // self._ascent(layer).work))
-            self._blocks += [(layer, own[i : i + size]) for i in range(0, len(own), size)]
+            self._blocks += [(layer, numbers[i : i + size]) for i in range(0, len(numbers), size)]
         self.provenance = Provenance.of(net, units=in_words(net, self.units), **settings)
         self.length = len(self._blocks)
         self.stimuli_per_item = len(KINDS) * sum(map(len, self.units.values())) / self.length
@@ -86,13 +86,13 @@ class Synthesis(StreamingStudy):
         # Some units are least active on a blank, on which steps of a fixed size never settle.
         no_better = signs * response <= signs * blank
         pictures[no_better] = 0
-        found = {
+        measured = {
             "pictures": pictures.astype(np.int16),
             "response": np.where(no_better, blank, response),
             "frequency_cpp": mean_frequency(pictures),
             "colour_share": colour_share(pictures),
         }
-        by_unit = {name: x.reshape(len(units), -1, *x.shape[1:]) for name, x in found.items()}
+        by_unit = {name: x.reshape(len(units), -1, *x.shape[1:]) for name, x in measured.items()}
         np.savez(file := io.BytesIO(), allow_pickle=False, **by_unit)
         return Piece(Content.of(file.getbuffer()))
 
@@ -156,9 +156,9 @@ def in_words(net: Network, units: Mapping[str, Sequence[int]]) -> list[str]:
 
 def _labels(layers: dict[str, Any]) -> dict[str, np.ndarray]:
     rows = [
-        (layer, unit, own["size"], *own["field"])
-        for layer, own in layers.items()
-        for unit in own["units"]
+        (layer, unit, notes["size"], *notes["field"])
+        for layer, notes in layers.items()
+        for unit in notes["units"]
     ]
     names = "layer", "unit", "layer_size", "field_start", "field_stop"
     return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
