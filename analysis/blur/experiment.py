@@ -86,10 +86,10 @@ class Blur(Experiment):
     def population(self, result: xr.Dataset) -> xr.Dataset:
         import xarray as xr
 
-        found = xr.concat([counts(result.sel(size=s), _criteria) for s in result["size"]], "size")
-        found["b_max_intermediate"].attrs["long_name"] = "units with a peak at mid blur"
-        found["b_max_32"].attrs["long_name"] = "units with a peak at most blur"
-        return found.assign_coords(size=result["size"].values)
+        totals = xr.concat([counts(result.sel(size=s), _criteria) for s in result["size"]], "size")
+        totals["b_max_intermediate"].attrs["long_name"] = "units with a peak at mid blur"
+        totals["b_max_32"].attrs["long_name"] = "units with a peak at most blur"
+        return totals.assign_coords(size=result["size"].values)
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures

@@ -82,9 +82,9 @@ def stimulus_figure(sizes: Sequence[int] = SIZES, frame: int = FRAME) -> Figure:
 def _draw_tuning(axes: Axes, at: xr.Dataset, unit: int, letter: str) -> None:
     """One unit's curve and title, from one layer at one size."""
     draw_curve(axes, tuning(at), unit)
-    own = at.isel(neuroid=unit)
-    met = next((f", {name} criterion" for name in ("strict", "lax") if own[name]), "")
-    heading = f"{layer_title(own['layer'].item())} #{unit}\nb_max = {int(own['b_max'])}{met}"
+    cell = at.isel(neuroid=unit)
+    met = next((f", {name} criterion" for name in ("strict", "lax") if cell[name]), "")
+    heading = f"{layer_title(cell['layer'].item())} #{unit}\nb_max = {int(cell['b_max'])}{met}"
     style.typeset(style.title(axes, letter, heading))
     axes.set_ylabel("")
 

@@ -112,19 +112,19 @@ def class_shares(
     shown = {"": result}
     if control is not None:
         shown = {"The network": result, "UNTRAINED control, one seed": control}
-    most = max(len(layers_of(found)) for found in shown.values())
+    most = max(len(layers_of(assay)) for assay in shown.values())
     figure = style.new(2.5, len(shown) * max(2.6, 0.3 * most + 0.7))
     axes = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
     letters = style.letters(len(axes))
-    for panel, letter, (heading, found) in zip(axes, letters, shown.items(), strict=True):
-        layers = layers_of(found)
+    for panel, letter, (heading, assay) in zip(axes, letters, shown.items(), strict=True):
+        layers = layers_of(assay)
         base = np.zeros(len(layers))
         for name, colour in zip(CLASSES, _CLASS_COLOURS, strict=True):
-            shares = [float((in_layer(found, layer)["class"] == name).mean()) for layer in layers]
+            shares = [float((in_layer(assay, layer)["class"] == name).mean()) for layer in layers]
             label = name if any(shares) else None
             panel.bar(range(len(layers)), shares, 0.7, base, color=colour, label=label)
             base += shares
-        if is_trained_caffenet(found) and "conv2" in layers:
+        if is_trained_caffenet(assay) and "conv2" in layers:
             by_eye = np.cumsum(PAPER_COUNTS) / 256
             label = "the paper's boundary units: primary, and all"
             panel.scatter(
@@ -137,9 +137,9 @@ def class_shares(
             )
         label_layers(panel, layers)
         panel.set_ylim(0, 1)
-        if by_index_alone(found):
+        if by_index_alone(assay):
             heading += "\nboundary units by the index alone"
-        style.title(panel, letter, heading.strip()).set_color(RED if found is control else INK)
+        style.title(panel, letter, heading.strip()).set_color(RED if assay is control else INK)
     axes[0].set_ylabel("Fraction of units")
     drawn = {bars.get_label(): bars for panel in axes for bars in panel.containers}
     style.legend(

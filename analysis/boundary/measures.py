@@ -96,7 +96,7 @@ def measures(
     )
     ramps = (kind == "luminance edge") & (blur > 0)
     boundaries, directions = kind == "boundary", len(set(design["direction"]))
-    found = {
+    by_name = {
         "index": index(),
         "index_low": low,
         "index_high": high,
@@ -112,8 +112,8 @@ def measures(
         "response_sd": spread,
         "natural_sd": natural_sd,
     }
-    found = {name: values.astype(np.float32) for name, values in found.items()}
-    return found | {"class": classify(found), "preferred": best(mean, boundaries)}
+    by_name = {name: values.astype(np.float32) for name, values in by_name.items()}
+    return by_name | {"class": classify(by_name), "preferred": best(mean, boundaries)}
 
 
 def classify(m: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -135,5 +135,5 @@ def turned(condition: np.ndarray, directions: int) -> np.ndarray:
 
 
 def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """In degrees, from 0 to 180."""
+    """The angle between two directions, in degrees from 0 to 180."""
     return abs((a - b + 180) % 360 - 180)

@@ -31,7 +31,7 @@ class TextureOptions(Options):
     seed: Annotated[int, Option("of the textures", least=0, most=2**32)] = 0
 
     def keywords(self) -> dict[str, Any]:
-        """For ``stimuli.boundary_set``."""
+        """These options as keywords for ``stimuli.boundary_set``."""
         return self.values_of(TextureOptions)
 
 

@@ -31,9 +31,9 @@ class Branch(NamedTuple):
             kernel, stride, pad = self.layer.kernel, self.layer.stride, self.layer.pad
         reach = np.zeros((len(maps), maps.shape[1], kernel, kernel), maps.dtype)
         field = ReceptiveField(kernel, stride, -pad)
-        for window, own, position in zip(reach, maps, positions.tolist(), strict=True):
-            inside, of_window = field.overlap(position, own.shape[1:])
-            window[:, *of_window] = own[:, *inside]
+        for window, image_maps, position in zip(reach, maps, positions.tolist(), strict=True):
+            inside, of_window = field.overlap(position, image_maps.shape[1:])
+            window[:, *of_window] = image_maps[:, *inside]
         return np.asarray(reach.mean(axis=0, dtype=np.float64))
 
     def parts(self, unit: int, seen: np.ndarray) -> np.ndarray:
@@ -42,14 +42,14 @@ class Branch(NamedTuple):
             return np.zeros_like(seen)
         if isinstance(self.layer, weights.InnerProduct):
             return np.asarray(self.layer.weights[unit].reshape(seen.shape) * seen)
-        found = np.zeros_like(seen)
+        terms = np.zeros_like(seen)
         if self.layer is None:
-            found[unit] = seen[unit]
-            return found
+            terms[unit] = seen[unit]
+            return terms
         depth = self.layer.weights.shape[1]
         first = unit // (len(self.layer.weights) // self.layer.groups) * depth
-        found[first : first + depth] = self.layer.weights[unit] * seen[first : first + depth]
-        return found
+        terms[first : first + depth] = self.layer.weights[unit] * seen[first : first + depth]
+        return terms
 
 
 def _layer(net: Network, name: str) -> weights.Layer | None:
@@ -57,26 +57,26 @@ def _layer(net: Network, name: str) -> weights.Layer | None:
 
 
 def branches(net: Network, name: str) -> list[Branch]:
-    """Those whose parts, with their biases, add up to a layer's response."""
-    own = _layer(net, name)
-    if not isinstance(own, _WEIGHTED | weights.Sum):
+    """The branches whose parts, with their biases, add up to a layer's response."""
+    target = _layer(net, name)
+    if not isinstance(target, _WEIGHTED | weights.Sum):
         raise InputError(f"{name} has no weights: choose one of {', '.join(net.main_layers)}")
-    found = []
-    for term in net.inputs_of(name) if isinstance(own, weights.Sum) else [name]:
+    feeding = []
+    for term in net.inputs_of(name) if isinstance(target, weights.Sum) else [name]:
         layer = _layer(net, term)
         if isinstance(layer, _WEIGHTED):
-            found.append(Branch(net.inputs_of(term)[0], layer))
+            feeding.append(Branch(net.inputs_of(term)[0], layer))
         else:
-            found.append(Branch(term, None))
-    return found
+            feeding.append(Branch(term, None))
+    return feeding
 
 
 def held_at(bias: np.ndarray, layer: weights.Layer) -> np.ndarray:
     """A lesioned unit has no parts, so its constant stands as its bias."""
-    found = bias.copy()
+    biases = bias.copy()
     for unit, value in layer.held:
-        found[unit] = value
-    return found
+        biases[unit] = value
+    return biases
 
 
 def channel_owner(net: Network, name: str) -> str:

@@ -47,7 +47,9 @@ class Circuits(Experiment):
 
     def view(self, options: CommandOptions, results: Results) -> None:
         wanted = {s: name for s, name in SOURCES.items() if options.stimuli in (None, s)}
-        held = {s: found for s, name in wanted.items() if (found := results.get(name)) is not None}
+        held = {
+            s: stored for s, name in wanted.items() if (stored := results.get(name)) is not None
+        }
         if not held:
             names = " or ".join(f"{name}.nc" for name in wanted.values())
             raise InputError(f"{results.folder.path} holds no {names}")
@@ -57,8 +59,8 @@ class Circuits(Experiment):
                 _draw(results, layer, unit, stimuli)
 
     def derive(self, results: Results) -> xr.Dataset | None:
-        assay, found = results["boundary"], results.get("circuits")
-        made_from = None if found is None else provenance_of(found).settings["boundary"]
+        assay, stored = results["boundary"], results.get("circuits")
+        made_from = None if stored is None else provenance_of(stored).settings["boundary"]
         if made_from == provenance_of(assay).key:
             return None
         return measures.of_boundary_assay(results.network(assay), assay)

@@ -52,8 +52,8 @@ def circuit(unit: xr.Dataset, *, stamp: bool = True) -> Figure:
     figure.suptitle(style.wrapped(f"{name}: {unit.attrs['stimuli']}", style.PAGE - 0.2, 8.5))
     bars = upper.subplots(1, 2, sharey=True)
     for axes, letter, stimulus in zip(bars, "AB", unit["stimulus"].values, strict=True):
-        own = unit.sel(stimulus=stimulus)
-        parts = np.nan_to_num(own["contribution"].values)
+        case = unit.sel(stimulus=stimulus)
+        parts = np.nan_to_num(case["contribution"].values)
         used = np.flatnonzero(abs(np.nan_to_num(unit["contribution"].values)).sum(axis=0))
         axes.vlines(
             used,
@@ -65,7 +65,7 @@ def circuit(unit: xr.Dataset, *, stamp: bool = True) -> Figure:
         axes.axhline(0, color=INK, linewidth=0.5)
         axes.locator_params("x", integer=True)
         excitation, suppression = parts[parts > 0].sum(), abs(parts[parts < 0].sum())
-        bias, response = float(own["bias"]), style.signed(float(own["response"]), ".4g")
+        bias, response = float(case["bias"]), style.signed(float(case["response"]), ".4g")
         total = (
             f"{excitation:.4g} − {suppression:.4g} {'−' if bias < 0 else '+'} bias {abs(bias):.3g}"
         )

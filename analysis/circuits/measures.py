@@ -55,13 +55,13 @@ def _seen(net: Network, layer: str, shown: Shown) -> _Seen:
 def _parts(feeding: Sequence[Branch], unit: int, seen: _Seen) -> np.ndarray:
     """(channels, rows, columns) of every branch in turn. A smaller reach lies in the middle."""
     shape = np.max([inputs.shape[1:] for inputs in seen.inputs], axis=0)
-    found = []
+    by_branch = []
     for branch, inputs in zip(feeding, seen.inputs, strict=True):
         spare = shape - inputs.shape[1:]
         margins = [(0, 0), *((n // 2, n - n // 2) for n in spare)]
         parts = branch.parts(unit, inputs)
-        found.append(np.pad(parts, margins) if spare.any() else parts)
-    return np.concatenate(found)
+        by_branch.append(np.pad(parts, margins) if spare.any() else parts)
+    return np.concatenate(by_branch)
 
 
 def channel_names(circuit: xr.Dataset) -> np.ndarray:
@@ -84,14 +84,14 @@ def measure(net: Network, probe: Probe) -> xr.Dataset:
     """``contribution`` and ``bias`` sum to ``response``, which is measured apart from them."""
     import xarray as xr
 
-    feeding, own = branches(net, probe.layer), net.up_to(probe.layer)[-1]
+    feeding, target = branches(net, probe.layer), net.up_to(probe.layer)[-1]
     keys = list(dict.fromkeys(key for pair in probe.keys for key in pair))
-    found = threads.stream(lambda key: _seen(net, probe.layer, probe.show(key)), keys)
-    seen = dict(zip(keys, found, strict=True))
+    streamed = threads.stream(lambda key: _seen(net, probe.layer, probe.show(key)), keys)
+    seen = dict(zip(keys, streamed, strict=True))
     totals, leading, places, responses = [], [], [], []
     for unit, pair in zip(probe.units, probe.keys, strict=True):
         maps = np.array([_parts(feeding, unit, seen[key]) for key in pair])
-        if unit in dict(own.held):
+        if unit in dict(target.held):
             maps[...] = 0
         sums = maps.sum(axis=(2, 3))
         largest = np.argsort(-abs(sums).max(axis=0), kind="stable")[:_LEADING]
@@ -100,7 +100,7 @@ def measure(net: Network, probe: Probe) -> xr.Dataset:
         places.append(maps[:, leading[-1]].astype(np.float32))
         responses.append([seen[key].responses[unit] for key in pair])
     biases = [held_at(x.layer.bias, x.layer) for x in feeding if x.layer is not None]
-    bias = held_at(sum(biases, np.zeros(net.units[probe.layer], np.float32)), own)
+    bias = held_at(sum(biases, np.zeros(net.units[probe.layer], np.float32)), target)
     count = len(probe.units)
     below = " + ".join(channel_owner(net, branch.source) for branch in feeding)
     variables: dict[str, Any] = {
@@ -142,11 +142,11 @@ def of_boundary_assay(net: Network, assay: xr.Dataset) -> xr.Dataset | None:
     import xarray as xr
 
     layers = [x for x in layers_of(assay) if x in net.main_layers and net.has_map(x)]
-    found = [measure(net, boundary_probe(assay, x, range(net.units[x]))) for x in layers]
-    if not found:
+    by_layer = [measure(net, boundary_probe(assay, x, range(net.units[x]))) for x in layers]
+    if not by_layer:
         return None
     joined = xr.concat(
-        found, "neuroid", join="outer", fill_value={"leading": -1, "below_channels": ""}
+        by_layer, "neuroid", join="outer", fill_value={"leading": -1, "below_channels": ""}
     )
     return with_provenance(joined, net, Provenance.of(net, boundary=provenance_of(assay).key))
 

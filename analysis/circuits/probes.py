@@ -48,8 +48,8 @@ def boundary_probe(result: xr.Dataset, layer: str, units: Sequence[int]) -> Prob
 def shape_probe(result: xr.Dataset, layer: str, units: Sequence[int]) -> Probe:
     at, keys = in_layer(result, layer), []
     for unit in units:
-        own = at.isel(neuroid=unit)
-        places = own.isel(own["maximum"].argmax(...)), own.isel(own["minimum"].argmin(...))
+        cell = at.isel(neuroid=unit)
+        places = cell.isel(cell["maximum"].argmax(...)), cell.isel(cell["minimum"].argmin(...))
         best, worst = (
             (int(place["size"]), float(place["blur"]), int(place[shape]))
             for place, shape in zip(places, ("best_shape", "worst_shape"), strict=True)

@@ -44,11 +44,11 @@ def side_by_side(result: xr.Dataset) -> Figure:
     measures = rows.groupby("measure", sort=False)
     figure, axes = style.panels(2 * len(measures), 4, 1.75)
     letters = style.letters(len(measures))
-    for number, (measure, own) in enumerate(measures):
+    for number, (measure, subset) in enumerate(measures):
         pair = axes[2 * number : 2 * number + 2]
         pair[1].sharey(pair[0])
         for panel, (x, label) in zip(pair, _AXES.items(), strict=True):
-            mapped = own if x == "depth" else own[own["depth"] <= 1]
+            mapped = subset if x == "depth" else subset[subset["depth"] <= 1]
             for network, layers in mapped.groupby("network", sort=False):
                 # A little apart, so that the ranges of like layers do not hide each other.
                 aside = _APART[x] * (list(networks).index(network) / len(networks) - 0.4)
@@ -56,14 +56,14 @@ def side_by_side(result: xr.Dataset) -> Figure:
             panel.set_xlabel(label)
         style.title(pair[0], letters[number], _TITLES.get(measure, measure.capitalize()))
         # Shuffled deep networks can range to 100%, which would flatten all else.
-        top = min(pair[0].get_ylim()[1], max(5, 160 * own["share"].max()))
-        pair[0].set(ylabel="Units (%)", ylim=(0, top), xlim=(0, 1.08 * max(1, *own["depth"])))
+        top = min(pair[0].get_ylim()[1], max(5, 160 * subset["share"].max()))
+        pair[0].set(ylabel="Units (%)", ylim=(0, top), xlim=(0, 1.08 * max(1, *subset["depth"])))
         _logarithmic(pair[1])
     keys = []
     for network, (colour, marker) in networks.items():
-        own = rows[rows["network"] == network]
-        line: Any = "-" if own["layer"].nunique() > 1 else ""
-        face = colour if (own["verdict"] == EXCEEDS).any() else "white"
+        of_network = rows[rows["network"] == network]
+        line: Any = "-" if of_network["layer"].nunique() > 1 else ""
+        face = colour if (of_network["verdict"] == EXCEEDS).any() else "white"
         look: Any = {
             "color": colour,
             "marker": marker,

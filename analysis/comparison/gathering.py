@@ -50,18 +50,18 @@ def gather(folders: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
 
     homes = {os.path.realpath(folder.path): folder for folder in map(Folder, folders)}
     held = {folder: _held(folder) for folder in homes.values()}
-    first = [provenance_of(next(iter(own.values()))) for own in held.values()]
+    first = [provenance_of(next(iter(results.values()))) for results in held.values()]
     labels, rows = [provenance.label for provenance in first], []
-    for (folder, own), label in zip(held.items(), labels, strict=True):
+    for (folder, results), label in zip(held.items(), labels, strict=True):
         network = (
             label if labels.count(label) == 1 else f"{label}, in {os.path.relpath(folder.path)}"
         )
-        for name, result in own.items():
+        for name, result in results.items():
             controls = folder.open(f"{name}-controls")
             rows += [{"network": network} | row for row in _rows(name, result, controls)]
     frame = pd.DataFrame(rows, columns=_COLUMNS)
     provenance = Provenance(
-        {"networks": [found.sha256 for found in first]},
+        {"networks": [origin.sha256 for origin in first]},
         {"weights": "several networks", "notes": list(_differences(list(held.values())))},
     )
     columns = {name: ("row", frame[name].to_numpy()) for name in frame}
@@ -71,30 +71,30 @@ def gather(folders: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
 def _held(folder: Folder) -> dict[str, xr.Dataset]:
     if not folder.path.exists():
         raise Refusal(f"{folder.path} does not exist")
-    found = {name: result for name in _EXPERIMENTS if (result := folder.open(name)) is not None}
-    if not found:
+    results = {name: result for name in _EXPERIMENTS if (result := folder.open(name)) is not None}
+    if not results:
         raise Refusal(
             f"{folder.path} holds nothing to compare: run `blur` or `boundary` with this --out"
         )
-    return found
+    return results
 
 
 def _rows(name: str, result: xr.Dataset, controls: xr.Dataset | None) -> Iterator[dict[str, Any]]:
     """Where there are controls, the network's value is the one that they were run beside."""
     units, where, tested = unit_counts([result]), _anatomy(result), {}
     if controls is not None:
-        tested = {(found.name, found.where): found for found in contrasts(controls)}
+        tested = {(contrast.name, contrast.where): contrast for contrast in contrasts(controls)}
     for measure, counts in _EXPERIMENTS[name].population(result).items():
         for place in places(counts):
             layer, count = place["layer"], int(counts.sel(place))
             row = place | where[layer] | {"units": units[layer], "measure": measure}
             row |= {"share": count / units[layer], "verdict": "no controls"}
-            if found := tested.get((str(measure), place_in_words(place))):
-                row |= {"share": found.value / units[layer], "verdict": found.verdict}
-                for kind, values in found.controls.items():
+            if contrast := tested.get((str(measure), place_in_words(place))):
+                row |= {"share": contrast.value / units[layer], "verdict": contrast.verdict}
+                for kind, values in contrast.controls.items():
                     row[f"{kind}_min"] = values.min() / units[layer]
                     row[f"{kind}_max"] = values.max() / units[layer]
-                    row[f"{kind}_p"] = found.p[kind]
+                    row[f"{kind}_p"] = contrast.p[kind]
             yield row
 
 
@@ -111,9 +111,9 @@ def _anatomy(result: xr.Dataset) -> dict[str, dict[str, float]]:
 
 def _differences(held: Sequence[dict[str, xr.Dataset]]) -> Iterator[str]:
     for name in _EXPERIMENTS:
-        settings = [provenance_of(own[name]).settings for own in held if name in own]
-        for key in dict.fromkeys(key for found in settings for key in found):
-            values = list(dict.fromkeys(str(found.get(key)) for found in settings))
+        settings = [provenance_of(results[name]).settings for results in held if name in results]
+        for key in dict.fromkeys(key for chosen in settings for key in chosen):
+            values = list(dict.fromkeys(str(chosen.get(key)) for chosen in settings))
             if key not in _CHOICES and len(values) > 1:
                 yield f"The networks' {name} runs differ in {key}: {' and '.join(values)}."
 

@@ -39,7 +39,7 @@ _MODELS_AT_ONCE, _UNITS_AT_ONCE = 256, 256
 
 
 class Fit(NamedTuple):
-    """For each unit, (units,). A flat unit has NaN, and model -1.
+    """The best APC model of each unit, in arrays (units,). A flat unit has NaN, and model -1.
 
     Attributes:
         r: Pearson's correlation with the best model.
@@ -88,9 +88,9 @@ def predictions(descriptors: Descriptors, shapes: ArrayLike | None = None) -> np
     curving = np.exp(exponent - exponent.max(axis=(1, 2), keepdims=True))  # against underflow
     curving[curving < _NEGLIGIBLE] = 0
     angular, curving = angular.astype(np.float32), curving.astype(np.float32)
-    found = np.empty((len(curving), len(angular), rows.shape[1]), np.float32)
-    table.fill(np.ascontiguousarray(angular), np.ascontiguousarray(curving), found)
-    return found.reshape(MODELS, -1)
+    predicted = np.empty((len(curving), len(angular), rows.shape[1]), np.float32)
+    table.fill(np.ascontiguousarray(angular), np.ascontiguousarray(curving), predicted)
+    return predicted.reshape(MODELS, -1)
 
 
 def folds_of(shapes: ArrayLike | None = None, folds: int = FOLDS) -> np.ndarray:
@@ -142,23 +142,23 @@ def fit(
     parts = list(map(slice, edges[:-1], edges[1:]))
     varied = np.flatnonzero(~is_flat(observed, _FLAT))
     units = observed.shape[1]
-    found = Fit(np.full(units, np.nan), np.full(units, -1), np.full(units, np.nan))
+    fits = Fit(np.full(units, np.nan), np.full(units, -1), np.full(units, np.nan))
     search = _Search(predictions(descriptors, shapes[order]), parts)
 
     def fit_some(chosen: np.ndarray) -> None:
         y = standardised(observed[order[:, None], chosen], _FLAT)
         best, *without = search.best(y)
-        found.r[chosen] = correlation(search.models[best].T, y)
-        found.model[chosen] = np.where(np.isnan(found.r[chosen]), -1, best)
+        fits.r[chosen] = correlation(search.models[best].T, y)
+        fits.model[chosen] = np.where(np.isnan(fits.r[chosen]), -1, best)
         if without:
             pairs = zip(without, parts, strict=True)
             held_out = [_held_out(search.models[models].T, y, part) for models, part in pairs]
-            found.cv_r[chosen] = correlation(np.concatenate(held_out), y)
+            fits.cv_r[chosen] = correlation(np.concatenate(held_out), y)
 
     starts = range(0, len(varied), _UNITS_AT_ONCE)
     with serial_blas():
         threads.each(fit_some, [varied[start : start + _UNITS_AT_ONCE] for start in starts])
-    return found
+    return fits
 
 
 def fitted(

@@ -142,7 +142,7 @@ def _judged(test: _Test, result: xr.Dataset | None, reason: str) -> Claim:
 
 
 def curvature_claims(result: xr.Dataset | None, control: xr.Dataset | None = None) -> list[Claim]:
-    """From a folder's result, and from its untrained control's."""
+    """The paper's claims, judged on a folder's result and on its untrained control's."""
     held = (x for x in (result, control) if x is not None)
     untrained = next(
         (x for x in held if provenance_of(x).about.get("weights_source") == "untrained"), None

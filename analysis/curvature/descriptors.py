@@ -40,7 +40,7 @@ class Descriptors(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """The same for tables with the same numbers, however they were saved."""
+        """A hash that is equal for tables with the same numbers, however they were saved."""
         millionths = np.rint(np.array(self) * 1e6).astype("<i8")
         return hashlib.sha256(millionths.tobytes()).hexdigest()[:16]
 

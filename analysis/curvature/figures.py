@@ -49,10 +49,10 @@ def elements(result: xr.Dataset) -> Figure:
             ha="center",
             va="center",
         )
-        own = result.isel(element=result["element_shape"].values == index)
-        angles = np.radians(own["element_angle_deg"].values)
+        parts = result.isel(element=result["element_shape"].values == index)
+        angles = np.radians(parts["element_angle_deg"].values)
         dots = axes.scatter(
-            x + _RING * np.cos(angles), y + _RING * np.sin(angles), 9, own["element_curvature"],
+            x + _RING * np.cos(angles), y + _RING * np.sin(angles), 9, parts["element_curvature"],
             cmap="RdBu_r", vmin=-1, vmax=1, edgecolors=INK, linewidths=0.3, zorder=3,
         )  # fmt: skip
     axes.set(aspect="equal", xmargin=0.02, ymargin=0.04)

@@ -53,8 +53,8 @@ class _WideMaps:
         self._recording = ShiftedRecording(net, layers, window, SHIFTS)
 
     def record(self, batch: np.ndarray, layers: Sequence[str]) -> dict[str, np.ndarray]:
-        found = self._recording(batch)
-        responses = np.concatenate([found[layer] for layer in self._recorded], axis=-1)
+        by_layer = self._recording(batch)
+        responses = np.concatenate([by_layer[layer] for layer in self._recorded], axis=-1)
         return {self.layers[0]: responses.reshape(len(batch), -1)}
 
 
@@ -146,20 +146,20 @@ class CurvatureStudy(Sweep):
             parts = responses.parts(("shapes", number))
             groups.append(invariance.measures(parts, np.array(blank), list(counts.values())))
         units = {layer: count for counts in notes["units"] for layer, count in counts.items()}
-        found = {name: np.concatenate([g[name] for g in groups], axis=-1) for name in groups[0]}
+        measured = {name: np.concatenate([g[name] for g in groups], axis=-1) for name in groups[0]}
         descriptors = Descriptors(*map(np.array, notes["descriptors"]))
-        at_centre = np.where(found["flat"], 0, found["response"])
+        at_centre = np.where(measured["flat"], 0, measured["response"])
         fit = apc.fit(at_centre, descriptors)
         low, high = invariance.V4_KURTOSIS
-        found |= {"apc_r": fit.r, "apc_cv_r": fit.cv_r, **apc.parameters(fit.model)}
-        found["v4_kurtosis"] = (low <= found["kurtosis"]) & (found["kurtosis"] <= high)
-        found["prediction"] = apc.fitted(at_centre, descriptors, fit.model)
-        variables: dict[str, Any] = {name: ("neuroid", found[name]) for name in MEASURES}
+        measured |= {"apc_r": fit.r, "apc_cv_r": fit.cv_r, **apc.parameters(fit.model)}
+        measured["v4_kurtosis"] = (low <= measured["kurtosis"]) & (measured["kurtosis"] <= high)
+        measured["prediction"] = apc.fitted(at_centre, descriptors, fit.model)
+        variables: dict[str, Any] = {name: ("neuroid", measured[name]) for name in MEASURES}
         variables["blank"] = "neuroid", np.concatenate(notes["blank"], dtype=np.float32)
         for name in "response", "prediction":
-            variables[name] = ("stimulus", "neuroid"), found[name].astype(np.float32)
+            variables[name] = ("stimulus", "neuroid"), measured[name].astype(np.float32)
         for name in "rms", "correlation":
-            variables[name] = ("shift", "neuroid"), found[name].astype(np.float32)
+            variables[name] = ("shift", "neuroid"), measured[name].astype(np.float32)
         for name, column in descriptors._asdict().items():
             variables[f"element_{name}"] = "element", column
         labels = silhouette_set().labels

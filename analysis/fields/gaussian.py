@@ -41,12 +41,12 @@ def fit(cells: np.ndarray) -> Gaussian:
     values = cells.ravel().astype(float)
     if not np.ptp(values) > _FLAT:
         return Gaussian()
-    found, _, report, *_ = leastsq(
+    solution, _, report, *_ = leastsq(
         _residuals, _first_guess(values), (values,), _slopes, full_output=True, col_deriv=True,
         ftol=1e-6, maxfev=_MOST_STEPS,
     )  # fmt: skip
     explained = max(0.0, float(1 - np.mean(report["fvec"] ** 2) / values.var()))
-    height, _, x, y, a, b, c = found
+    height, _, x, y, a, b, c = solution
     _, (steepest, gentlest), (_, long_axis) = np.linalg.svd([[a, b], [0, c]])
     # A pit, a ramp or a ridge can fit well too, but tells neither a field's place nor its size.
     is_hill = height > 0 and max(abs(x), abs(y)) <= 0.5 and gentlest >= 1
@@ -57,7 +57,7 @@ def fit(cells: np.ndarray) -> Gaussian:
 
 
 def _first_guess(values: np.ndarray) -> list[float]:
-    """From the moments of the map's upper part."""
+    """Starting parameters for the fit, from the moments of the map's upper part."""
     floor = values.min()
     weights = (values - floor) ** 2
     x, y = np.average([_X, _Y], axis=1, weights=weights)

@@ -122,9 +122,9 @@ def _with_fits(maps: np.ndarray, measures: dict[str, np.ndarray]) -> xr.Dataset:
     peaks = maps.max(axis=(2, 3), keepdims=True)
     scaled = (maps / np.where(peaks > 0, peaks, np.nan)).astype(np.float32)
     layer = xr.Dataset({name: ("neuroid", values) for name, values in measures.items()})
-    for kind, own in zip(KINDS, scaled, strict=True):
-        layer[kind] = ("neuroid", "y", "x"), own
-        fits = np.array([gaussian.fit(cells) for cells in own], np.float32)
+    for kind, unit_maps in zip(KINDS, scaled, strict=True):
+        layer[kind] = ("neuroid", "y", "x"), unit_maps
+        fits = np.array([gaussian.fit(cells) for cells in unit_maps], np.float32)
         for name, values in zip(gaussian.Gaussian._fields, fits.T, strict=True):
             is_length = name not in ("explained", "angle_deg")
             scale = measures["field"].astype(np.float32) if is_length else 1

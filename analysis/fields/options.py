@@ -26,7 +26,7 @@ class BarOptions(Options):
     )
 
     def keywords(self) -> dict[str, Any]:
-        """For ``stimuli.bar_set``, in one order, so that one choice is always the same setting."""
+        """Keywords for ``stimuli.bar_set``, sorted so that one choice is always one setting."""
         design = self.values_of(BarOptions)
         return design | {n: sorted(set(design[n]), reverse=True) for n in ("lengths", "widths")}
 

@@ -50,7 +50,7 @@ def beside_v1(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         panel.set_ylabel(f"{words}\n({median.unit})" if median.unit else words)
         panel.set_ylim(0, max(_TOPS[name], panel.dataLim.y1))
     ratios = [at["f1_f0"].dropna("neuroid").values for at in layers.values()]
-    simple = np.array([np.mean(own > 1) if own.size else np.nan for own in ratios])
+    simple = np.array([np.mean(f1_f0 > 1) if f1_f0.size else np.nan for f1_f0 in ratios])
     axes[-1].plot(simple, "o", color=INK, markersize=3, clip_on=False)
     axes[-1].axhline(V1_SIMPLE, color=RED, linestyle="--", linewidth=1, label="macaque V1")
     axes[-1].set(ylabel="Fraction with F1/F0 over 1", ylim=(0, 1))

@@ -94,14 +94,14 @@ def _tuning(responses: Responses, layer: str, field: int) -> xr.Dataset:
         values -= np.maximum(blank, 0)
         values[values <= least] = 0
     curves, best = _through_the_best(full, faint, field)
-    found = {
+    measured = {
         "field": np.full(len(blank), field),
         "blank": blank,
         "f0": curves["phase"].mean(axis=0),
     }
-    found |= _measures(curves, frequencies, diameters) | best
-    variables: dict[str, Any] = {name: ("neuroid", values) for name, values in found.items()}
-    variables |= {f"{name}_tuning": ((name, "neuroid"), own) for name, own in curves.items()}
+    measured |= _measures(curves, frequencies, diameters) | best
+    variables: dict[str, Any] = {name: ("neuroid", values) for name, values in measured.items()}
+    variables |= {f"{name}_tuning": ((name, "neuroid"), curve) for name, curve in curves.items()}
     shares = np.round(diameters / field, 9)  # so that every layer has the same
     axes = ORIENTATIONS, frequencies, PHASES, shares, CONTRASTS
     return xr.Dataset(variables, dict(zip(curves, map(np.array, axes), strict=True)))
@@ -154,7 +154,7 @@ def _measures(
     preferred, bandwidth = measures.frequency_tuning(frequency, frequencies)
     suppression = measures.suppression(size)
     saturating = measures.saturating_diameter(size, diameters)
-    found = {
+    measured = {
         "orientation_deg": measures.preferred_orientation(orientation),
         "frequency_cpp": preferred,
         "circular_variance": measures.circular_variance(orientation),
@@ -167,4 +167,4 @@ def _measures(
         "summation_diameter": np.where(suppression > SUPPRESSED, saturating, np.nan),
         "c50": measures.half_contrast(contrast, np.array(CONTRASTS)),
     }
-    return {name: values.round(7).astype(np.float32) for name, values in found.items()}
+    return {name: values.round(7).astype(np.float32) for name, values in measured.items()}

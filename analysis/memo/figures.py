@@ -120,8 +120,8 @@ def distribution(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         panel.hist(values[np.isfinite(values)], 21, range=(-1.05, 1.05), color=INK)
         panel.axvline(published, color=RED, linewidth=1, label="the memo's value")
         panel.locator_params("y", integer=True)
-        found = f"{style.signed(mean, '.2f')} ± {sd:.2f}" if np.isfinite(mean) else "no ρ"
-        style.title(panel, letter, f"{transform.capitalize()}\n{found} (memo: {published:g})")
+        measured = f"{style.signed(mean, '.2f')} ± {sd:.2f}" if np.isfinite(mean) else "no ρ"
+        style.title(panel, letter, f"{transform.capitalize()}\n{measured} (memo: {published:g})")
     style.label_edges(axes, "Mean ρ of a set's units", "Sets of shapes")
     order = f"{in_order(means).sum()} of {len(means)} sets are in the memo's order"
     style.legend(figure, heading=order)

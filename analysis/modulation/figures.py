@@ -24,7 +24,7 @@ def draw_shares(axes: Axes, populations: dict[str, dict[str, float]]) -> None:
     """A stacked bar for each population, the first at the top."""
     left = np.zeros(len(populations))
     for kind, colour in COLOURS.items():
-        widths = 100 * np.nan_to_num([own[kind] for own in populations.values()])
+        widths = 100 * np.nan_to_num([by_kind[kind] for by_kind in populations.values()])
         if widths.any():
             axes.barh(list(populations), widths, left=left, color=colour, label=kind)
         left += widths
@@ -65,7 +65,7 @@ def shares_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         axes, style.letters(len(axes)), sizes, by_size, strict=True
     ):
         v4, *layers = shown.items()
-        draw_shares(panel, dict([v4]) | {style.layer_title(name): own for name, own in layers})
+        draw_shares(panel, dict([v4]) | {style.layer_title(name): kinds for name, kinds in layers})
         style.title(panel, letter, f"Size {size}")
     add_legend(figure)
     return style.stamped(figure, result, stamp)

@@ -45,7 +45,7 @@ class ShapeTerms(NamedTuple):
 
 
 class Joint(NamedTuple):
-    """For each unit; NaN if it has no APC model.
+    """Each unit's joint fit of shape and blur; NaN if the unit has no APC model.
 
     Attributes:
         shape_error, joint_error: the root mean square errors on held-out shapes.
@@ -62,7 +62,7 @@ class Joint(NamedTuple):
 
 def shape_terms(tuning: np.ndarray) -> ShapeTerms:
     """Search the APC models for each row of ``tuning`` (units, 362), a response to each shape."""
-    found = ShapeTerms(np.full((len(tuning), apc.FOLDS + 1), -1), np.full(tuning.shape, -1))
+    terms = ShapeTerms(np.full((len(tuning), apc.FOLDS + 1), -1), np.full(tuning.shape, -1))
     seen = ~np.isnan(tuning)
     searched = seen | (seen.sum(axis=1, keepdims=True) >= _NEARLY_ALL)
     sharing: dict[bytes, list[int]] = {}
@@ -72,7 +72,7 @@ def shape_terms(tuning: np.ndarray) -> ShapeTerms:
     for units in map(np.array, sharing.values()):
         shapes = np.flatnonzero(searched[units[0]])
         folds = apc.folds_of(shapes)
-        found.folds[np.ix_(units, shapes)] = folds
+        terms.folds[np.ix_(units, shapes)] = folds
         searches += [
             (units, fold, shapes[folds != fold]) for fold in (*np.unique(folds), apc.FOLDS)
         ]
@@ -81,11 +81,11 @@ def shape_terms(tuning: np.ndarray) -> ShapeTerms:
         units, fold, training = task
         responses = tuning[np.ix_(units, training)].T
         filled = np.where(np.isnan(responses), np.nanmean(responses, axis=0), responses)
-        found.models[units, fold] = apc.fit(filled, from_outlines(), training, folds=0).model
+        terms.models[units, fold] = apc.fit(filled, from_outlines(), training, folds=0).model
 
     with serial_blas():
         threads.each(search, searches)
-    return found
+    return terms
 
 
 def apc_responses(table: np.ndarray, models: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ _FLAT = 1e-6
 
 
 class Modulation(NamedTuple):
-    """For each unit. One with no preferred shape, or a flat curve, has NaN and the kind "other".
+    """Units' measures. With no preferred shape, or a flat curve, they are NaN and "other".
 
     Attributes:
         modulation_index: the integral over blur of the change from the sharp response.

@@ -26,11 +26,11 @@ def criteria(measures: xr.Dataset) -> dict[str, np.ndarray]:
 
 def shares(measures: xr.Dataset) -> dict[str, float]:
     """Like ``V4_SHARES``, among those that have each measure; NaN if none has."""
-    found = {}
+    by_kind = {}
     for name, meets in criteria(measures).items():
         measured = measures["joint_error" if name == JOINT else "modulation_index"].notnull().values
-        found[name] = float(meets[measured].mean()) if measured.any() else np.nan
-    return found
+        by_kind[name] = float(meets[measured].mean()) if measured.any() else np.nan
+    return by_kind
 
 
 def by_population(result: xr.Dataset, size: int) -> dict[str, dict[str, float]]:
@@ -39,11 +39,11 @@ def by_population(result: xr.Dataset, size: int) -> dict[str, dict[str, float]]:
 
 
 def lines(populations: dict[str, dict[str, float]]) -> Iterator[str]:
-    """As a command prints them, with a column for each population."""
+    """The shares as lines for a command to print, with a column for each population."""
     widths = [max(6, len(name)) + 2 for name in populations]
     yield " " * 21 + "".join(f"{name:>{w}}" for name, w in zip(populations, widths, strict=True))
     for kind in V4_SHARES:
-        cells = (f"{own[kind]:.0%}".replace("nan%", "-") for own in populations.values())
+        cells = (f"{by_kind[kind]:.0%}".replace("nan%", "-") for by_kind in populations.values())
         yield f"  {kind:<19}" + "".join(f"{c:>{w}}" for c, w in zip(cells, widths, strict=True))
 
 
@@ -51,8 +51,8 @@ def table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
     """The rows of ``modulation-shares.csv``."""
     for size in result["size"].values:
         for layer, at in by_layer(result.sel(size=size)):
-            own = shares(at)
-            yield {"size": size, "layer": layer, "kind": list(own)} | {
-                "share": list(own.values()),
+            by_kind = shares(at)
+            yield {"size": size, "layer": layer, "kind": list(by_kind)} | {
+                "share": list(by_kind.values()),
                 "v4_share": list(V4_SHARES.values()),
             }

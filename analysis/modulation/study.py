@@ -86,16 +86,16 @@ def _measures(responses: np.ndarray, table: np.ndarray) -> dict[str, np.ndarray]
     terms = shape_terms(responses.mean(axis=2, dtype=float))
 
     def measure(units: slice) -> dict[str, np.ndarray]:
-        own = responses[units].astype(float)
-        joint = joint_fit(own, np.array(BETAS), terms.of(units), table)._asdict()
+        tuning = responses[units].astype(float)
+        joint = joint_fit(tuning, np.array(BETAS), terms.of(units), table)._asdict()
         del joint["fitted"]
-        return modulation(own)._asdict() | joint
+        return modulation(tuning)._asdict() | joint
 
     starts = range(0, len(responses), _UNITS_AT_ONCE)
     with serial_blas():
         parts = list(threads.stream(measure, (slice(s, s + _UNITS_AT_ONCE) for s in starts)))
-    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return found | {"joint_wins": found["joint_error"] < found["shape_error"]}
+    measured = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return measured | {"joint_wins": measured["joint_error"] < measured["shape_error"]}
 
 
 def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:

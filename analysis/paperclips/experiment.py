@@ -137,7 +137,7 @@ class Paperclips(Experiment):
 
     def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
         sweeps = {**RANGES, "scrambled": ["scrambling"]}
-        curves = [_curve(layer, measure, own) for measure, own in sweeps.items()]
+        curves = [_curve(layer, measure, sweep) for measure, sweep in sweeps.items()]
         notes = [
             "A distractor looks just like its own clip to this unit, so it has no ranges."
             if np.isnan(share)

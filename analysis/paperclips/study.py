@@ -91,10 +91,10 @@ class PaperclipStudy(Sweep):
             features = responses.array((source, seed))
             for count in sorted({min(count, features.shape[1]) for count in settings["afferents"]}):
                 design = {"source": source, "afferents": count, "seed": seed}
-                found = {name: np.full(TARGETS, value) for name, value in design.items()}
-                found |= {"clip": np.arange(TARGETS), **measures(features, labels, count)}
-                by_layer.setdefault((source, count), []).append(found)
-        sets = [found for layer in by_layer.values() for found in layer]
+                measured = {name: np.full(TARGETS, value) for name, value in design.items()}
+                measured |= {"clip": np.arange(TARGETS), **measures(features, labels, count)}
+                by_layer.setdefault((source, count), []).append(measured)
+        sets = [measured for layer in by_layer.values() for measured in layer]
         joined = {name: np.concatenate([x[name] for x in sets], axis=-1) for name in sets[0]}
         units = TARGETS * len(settings["seeds"])
         coordinates: dict[str, Any] = neuroids({f"vtu{n}-{x}": units for x, n in by_layer})
