@@ -100,6 +100,6 @@ def balanced_mean(values: np.ndarray, classes: np.ndarray, seed: int) -> np.ndar
     rng, weights = np.random.default_rng([seed, 2]), balance(classes)
     times = np.zeros((RESAMPLES, len(classes)))
     for members in (classes == label for label in np.unique(classes)):
-        times[:, members] = resampled_counts(rng, np.count_nonzero(members))
+        times[:, members] = resampled_counts(rng, int(members.sum()))
     resampled = values @ (times * weights).T
     return np.array([values @ weights, *interval(resampled, axis=-1)])
