@@ -4,7 +4,7 @@ import lazy_loader
 
 from .shadowing import require_ours
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The names in `__init__.pyi` are imported on first use: `run.py` must set the path first, and
 # `--help` must not wait for numba.

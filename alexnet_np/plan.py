@@ -53,11 +53,11 @@ class Plan:
         part.chain, part.sizes = chain, self.sizes
         return part
 
-    def shape(self, own: Operation) -> tuple[int, int, int]:
+    def shape(self, operation: Operation) -> tuple[int, int, int]:
         """The shape of a layer's values for one image."""
-        return *self.windows[own.name].size, own.channels
+        return *self.windows[operation.name].size, operation.channels
 
-    def floats(self, own: Operation) -> int:
+    def floats(self, operation: Operation) -> int:
         """The number of a layer's values for one image."""
-        height, width, channels = self.shape(own)
+        height, width, channels = self.shape(operation)
         return height * width * channels

@@ -25,7 +25,6 @@ import matplotlib.pyplot as plt
 
 import alexnet_np
 import analysis
-import analysis.cli
 import stimuli
 
 WEIGHTS, LAYER = "resnet18", "res3a"
@@ -37,25 +36,23 @@ field = net.receptive_field(LAYER)
 print(f"{LAYER} has {net.units[LAYER]} units, and each sees {field.size} x {field.size} pixels")
 
 # %% [markdown]
-# Each unit repeats at every position in the image, and we record the one in the middle. So draw the
-# stimuli on the centre of its receptive field: 362 shapes, each at 7 blurs.
+# Each unit repeats at every position in the image, and we record the one in the middle. The stimuli
+# are 362 shapes, each at 7 blurs.
 
 # %% alt="One of the shapes at the seven blurs"
-rows, _ = net.map_size(LAYER)
-start = field.start + field.stride * (rows // 2)
-seen = slice(start, start + field.size)
-shapes = stimuli.shape_set(size=31, frame=net.input_size, centre=start + field.size // 2)
+shapes = stimuli.shape_set(size=31)
 print(shapes)
 
 figure, axes = plt.subplots(1, 7, figsize=(7, 1.3), layout="constrained")
 for panel, image, blur in zip(axes, shapes[40::362], stimuli.BLURS, strict=True):
-    panel.imshow(image[seen, seen], cmap="gray", vmin=-128, vmax=128)
+    panel.imshow(image[80:-80, 80:-80], cmap="gray", vmin=-128, vmax=128)
     panel.set(title=f"blur {blur}", xticks=[], yticks=[])
 figure.savefig(OUT / "shapes.png")
 
 # %% [markdown]
-# `analysis.record` shows them to the network. It returns an xarray `Dataset` with a variable for
-# each layer, and the stimuli's labels as coordinates.
+# `analysis.record` shows them to the network, on the centre of that unit's receptive field. It
+# returns an xarray `Dataset` with a variable for each layer, and the stimuli's labels as
+# coordinates.
 
 # %%
 responses = analysis.record(net, shapes, LAYER)[LAYER]
@@ -113,25 +110,17 @@ figure.savefig(OUT / "controls.png")
 # %% [markdown]
 # The curves alone prove nothing, since we picked this unit for its curve. The fair comparison is
 # the number of strict units in the layer: here 2 against 0 and 1, which could well be chance. For a
-# p-value, [`--controls 20`](controls.md#controls) repeats an experiment on 20 seeds of each kind.
+# p-value, [`controls=20`](controls.md#controls) repeats an experiment on 20 seeds of each kind.
 #
 # ## 4. Map its receptive field
 #
-# The standard experiments are commands. They centre and scale their stimuli for you, and gather
-# their results in one folder. Type them in a shell after `alexnet-np`, or run them from Python as
-# here. `fields` flashes 33,984 bars over the field, and `analysis.load` opens what it wrote.
-
+# Each standard experiment is a class, and also a command. It centres and scales its stimuli for
+# you. `measure` runs it, and with `out` it keeps the result in a folder, where the experiments
+# gather. This one flashes 33,984 bars over the field.
 
 # %% alt="The unit's excitatory, suppressive and gradient maps"
-def run(command):
-    """Do what `alexnet-np COMMAND` does in a shell."""
-    if analysis.cli.main(command.split()) != 0:
-        raise RuntimeError(f"alexnet-np {command} failed")
-
-
-common = f"--weights {WEIGHTS} --out {OUT} --no-figures"
-run(f"fields --layers {LAYER} {common}")
-maps = analysis.load(OUT / "fields.nc").sel(layer=LAYER, unit=unit)
+fields = analysis.fields.FieldMapping(net, LAYER).measure(out=OUT, figures=False)
+maps = fields.sel(layer=LAYER, unit=unit)
 
 figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.7), sharey=True, layout="constrained")
 for panel, kind in zip(axes, ["excitatory", "suppressive", "gradient"], strict=True):
@@ -149,12 +138,12 @@ figure.savefig(OUT / "field.png")
 #
 # ## 5. Show it gratings
 #
-# `gratings` measures [tuning as in V1](gratings.md#measures). Each curve passes through the unit's
-# best grating.
+# `GratingStudy` measures [tuning as in V1](gratings.md#measures). Each curve passes through
+# the unit's best grating.
 
 # %% alt="The unit's tuning to the orientation, frequency and diameter of a grating"
-run(f"gratings --layers {LAYER} {common}")
-tuning = analysis.load(OUT / "gratings.nc").sel(layer=LAYER, unit=unit)
+gratings = analysis.gratings.GratingStudy(net, LAYER).measure(out=OUT, figures=False)
+tuning = gratings.sel(layer=LAYER, unit=unit)
 for measure in "frequency_cpp", "circular_variance", "f1_f0", "suppression":
     print(f"{measure}: {float(tuning[measure]):.2f}")
 
@@ -174,12 +163,13 @@ figure.savefig(OUT / "gratings.png")
 #
 # ## 6. Ask what drives it
 #
-# So far we chose the stimuli. `synthesise` lets the unit choose, by
+# So far we chose the stimuli. `Synthesis` lets the unit choose, by
 # [gradient ascent](synthesis.md#method) from noise.
 
 # %% alt="The unit's most excitatory and most suppressive synthesised stimuli"
-run(f"synthesise {LAYER}:{unit} {common}")
-made = analysis.load(OUT / "synthesis.nc").sel(layer=LAYER, unit=unit)
+synthesis = analysis.synthesis.Synthesis(net, {LAYER: unit}).measure(out=OUT, figures=False)
+made = synthesis.sel(layer=LAYER, unit=unit)
+seen = slice(int(made["field_start"]), int(made["field_stop"]))
 
 figure, axes = plt.subplots(1, 2, figsize=(5, 3), layout="constrained")
 for panel, kind in zip(axes, ["excitatory", "suppressive"], strict=True):
@@ -192,18 +182,20 @@ figure.savefig(OUT / "synthesis.png")
 
 # %% [markdown]
 # The experiments agree: the unit wants a smooth blob, and sharp detail in the middle of its field
-# suppresses it. If you have a folder of photographs, the command `scan photos` finds its
+# suppresses it. If you have a folder of photographs, `analysis.scan.Scan` finds its
 # best and worst patches in them.
 #
 # ## 7. Put it on one page
 #
-# Add the blur study to the folder: it is steps 1 and 2, as a command. Then `show` draws all that
-# the folder holds on the unit as one sheet, and `report` writes the atlas of the whole layer.
+# Add the blur study to the folder: it is steps 1 and 2, as an experiment. `unit_table` then joins
+# all the measures. `show` draws all that the folder holds on the unit as one sheet, and
+# `write_report` writes the atlas of the whole layer.
 
 # %%
-run(f"blur --layers {LAYER} --size 31 {common}")
-run(f"show {OUT} {LAYER}:{unit}")
-run(f"report {OUT}")
+analysis.blur.BlurStudy(net, LAYER, sizes=[31]).measure(out=OUT, figures=False)
+table = analysis.unit_table(OUT)
+print(table.loc[table["strict"], ["layer", "unit", "b_max", "circular_variance", "f1_f0"]])
+print(*analysis.show(OUT, {LAYER: unit}), analysis.write_report(OUT), sep="\n")
 
 # %% [markdown]
 # Open `tutorial-results/index.html` in a browser, and find the unit in the atlas.
@@ -215,6 +207,7 @@ run(f"report {OUT}")
 # | to | see |
 # | --- | --- |
 # | show the network your own images | [Your own stimuli](stimuli.md) |
+# | add a measure of your own to the atlas | [Your own measures](measures.md) |
 # | use another network, or your own | [Networks](networks.md) |
 # | fit the model to your recordings | [Recorded neurons](neurons.md) |
 # | run every other experiment | [Commands](commands.md) |

@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -9,6 +10,7 @@ import alexnet_np
 from analysis.cli import main
 
 from . import caffemodels, support
+from .torch_check import seeded
 
 os.environ["ALEXNET_NP_OFFLINE"] = "1"
 os.environ.pop("ALEXNET_NP_MIRROR", None)
@@ -75,6 +77,24 @@ def small_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def small(small_file):
     return alexnet_np.load(small_file)
+
+
+@pytest.fixture(scope="session")
+def narrow_resnet(tmp_path_factory):
+    """ResNet-18's layers, with seeded weights and four units in each."""
+    shapes = {"conv1.weight": (4, 3, 7, 7), "fc.weight": (10, 4), "fc.bias": (10,)}
+    norms = ["bn1"]
+    for stage, block in itertools.product((1, 2, 3, 4), (0, 1)):
+        name = f"layer{stage}.{block}"
+        shapes |= {f"{name}.conv{n}.weight": (4, 4, 3, 3) for n in (1, 2)}
+        norms += [f"{name}.bn1", f"{name}.bn2"]
+        if stage > 1 and block == 0:
+            shapes[f"{name}.downsample.0.weight"] = 4, 4, 1, 1
+            norms.append(f"{name}.downsample.1")
+    kinds = "weight", "bias", "running_mean", "running_var"
+    shapes |= {f"{norm}.{kind}": (4,) for norm in norms for kind in kinds}
+    folder = tmp_path_factory.mktemp("resnet")
+    return alexnet_np.load(**seeded.write("narrow", seeded.state_dict(shapes), folder))
 
 
 @pytest.fixture(scope="session")

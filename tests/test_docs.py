@@ -61,12 +61,13 @@ def test_the_citation_has_this_version():
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
 @pytest.mark.slow
-def test_examples_run(page, cli, tmp_path, monkeypatch, untrained):
+def test_examples_run(page, cli, tmp_path, monkeypatch, untrained, narrow_resnet):
     text = page.read_text()
     file = caffemodels.write(Graph(untrained.up_to("conv2"), "short"), tmp_path / "w.caffemodel")
     short = alexnet_np.load(file)
+    usual = untrained if page.name == "stimuli.md" else short
     monkeypatch.setattr(
-        alexnet_np, "load", lambda _, **__: untrained if page.name == "stimuli.md" else short
+        alexnet_np, "load", lambda name, **_: narrow_resnet if name == "resnet18" else usual
     )
     save_images(
         tmp_path,

@@ -140,6 +140,7 @@ class Convolution(_Weighted, _Sliding):
         stride: the step between neighbouring units, in cells of the map below.
         pad: the cells of zeros around the map below.
         groups: the units and their inputs are split into this many separate groups.
+        remainder: if set, only maps whose side has this remainder by the stride are accepted.
         inputs, held: as for every ``Layer``.
     """
 
@@ -184,6 +185,7 @@ class MaxPool(_Sliding):
         stride: the step between windows.
         pad: how far before the map the first window starts.
         round_down: whether to leave out a window that hangs over the padding, as PyTorch does.
+        remainder: if set, only maps whose side has this remainder by the stride are accepted.
         inputs, held: as for every ``Layer``.
     """
 
@@ -206,6 +208,7 @@ class AveragePool(_Sliding):
         name, kernel, stride, pad, round_down: as for ``MaxPool``.
         count_padding: whether the padding counts as zeros in the mean, which is ONNX's
             ``count_include_pad``. What hangs over the padding never counts.
+        remainder: if set, only maps whose side has this remainder by the stride are accepted.
         inputs, held: as for every ``Layer``.
     """
 
@@ -229,6 +232,7 @@ class BlurPool(_Sliding):
         name: the layer's name.
         kernel: the side of the filter, which is odd. 3 gives (1, 2, 1) / 4 along each axis.
         stride: the step between windows.
+        remainder: if set, only maps whose side has this remainder by the stride are accepted.
         inputs, held: as for every ``Layer``.
     """
 

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..report.figures import FigureSpec
 from ..results.provenance import is_trained_caffenet
-from .claims import has_examples
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -66,18 +62,3 @@ def curves_caption(example: Example) -> str:
         f"{span(example.curves)}: bars span the responses to the 362 shapes at each blur, and the"
         " line joins their means."
     )
-
-
-def curves_figure(example: Example, study: xr.Dataset) -> Iterator[FigureSpec]:
-    """The figure with its curves alone."""
-    from . import figures
-
-    if has_examples(study):
-        yield FigureSpec(
-            example.name,
-            example.heading,
-            f"{curves_caption(example)} Panels {span(example.patches)} need a scan."
-            + other_weights_caveat(study),
-            ["blur"],
-            functools.partial(figures.example_units, study, example.units),
-        )

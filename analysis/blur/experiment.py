@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,21 @@ def _criteria(layer: xr.Dataset) -> dict[str, np.ndarray]:
         "b_max_intermediate": (b_max > BLURS[0]) & (b_max < BLURS[-1]),
         "b_max_32": b_max == BLURS[-1],
     }
+
+
+def _curves_figure(example: examples.Example, study: xr.Dataset) -> Iterator[FigureSpec]:
+    """The figure with its curves alone."""
+    from . import figures
+
+    if claims.has_examples(study):
+        yield FigureSpec(
+            example.name,
+            example.heading,
+            f"{examples.curves_caption(example)} Panels {examples.span(example.patches)} need a"
+            " scan." + examples.other_weights_caveat(study),
+            ["blur"],
+            functools.partial(figures.example_units, study, example.units),
+        )
 
 
 class Blur(Experiment):
@@ -104,7 +120,7 @@ class Blur(Experiment):
             lambda: figures.stimulus_figure(sizes, frame or FRAME),
             shows_weights=False,
         )
-        yield from examples.curves_figure(examples.FIGURE_2, result)
+        yield from _curves_figure(examples.FIGURE_2, result)
         yield FigureSpec(
             "blur-figure-3",
             "Figure 3. The distribution of b_max",
@@ -131,7 +147,7 @@ class Blur(Experiment):
             ["blur"],
             lambda: figures.peak_amplitudes(result),
         )
-        yield from examples.curves_figure(examples.FIGURE_6, result)
+        yield from _curves_figure(examples.FIGURE_6, result)
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
         return panels.columns(layer)

@@ -17,7 +17,7 @@ from alexnet_np.kernels import threads
 from alexnet_np.network import Network
 
 from ..results.provenance import Provenance, provenance_of
-from ..results.units import layers_of
+from ..results.units import layers_of, unit_counts
 from .branches import IMAGE, Branch, branches, channel_owner, held_at
 from .probes import Probe, Shown, boundary_probe
 
@@ -100,7 +100,7 @@ def measure(net: Network, probe: Probe) -> xr.Dataset:
         places.append(maps[:, leading[-1]].astype(np.float32))
         responses.append([seen[key].responses[unit] for key in pair])
     biases = [held_at(x.layer.bias, x.layer) for x in feeding if x.layer is not None]
-    bias = held_at(sum(biases, np.zeros(net.units[probe.layer], np.float32)), target)
+    bias = held_at(sum(biases, np.zeros(net.units[target.name], np.float32)), target)
     count = len(probe.units)
     below = " + ".join(channel_owner(net, branch.source) for branch in feeding)
     variables: dict[str, Any] = {
@@ -142,7 +142,8 @@ def of_boundary_assay(net: Network, assay: xr.Dataset) -> xr.Dataset | None:
     import xarray as xr
 
     layers = [x for x in layers_of(assay) if x in net.main_layers and net.has_map(x)]
-    by_layer = [measure(net, boundary_probe(assay, x, range(net.units[x]))) for x in layers]
+    counts = unit_counts([assay])
+    by_layer = [measure(net, boundary_probe(assay, x, range(counts[x]))) for x in layers]
     if not by_layer:
         return None
     joined = xr.concat(

@@ -8,8 +8,8 @@ from ..running.exporting import Exportable
 from .options import DestinationOptions
 
 
-def run(own: Exportable, options: DestinationOptions) -> None:
-    chosen = options.shown(own)
+def run(exported: Exportable, options: DestinationOptions) -> None:
+    chosen = options.shown(exported)
     mapping = stimuli.export(
         chosen, options.folder, bits=options.bits, blank=options.blank,
         value_at_white=options.value_at_white, gamma=options.gamma,

@@ -39,13 +39,13 @@ def _criteria(layer: str, net: Network, results: Results) -> dict[str, np.ndarra
     for name, experiment, result in contents.held(results):
         if layer not in layers_of(result):
             continue
-        made_by = provenance_of(result)
-        if made_by.sha256 not in (net.model.sha256, net.model.intact.sha256):
+        shares, made_by = experiment.shares(in_layer(result, layer)), provenance_of(result)
+        if shares and made_by.sha256 not in (net.model.sha256, net.model.intact.sha256):
             raise InputError(
                 f"{results.folder.file(name)} is from {made_by.label}, so it cannot select units of"
                 f" {net.model.name}: give the same --weights"
             )
-        for criterion, meets in experiment.shares(in_layer(result, layer)).items():
+        for criterion, meets in shares.items():
             by_name[re.sub(r", \w+ ", "@", criterion).replace(" ", "-")] = meets
     return by_name
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from stimuli import StimulusSet
 
+from ..results.provenance import Provenance
 from ..running import protocol
 from ..running.arguments import Images, Layers
 from ..running.protocol import Model
@@ -33,9 +34,9 @@ class _SetRecording(Sweep):
         chosen = RecordingOptions.given(options)
         chosen.refuse([*chosen.keywords(), "csv"], "to a stimulus set")
         check_maps(model, chosen)
-        super().__init__(
-            model, layers, maps=chosen.maps, **presentation_for(model, chosen).settings
-        )
+        super().__init__(model, layers)
+        settings = {"maps": chosen.maps, **presentation_for(model, chosen).settings}
+        self.provenance = Provenance.of(model, layers=self.layers, **settings)
         self._labels = labels_of(source)
         self._runs = placed_sets(model, self.layers, source, chosen, one_picture=chosen.maps)
         for number, (run, placed) in enumerate(self._runs):

@@ -155,10 +155,10 @@ class Folder:
 
     # Results
 
-    def check_weights(self, wanted: Provenance, found: Provenance, where: Path) -> None:
+    def check_weights(self, wanted: Provenance, stored: Provenance, where: Path) -> None:
         """Refuse to put results of two sets of weights side by side."""
-        if wanted.sha256 and found.sha256 and wanted.sha256 != found.sha256:
-            there, here = found.brief("weights_sha256"), wanted.brief("weights_sha256")
+        if wanted.sha256 and stored.sha256 and wanted.sha256 != stored.sha256:
+            there, here = stored.brief("weights_sha256"), wanted.brief("weights_sha256")
             raise Refusal(
                 f"{where} comes from other weights ({there} there, {here} here), and a folder"
                 " holds one set: choose another --out. --overwrite replaces only a command's own"

@@ -48,14 +48,14 @@ class ScreenOptions(Options):
         if self.degrees is None or self.aperture is None:
             self.refuse(["aperture_degrees"], "without --aperture and --degrees")
 
-    def shown(self, own: Exportable) -> StimulusSet:
-        """The set that ``own`` describes, for this screen."""
+    def shown(self, exported: Exportable) -> StimulusSet:
+        """The set that ``exported`` describes, for this screen."""
         from stimuli.apertures import windowed
         from stimuli.sets import LARGEST_FRAME
 
         diameter = None
         if self.degrees is None or self.pixels_per_degree is None:
-            stimuli, centre = own.drawn()
+            stimuli, centre = exported.drawn()
         else:
             resolution, wanted = self.pixels_per_degree, self.degrees * self.pixels_per_degree
             if not 1 <= wanted <= LARGEST_FRAME:
@@ -63,7 +63,7 @@ class ScreenOptions(Options):
                     f"expected a size of 1 to {LARGEST_FRAME} pixels, but {self.degrees:g} degrees"
                     f" are {wanted:.4g}"
                 )
-            stimuli, centre = own.drawn(round(wanted))
+            stimuli, centre = exported.drawn(round(wanted))
             stimuli = stimuli.labelled(
                 size_deg=round(wanted) / resolution,
                 image_deg=stimuli[0].shape[-1] / resolution,

@@ -41,27 +41,30 @@ class Recorded(NamedTuple):
         return scored, Population(np.array(classes, int), pools)
 
 
-def outcome(provenance: Provenance, own: Recorded, other: Recorded | None = None) -> xr.Dataset:
-    """A model needs two classes to tell apart. Without them, ``own`` has only its units' classes
-    in the result, and ``other`` has no scores.
+def outcome(
+    provenance: Provenance, recorded: Recorded, other: Recorded | None = None
+) -> xr.Dataset:
+    """The result. A model needs two classes to tell apart.
+
+    Without them, ``recorded`` has only its units' classes in the result, and ``other`` no scores.
     """
     import xarray as xr
 
-    settings, result = provenance.settings, xr.Dataset({"class": own.classes})
-    names, count, seed = own.common(list(CLASSES)), settings["count"], settings["seed"]
+    settings, result = provenance.settings, xr.Dataset({"class": recorded.classes})
+    names, count, seed = recorded.common(list(CLASSES)), settings["count"], settings["seed"]
     if len(names) < 2:
         return result
     # A luminance edge is the same picture on every texture, and is offered only once.
-    candidates = np.sort(np.unique(own.textures, axis=1, return_index=True)[1])
+    candidates = np.sort(np.unique(recorded.textures, axis=1, return_index=True)[1])
     count = min(count, len(candidates))
     peak = settings["rate"] * settings["duration"] * settings["repeats"]
-    scored, units = own.population(names, candidates, peak)
+    scored, units = recorded.population(names, candidates, peak)
     guessed = scoring.held_out_guesses(units, count, seed)
     tests = {HELD_OUT: _scores(guessed, units.classes, seed)}
     identified = np.full((len(CHOICES), len(scored)), np.nan)
     identified[:, scored] = scoring.hits(guessed[:, -1], units.classes)
     result["identified"] = ("choice", "neuroid"), identified
-    result["silent"] = "neuroid", own.textures.max(axis=1) <= 0
+    result["silent"] = "neuroid", recorded.textures.max(axis=1) <= 0
     if other is not None and len(other.common(names)) >= 2:
         _, strangers = other.population(names, candidates, peak)
         guessed = scoring.guesses(units, strangers, count, [seed, 3])

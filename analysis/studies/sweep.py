@@ -119,7 +119,13 @@ class Sweep(StreamingStudy):
     def add(
         self, name: Name, measures: Iterable[Callable[[], Sequence[np.ndarray]]], stimuli: float
     ) -> None:
-        """Add work that is no plain set: a function for each part, with its number of stimuli."""
+        """Add work that is not the showing of a set.
+
+        Args:
+            name: as for ``show``.
+            measures: for each part, a function that gives the arrays to keep.
+            stimuli: how many each part shows, for the progress bar.
+        """
         self.add_blocks([Block(name, n, 0, call, stimuli) for n, call in enumerate(measures)])
 
     def add_blocks(self, blocks: Sequence[Block]) -> None:
@@ -147,7 +153,7 @@ class Sweep(StreamingStudy):
     @classmethod
     @abc.abstractmethod
     def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
-        """The result, from the responses to the named sets."""
+        """The result, from the ``responses`` to the named sets and the study's ``settings``."""
 
     def _addresses(self, items: range) -> list[tuple[Name, int, int]]:
         blocks = self.blocks[items.start : items.stop]

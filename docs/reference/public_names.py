@@ -4,6 +4,7 @@ So a new name, or a new experiment, joins the reference with no line of its own.
 leaves out a parameter fails the build.
 """
 
+import functools
 import importlib
 import inspect
 import re
@@ -17,8 +18,10 @@ from sphinx.application import Sphinx
 from sphinx.pycode import ModuleAnalyzer
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.inspect import stringify_signature
 
 from analysis.running.jobs import Job
+from analysis.studies.sweep import Sweep
 
 _log = logging.getLogger(__name__)
 _UNDERLINES = {1: "-", 2: "~"}
@@ -62,6 +65,7 @@ def entries(module: ModuleType) -> Iterator[str]:
         elif inspect.isclass(thing):
             # An experiment's other methods serve the runner.
             members = "measure" if issubclass(thing, Job) else ""
+            members += ", show, add, notes, analyse" if thing is Sweep else ""
             yield from (f".. autoclass:: {name}", f"   :members: {members}", "")
         elif inspect.isfunction(inspect.unwrap(thing)):
             yield from (f".. autofunction:: {name}", "")
@@ -82,6 +86,19 @@ class Public(SphinxDirective):
         return self.parse_text_to_nodes(text, allow_section_headings=True)
 
 
+def signature_of(thing: Any) -> inspect.Signature:
+    """A study's is that of its ``__init__``, since its ``__new__`` takes anything."""
+    if inspect.isclass(thing) and issubclass(thing, Job):
+        return inspect.signature(functools.partial(thing.__init__, None))
+    return inspect.signature(thing)
+
+
+def study_signature(app: Sphinx, kind: str, name: str, thing: Any, *_: Any) -> Any:
+    if kind == "class" and issubclass(thing, Job):
+        return stringify_signature(signature_of(thing), show_annotation=False), None
+    return None
+
+
 def check(app: Sphinx, kind: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
     """Warn of each parameter that a docstring neither lists nor names in double backquotes."""
     is_error = inspect.isclass(thing) and issubclass(thing, Exception)
@@ -90,8 +107,8 @@ def check(app: Sphinx, kind: str, name: str, thing: Any, options: Any, lines: li
     text = inspect.getdoc(thing) or ""
     if not text:
         _log.warning(f"{name} has no docstring")
-    for parameter in inspect.signature(thing).parameters:
-        explained = rf"(?m)^ +(\w+, )*\**{parameter}(, \w+)*:|``{parameter}``"
+    for parameter in signature_of(thing).parameters:
+        explained = rf"(?m)^ +(\**\w+, )*\**{parameter}(, \**\w+)*:|``{parameter}``"
         if parameter not in ("self", "cls") and not re.search(explained, text):
             _log.warning(f"the docstring of {name} does not explain {parameter}")
 
@@ -99,3 +116,4 @@ def check(app: Sphinx, kind: str, name: str, thing: Any, options: Any, lines: li
 def setup(app: Sphinx) -> None:
     app.add_directive("public", Public)
     app.connect("autodoc-process-docstring", check)
+    app.connect("autodoc-process-signature", study_signature)

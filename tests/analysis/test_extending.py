@@ -49,7 +49,7 @@ def test_one_folder_and_one_line_give_everything(project, small, small_file, tmp
 
     assert "size tuning, with bright" in program("--help")
     assert "from 2 to 113" in program("discs", "--largest", 200, status=2)
-    discs = "discs", "--weights", small_file
+    discs = "discs", "--weights", small_file, "--layers", "conv2"
     assert "resumes" in program(*discs, start=("-c", STOPPED), status=143)
     said = program(*discs)
     assert "| 80/200" in said and "median best radius" in said

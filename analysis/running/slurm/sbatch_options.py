@@ -62,13 +62,13 @@ class Words(NamedTuple):
     job: list[str]
 
 
-def split(words: Sequence[str], jobs: Collection[str], own: Mapping[str, bool]) -> Words:
+def split(words: Sequence[str], jobs: Collection[str], submits: Mapping[str, bool]) -> Words:
     """Sort the words after `submit`, reading sbatch's options as sbatch does.
 
     Args:
         words: all that follows `submit` on the command line.
         jobs: the names of the commands that can be submitted.
-        own: the names of submit's own options, without dashes, and whether each takes a value.
+        submits: the names of submit's own options, without dashes, and whether each takes a value.
             One that sbatch has too, such as ``partition``, is submit's in any of its spellings.
 
     Returns:
@@ -81,7 +81,7 @@ def split(words: Sequence[str], jobs: Collection[str], own: Mapping[str, bool]) 
     >>> split("--shards 4 -Hpcpu -J scan scan photos".split(), ["scan"], {"shards": True})[1:]
     (['--hold', '--partition=cpu', '--job-name=scan'], ['scan', 'photos'])
     """
-    takes_value = {**TAKES_VALUE, **own}
+    takes_value = {**TAKES_VALUE, **submits}
     left = collections.deque(words)
     ours: list[str] = []
     theirs: list[str] = []
@@ -93,7 +93,7 @@ def split(words: Sequence[str], jobs: Collection[str], own: Mapping[str, bool]) 
         if word == "-" or not word.startswith("-"):
             raise InputError(f"expected an option or one of {', '.join(jobs)}, got {word!r}{hint}")
         hint = ""
-        for name, value in [_long(word, own)] if word.startswith("--") else _short(word):
+        for name, value in [_long(word, submits)] if word.startswith("--") else _short(word):
             takes = takes_value.get(name)
             if takes is False and value is not None:
                 raise InputError(f"--{name} takes no value, got {word!r}")
@@ -107,7 +107,7 @@ def split(words: Sequence[str], jobs: Collection[str], own: Mapping[str, bool]) 
                 value = left.popleft()
                 hint = f" (after {value!r}, which was taken for the value of --{name})"
             option = f"--{name}" if value is None else f"--{name}={value}"
-            (ours if name in own else theirs).append(option)
+            (ours if name in submits else theirs).append(option)
     check(theirs)
     return Words(ours, theirs, list(left))
 

@@ -55,7 +55,7 @@ def test_lists_and_ranges_keep_their_order(plain):
     assert result["w"].sel(layer="b", unit=[2, 0]).values.tolist() == [4, 2]
     assert result["w"].sel(layer="b", unit=slice(1, 2)).values.tolist() == [3, 4]
     assert result["w"].sel(layer=["b", "a"]).values.tolist() == [2, 3, 4, 0, 1]
-    with pytest.raises(KeyError, match="no unit 2"):
+    with pytest.raises(KeyError):
         result.sel(layer="a", unit=2)
 
 

@@ -266,6 +266,10 @@ FUNCTIONS = {
     "analysis.load": Function(
         lambda c: partial(analysis.load, make(c, "boundary")), lambda c, r: checked(r)
     ),
+    "analysis.unit_table": Function(
+        lambda c: partial(analysis.unit_table, make(c, "boundary").parent),
+        lambda c, table: copy(8 * table.size),
+    ),
     "analysis.check_model": Function(
         lambda c: partial(analysis.check_model, c.net), shows_stimuli=True
     ),
@@ -375,7 +379,8 @@ UNTIMED = {
         hmax.HMAX hmax.HMAX.select hmax.ViewTunedUnit
         stimuli.ImageSet stimuli.ImageSet.stored_array stimuli.Presentation
         stimuli.Presentation.corner stimuli.StimulusSet stimuli.StimulusSet.labelled
-        stimuli.StimulusSet.subset analysis.blur.Selectivity analysis.modulation.Modulation
+        stimuli.StimulusSet.subset stimuli.placeable
+        analysis.blur.Selectivity analysis.modulation.Modulation
         analysis.curvature.apc.parameters analysis.curvature.apc.folds_of
     """,
     "reads one small table": """
@@ -392,5 +397,7 @@ UNTIMED = {
     "is the job that its command runs": """
         analysis.*Study analysis.*Study.* analysis.*.BoundaryAssay* analysis.*.FieldMapping*
         analysis.*.MemoExperiment* analysis.*.Scan* analysis.*.Shortlist* analysis.*.Synthesis*
+        analysis.Sweep* analysis.*.Recording* analysis.show analysis.write_report
+        analysis.add_measures
     """,
 }
