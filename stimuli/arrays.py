@@ -54,12 +54,12 @@ def open_array(path: Path, variable: str | Chooser | None) -> Array:
         return _npy(path)
     import h5py
 
-    with _reading(path):
+    with reading(path):
         return _hdf5(path, variable) if h5py.is_hdf5(path) else _mat5(path, variable)
 
 
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (ImageError, MemoryError):
@@ -100,7 +100,7 @@ def _contiguous(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype
 
         def whole(index: int) -> np.ndarray:
             length = run * dtype.itemsize
-            try:  # not `_reading`, which would cost as much as the rest
+            try:  # not `reading`, which would cost as much as the rest
                 content = read_extent(path, offset + index * length, length)
             except OSError as error:
                 raise _unreadable(path, error) from None
@@ -111,7 +111,7 @@ def _contiguous(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype
         def scattered(start: int, stop: int) -> np.ndarray:
             block = np.empty((stop - start, runs, run), dtype)
             step = max(1, _WINDOW_BYTES // stride)
-            with _reading(path), open(path, "rb") as file:
+            with reading(path), open(path, "rb") as file:
                 for first in range(0, runs, step):
                     rows = min(step, runs - first)
                     skip = (offset + first * stride) % mmap.ALLOCATIONGRANULARITY
@@ -158,7 +158,7 @@ class _Blocks:
         return block[index - start].copy()
 
 
-def _open_hdf5(path: Path) -> Any:
+def open_hdf5(path: Path) -> Any:
     """The file, which is never kept open: HDF5 would refuse a user who opens it with locks."""
     import h5py
 
@@ -171,7 +171,7 @@ def _open_hdf5(path: Path) -> Any:
         return h5py.File(path, "r")  # this process has it open already, and the flags must agree
 
 
-def _matlab_class(item: Any) -> str:
+def matlab_class(item: Any) -> str:
     name = item.attrs.get("MATLAB_class", "")
     return name.decode() if isinstance(name, bytes) else str(name)
 
@@ -185,15 +185,15 @@ def _hdf5(path: Path, variable: str | Chooser | None) -> Array:
     def note(name: str, item: Any) -> None:
         if not isinstance(item, h5py.Dataset) or name.startswith("#") or not item.shape:
             return
-        if is_real(item.dtype) and (kind := _matlab_class(item)) in {"", *_MATLAB_NUMBERS}:
+        if is_real(item.dtype) and (kind := matlab_class(item)) in {"", *_MATLAB_NUMBERS}:
             shapes[name] = item.shape[::-1] if matlab or kind else item.shape
 
-    with _open_hdf5(path) as file:
+    with open_hdf5(path) as file:
         file.visititems(note)
         name = _choose(path, shapes, variable)
         dataset = file[name]
         _refuse_missing_values(path, name, dataset)
-        kind = _matlab_class(dataset)
+        kind = matlab_class(dataset)
         offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
         if offset is not None and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype):
             # Read as plain bytes, so that threads do not queue for h5py's one lock.
@@ -238,7 +238,7 @@ def _chunked(path: Path, name: str, dataset: Any) -> Array:
 
     def along(axis: int) -> Slicer:
         def read(start: int, stop: int) -> np.ndarray:
-            with _reading(path), _open_hdf5(path) as file:
+            with reading(path), open_hdf5(path) as file:
                 block = file[name][(slice(None),) * axis + (slice(start, stop),)]
             return np.moveaxis(block, axis, 0)
 

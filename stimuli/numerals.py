@@ -36,9 +36,13 @@ def in_plain_notation(
         commas = True
     converted = dict(columns)
     for name, spelled in numeric.items():
+        has_whole_numbers = any(number.lstrip("+-").isdigit() for number in spelled.values())
         for cell, number in sorted(spelled.items()):
             if _EITHER.fullmatch(number):
-                clear = (commas and not points) if "," in number else (points or not commas)
+                # Where points mark thousands, tables are not saved with commas between cells.
+                is_decimal_point = points or (separator == "," and not commas)
+                is_decimal_point |= not commas and separator != ";" and not has_whole_numbers
+                clear = (commas and not points) if "," in number else is_decimal_point
             else:
                 clear = bool(_POINT.fullmatch(number) or _COMMA.fullmatch(number))
             if not clear:

@@ -278,7 +278,7 @@ def _of_list(path: Path) -> ImageSet:
     names = [as_on_disk(file, reader.root) for file in table.files]
     _refuse_stray_mapping(reader, table, names[0], path)
     trials = [LabelSource(str(path), 0, len(names), hash_of(table.files))] if table.columns else []
-    return ImageSet(reader, names, trials=trials, repeats=_has_repeats(names))
+    return ImageSet(reader, names, trials=trials, repeats=_has_repeats(names), listed=True)
 
 
 def _has_repeats(names: list[str]) -> bool:

@@ -59,6 +59,7 @@ class ImageSet:
         deep: whether the files hold 16 bits in a way that Pillow alone would misread.
         trials: the tables and lists that give labels.
         repeats: whether any image is shown on several trials.
+        listed: whether a list file gave the order.
     """
 
     reader: Reader
@@ -67,6 +68,7 @@ class ImageSet:
     deep: bool = False
     trials: Sequence[LabelSource] = ()
     repeats: bool = False
+    listed: bool = False
 
     def __len__(self) -> int:
         return len(self.names)
@@ -129,6 +131,7 @@ class ImageSet:
             "deep": self.deep,
             "trials": list(self.trials),
             "repeats": self.repeats,
+            "listed": self.listed or None,
         }
         return {name: value for name, value in data.items() if value is not None}
 
@@ -143,6 +146,7 @@ class ImageSet:
             deep=data.get("deep", False),
             trials=[LabelSource(*source) for source in data.get("trials", ())],
             repeats=data.get("repeats", False),
+            listed=data.get("listed", False),
         )
 
     def distinct(self) -> ImageSet:

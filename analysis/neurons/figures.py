@@ -13,6 +13,7 @@ from ..modulation import shares
 from ..report import style
 from ..report.layers import label_layers
 from ..report.palette import BLUE, FAINT, INK, RED
+from . import subsets
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,6 +35,7 @@ def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     figure, axes = style.panels(3, 3, 2.3)
     names = result["model_layer"].values.tolist()
     places = np.arange(len(names))
+    populations = {"all neurons": result, **subsets.each(result)}
     parts = (
         ("explained", "Explained variance", "Share of all variance", "No neuron has a fit"),
         ("explained_norm", "Over the ceiling", "Share of explainable variance", "No ceiling"),
@@ -45,11 +47,17 @@ def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
             continue
         style.title(panel, letter, title)
         panel.axhline(0, color=FAINT, linewidth=0.7, zorder=0)
-        panel.plot(places, result[name].values, "o-", color=INK, markersize=3.5, linewidth=1)
-        if name != "rsa":
-            panel.vlines(places, result[f"{name}_low"], result[f"{name}_high"], INK, linewidth=1)
+        for number, (subset, part) in enumerate(populations.items()):
+            colour = INK if not number else f"C{(number - 1) % 10}"
+            x = places + 0.4 * (number - (len(populations) - 1) / 2) / len(populations)
+            key = subset if letter == "A" else None
+            panel.plot(x, part[name], "o-", color=colour, markersize=3.5, linewidth=1, label=key)
+            if name != "rsa":
+                panel.vlines(x, part[f"{name}_low"], part[f"{name}_high"], colour, linewidth=1)
         label_layers(panel, names)
         panel.set(xlabel="Layer", ylabel=label)
+    if len(populations) > 1:
+        style.legend(figure)
     return style.stamped(figure, result, stamp)
 
 
@@ -106,8 +114,10 @@ def blur_tuning(result: xr.Dataset) -> Figure:
     figure, (plane, bars) = style.panels(2, 2, 2.4)
     measured = result.isel(neuron=result["modulation_index"].notnull().values)
     modulation.draw_plane(plane, measured)
-    own = f"Recorded ({measured.sizes['neuron']:,})"
-    modulation.draw_shares(bars, {shares.V4: shares.V4_SHARES, own: shares.shares(measured)})
+    label = f"Recorded ({measured.sizes['neuron']:,})"
+    populations = {label: measured, **subsets.each(measured)}
+    recorded = {name: shares.shares(part) for name, part in populations.items()}
+    modulation.draw_shares(bars, {shares.V4: shares.V4_SHARES, **recorded})
     style.title(plane, "A")
     style.title(bars, "B")
     modulation.add_legend(figure)

@@ -11,6 +11,7 @@ import numpy as np
 from alexnet_np.kernels import threads
 
 from ..running.jobs import progress
+from ..running.statistics import TIE
 from . import ridge, units
 from .ceiling import varies
 from .folds import deal, held_out_score
@@ -37,6 +38,15 @@ class _LayerFit(NamedTuple):
     held_out: np.ndarray
     overall: np.ndarray
     ridge: ridge.Ridge
+
+
+def tells_apart(layers: Mapping[str, np.ndarray], stimuli: np.ndarray) -> bool:
+    """Whether any layer's responses to these stimuli differ by more than rounding."""
+    for x in layers.values():
+        first = x[stimuli[0]]
+        if any(abs(x[other] - first).max() > TIE * abs(first).max() for other in stimuli[1:]):
+            return True
+    return False
 
 
 def _cohorts(recordings: Recordings) -> Iterator[_Cohort]:
@@ -83,7 +93,7 @@ def fit_neurons(recordings: Recordings, layers: Mapping[str, np.ndarray]) -> dic
         groups = recordings.stimuli.groups[cohort.stimuli]
         return _fit_layer(x[cohort.stimuli], observed(cohort), groups, cohort.folds)
 
-    cohorts = list(_cohorts(recordings))
+    cohorts = [cohort for cohort in _cohorts(recordings) if tells_apart(layers, cohort.stimuli)]
     tasks = [(cohort, x) for cohort in cohorts for x in layers.values()]
     with (
         contextlib.closing(threads.stream(fit, tasks)) as fits,  # type: ignore[type-var]

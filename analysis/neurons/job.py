@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, cast
+import io
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
+from alexnet_np.kernels.errors import InputError
 from hmax import HMAX
-from stimuli import ImageSet, Presentation, StimulusSet
+from stimuli import Presentation, StimulusSet
+from stimuli.sources import spread
 
+from ..recording import remarks, shown
 from ..recording.job import Recording
 from ..recording.options import PlacementOptions
 from ..recording.placing import placed_sets, presentation_for
-from ..results.files import printable
-from ..results.provenance import Provenance
+from ..results.provenance import FORMAT_VERSION, Provenance
 from ..running import protocol
 from ..running.arguments import Images, Layers, chosen_images, chosen_layers
 from ..running.image_options import ReadingOptions
@@ -25,16 +29,25 @@ from ..running.protocol import Model
 from ..running.rows import Content
 from ..running.shards import Shard
 from ..studies.base import Piece, StreamingStudy
+from . import summary
+from .catalogue import Catalogue
+from .copies import Digest, image_digests, match_listed, set_digests
 from .drawing import named_shapes
-from .matching import SHAPE_KEYS, match_listed, match_shapes
+from .matching import SHAPE_LABELS, match_shapes
 from .options import BUILT_IN, ComparisonOptions
 from .reading import read
 from .recordings import Recordings, summarise
 from .result import compare_responses
-from .trials import NAME, key
+from .subsets import splitting_column
+from .trials import NAME
 
 if TYPE_CHECKING:
     import xarray as xr
+
+#: From 2, identical pictures share a fold, and only a tuned neuron has a kind of tuning. It is a
+#: setting, so that work under earlier rules is never resumed or called done.
+_RULES = 2
+_PICTURE = "picture_"
 
 
 class _Recording(Recording):
@@ -53,7 +66,9 @@ class NeuronStudy(StreamingStudy):
             ``stimuli.open_images`` takes or gives.
         layers: by default, a network's ``main_layers``, HMAX's C2, or all of another model's.
         **options: those of the ``neurons`` command: ``recorded_axes``, ``recorded_variable``,
-            ``blurs``, ``group``, and those of ``analysis.record`` that read and place stimuli.
+            ``neuron_columns``, ``stimulus_column``, ``response_columns``, ``ignore_columns``,
+            ``keep``, ``window``, ``baseline``, ``split_by``, ``blurs``, ``group``, and those of
+            ``analysis.record`` that read and place stimuli.
 
     ``NeuronStudy(net, "spikes.csv", "photos").measure()`` gives what ``neurons.nc`` holds.
     """
@@ -75,14 +90,16 @@ class NeuronStudy(StreamingStudy):
         self.options, self._describes_neurons = ComparisonOptions.given(options), True
         self._recording: Recording | None = None
         if isinstance(stimuli, StimulusSet):
-            shown = self._on_a_set(recordings, stimuli)
+            presented = self._on_a_set(recordings, stimuli)
         elif isinstance(stimuli, str) and stimuli == BUILT_IN:
-            shown = self._on_shapes(recordings)
+            presented = self._on_shapes(recordings)
         else:
-            shown = self._on_images(recordings, chosen_images(stimuli, self.options))
+            presented = self._on_images(recordings, stimuli)
         self.length = len(self.recordings.stimuli.names)
-        settings = shown.settings | {"recordings": self.recordings.identity()}
-        self.provenance = Provenance(settings, shown.about | {"remarks": self._remarks})
+        settings = presented.settings | {"recordings": self.recordings.identity(), "rules": _RULES}
+        if self.options.split_by:
+            settings["split_by"] = splitting_column(self.recordings, self.options.split_by)
+        self.provenance = Provenance(settings, presented.about | {"remarks": self._remarks})
 
     def with_model(self, model: Model) -> Self:
         """For the controls, which need not repeat the measures that use no model."""
@@ -91,28 +108,37 @@ class NeuronStudy(StreamingStudy):
         return study
 
     def _match(
-        self, source: Any, names: list[str], cells: Mapping[str, Sequence[str]], by_name: bool
+        self, source: Any, catalogue: Catalogue, digests: Callable[[np.ndarray], list[Digest]]
     ) -> np.ndarray:
-        """Read the recordings, and return the numbers of their stimuli among ``names``."""
+        """Read the recordings, and return the numbers of their stimuli in the catalogue."""
         self.options.refuse(["blurs"], "to your own stimuli")
-        trials = read(source, {*(NAME if by_name else ()), *map(key, cells)}, self.options)
-        matched = match_listed(trials, names, cells, self.options.group)
+        trials = read(source, {*NAME, *catalogue.labels}, self.options)
+        matched = match_listed(trials, catalogue, digests, self.options)
         (self.recordings, numbers), self._remarks = summarise(trials, matched), trials.remarks
         return numbers
 
-    def _on_images(self, source: Any, images: ImageSet) -> Provenance:
-        names, cells = list(map(printable, images.names)), images.cells(range(len(images)))
-        self.images, self._numbers = images, self._match(source, names, cells, by_name=True)
+    def _on_images(self, source: Any, given: Images) -> Provenance:
+        self.images = images = chosen_images(given, self.options)
+        if images.is_stack and len(images) == 1:
+            raise InputError(
+                f"the stimuli are one image of {images.samples(0).values.shape}. If each row is a"
+                " flattened image, reshape the array to (images, height, width)"
+            )
         placing = self.options.values_of(PlacementOptions, but=ReadingOptions)
-        self._recording = _Recording(self.model, images, self.layers, **placing)
-        self.units = {layer: shape[0] for layer, shape in self._recording.shapes.items()}
-        return self._recording.provenance
+        self._recording = recording = _Recording(self.model, images, self.layers, **placing)
+        digests = functools.partial(image_digests, images, recording.is_cropped)
+        is_listed = isinstance(given, list | tuple) and len(given) == len(images)
+        self._numbers = self._match(source, Catalogue.of_images(images, is_listed), digests)
+        sample = spread(len(self._numbers), shown.COUNT)
+        self._items = {int(self._numbers[item]): item for item in sample}
+        recording.sampled = set(self._items)
+        self.units = {layer: shape[0] for layer, shape in recording.shapes.items()}
+        return recording.provenance
 
     def _on_a_set(self, source: Any, stimuli: StimulusSet) -> Provenance:
         self._refuse_reading()
-        cells = {name: list(map(str, values)) for name, values in stimuli.labels.items()}
-        names = list(map(str, range(len(stimuli))))
-        used = stimuli.subset(self._match(source, names, cells, by_name=False))
+        digests = functools.partial(set_digests, stimuli)
+        used = stimuli.subset(self._match(source, Catalogue.of_set(stimuli), digests))
         runs = placed_sets(self.model, self.layers, used, self.options, bool(self.options.size))
         digest = hashlib.sha256()  # nothing else tells one set from another
         for batch in (batch for _, placed in runs for batch in placed.batches()):
@@ -124,7 +150,9 @@ class NeuronStudy(StreamingStudy):
         self._refuse_reading()
         options.refuse(["resize", "blank", "aperture"], "to stimuli that we draw")
         options.refuse(["group"], "to the built-in shapes, whose blurs always share a fold")
-        trials, size = read(source, SHAPE_KEYS, options), presentation_for(model, options).size
+        options.refuse(["stimulus_column"], "to the built-in shapes, which go by their labels")
+        trials = read(source, {*SHAPE_LABELS, "beta", *NAME}, options)
+        size = presentation_for(model, options).size
         self.recordings, _ = summarise(trials, match_shapes(trials, size, options.blurs))
         labels, self._remarks = self.recordings.stimuli.shapes, trials.remarks
         runs = [
@@ -168,9 +196,17 @@ class NeuronStudy(StreamingStudy):
         return Piece(Content.of(np.concatenate(rows, axis=1, dtype="<f4").tobytes()))
 
     def absorb(self, shard: Shard, items: range, piece: Piece) -> None:
-        super().absorb(shard, items, piece)
-        if self._recording:
-            add_checks(shard.notes, piece.notes[0])
+        if not self._recording:
+            super().absorb(shard, items, piece)
+            return
+        self._recording.absorb(shard, items, piece)
+        for number in piece.notes[1].pictures:  # the sheet goes by our items, not by the images
+            shard.arrays[f"{_PICTURE}{self._items[int(number)]}"] = shard.arrays.pop(number)
+
+    def run_in_memory(self) -> xr.Dataset:
+        result = super().run_in_memory()
+        remarks.log(summary.heading(result), summary.remarks(result))
+        return result
 
     def changed(self, notes: dict[str, Any], items: range) -> str:
         return self._recording.changed(notes, self._images(items)) if self._recording else ""
@@ -179,8 +215,26 @@ class NeuronStudy(StreamingStudy):
         return 4 * items * sum(self.units.values())
 
     @classmethod
+    def write(cls, file: IO[bytes], first: Shard, parts: Iterable[Shard]) -> None:
+        """The result, and beside it the pictures of the contact sheet."""
+        import h5netcdf
+
+        pictures = {}
+
+        def passing() -> Iterator[Shard]:
+            for part in parts:
+                for name in filter(lambda name: name.startswith(_PICTURE), part.arrays):
+                    pictures[name.removeprefix(_PICTURE)] = part.arrays[name]
+                yield part
+
+        super().write(content := io.BytesIO(), first, passing())
+        with h5netcdf.File(content, "a") as result:
+            shown.store(result, pictures)
+        file.write(content.getbuffer())
+
+    @classmethod
     def join(cls, first: Shard, parts: Iterable[Shard]) -> xr.Dataset:
-        about = dict(first.provenance.about)
+        settings, about, seen = first.provenance.settings, dict(first.provenance.about), []
         for part in parts:
             if part.index == 0:
                 recordings = Recordings.unpacked(part.notes["recordings"], part.arrays)
@@ -190,10 +244,13 @@ class NeuronStudy(StreamingStudy):
                 responses[items.start : items.stop] = np.frombuffer(data, "<f4").reshape(
                     len(items), -1
                 )
-            if "images" in first.provenance.settings:
+            if "images" in settings:
                 add_checks(about, part.notes)
-        layers = np.split(responses, np.cumsum(list(units.values()))[:-1], axis=1)
-        result = compare_responses(recordings, dict(zip(units, layers, strict=True)), describe)
+                seen.append(remarks.noted(part.notes))
+        about |= remarks.gathered(seen) | {"fitted_in_format": FORMAT_VERSION}
+        by_layer = np.split(responses, np.cumsum(list(units.values()))[:-1], axis=1)
+        layers = dict(zip(units, by_layer, strict=True))
+        result = compare_responses(recordings, layers, describe, settings.get("split_by"))
         return result.assign_attrs(first.provenance.describing(about).attributes())
 
 
@@ -211,7 +268,7 @@ def compare(
 
     Returns:
         What ``neurons.nc`` holds. ``sel(neuron=name)`` picks a neuron, and the scores of each layer
-        lie along ``model_layer``.
+        lie along ``model_layer``. Remarks on the input go to the logger "alexnet_np".
 
     Raises:
         alexnet_np.InputError: if the recordings cannot be read, or a stimulus cannot be matched.

@@ -18,10 +18,40 @@ BUILT_IN = "shapes"
 class MatchingOptions(Options):
     recorded_axes: Annotated[
         str | None,
-        Option("a recorded array's neurons, stimuli and trials, such as NST", metavar="AXES"),
+        Option("an array's neurons, stimuli, trials and bins, such as NSTB", metavar="AXES"),
     ] = None
     recorded_variable: Annotated[
-        str | None, Option("the recorded array, in a file with several", metavar="NAME")
+        str | None, Option("the array or sheet, in a file with several", metavar="NAME")
+    ] = None
+    neuron_columns: Annotated[
+        Sequence[str] | None, Option("those that together identify a neuron", metavar="COLUMN")
+    ] = None
+    stimulus_column: Annotated[
+        str | None, Option("the one that names or numbers the images", metavar="COLUMN")
+    ] = None
+    response_columns: Annotated[
+        Sequence[str] | None,
+        Option("the responses' column; in a wide table several, such as 'ch*'", metavar="COLUMN"),
+    ] = None
+    ignore_columns: Annotated[
+        Sequence[str] | None,
+        Option("those that tell no neurons, stimuli or time windows apart", metavar="COLUMN"),
+    ] = None
+    keep: Annotated[
+        Sequence[str] | None,
+        Option("the rows to use, such as area=V4 or depth=0..500", metavar="COLUMN=VALUE"),
+    ] = None
+    window: Annotated[
+        Sequence[str] | None,
+        Option("the time bins to average, such as time=70..170", metavar="COLUMN=VALUE"),
+    ] = None
+    baseline: Annotated[
+        Sequence[str] | None,
+        Option("the time bins to subtract on each trial, as for --window", metavar="COLUMN=VALUE"),
+    ] = None
+    split_by: Annotated[
+        str | None,
+        Option("also measure the population for each value, such as each area", metavar="COLUMN"),
     ] = None
     blurs: Annotated[
         Sequence[float] | None,
@@ -46,7 +76,7 @@ class _InputOptions(Options):
     recordings: Annotated[
         str,
         Option(
-            "a table of trials, a wide table, a .npy or .mat array, or a labelled .nc",
+            "a table (.csv, .csv.gz, .xlsx), an array (.npy, .npz, .mat, HDF5) or a labelled .nc",
             metavar="RECORDINGS",
             positional=True,
             is_path=True,

@@ -15,13 +15,13 @@ from ..modulation.terms import TERMS as MODULATION
 from ..report.item_lists import ItemList, Scatter, Section
 from ..report.palette import BLUE, FAINT, GREEN, RED
 from ..report.panels import Curve, Line, Panel
-from .result import measures
+from .result import descriptions, measures
 from .terms import TERMS
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_MOST_POINTS, _MOST_NAMED = 400, 5
+_MOST_POINTS, _MOST_NAMED, _MOST_DESCRIPTIONS = 400, 5, 3
 _LISTED = "best unit", "r", "ceiling", "ridge_layer", "ridge_r", "b_max", "lax", "strict", "q_blur"
 
 
@@ -37,9 +37,11 @@ def item_list(result: xr.Dataset) -> ItemList:
         if units[n]:
             yield _fits(values, n, units[n])
 
-    columns = {"best unit": units, **columns}
-    listed = [name for name in _LISTED if name in columns]
+    described = descriptions(result)
+    columns = {"best unit": units, **columns, **described}
+    listed = [*list(described)[:_MOST_DESCRIPTIONS], *(name for name in _LISTED if name in columns)]
     names, notes, terms = values["neuron"], values["note"], BLUR | MODULATION | CURVATURE | TERMS
+    terms = {name: term for name, term in terms.items() if name not in described}
     return ItemList("neuron", names, columns, listed, "best unit", notes, page, terms)
 
 
@@ -70,10 +72,10 @@ def _fits(values: dict[str, np.ndarray], n: int, unit: str) -> Section:
 
 
 def _blur(values: dict[str, np.ndarray], n: int) -> Curve:
-    own = ~np.isnan(values["level_blur"][n])
+    is_level = ~np.isnan(values["level_blur"][n])
 
     def curve(name: str) -> np.ndarray:
-        return values[f"level_{name}"][n, own][None]
+        return values[f"level_{name}"][n, is_level][None]
 
     lines = [
         Line("mean", curve("mean"), RED),
@@ -121,7 +123,7 @@ def unit_panel(layer: xr.Dataset) -> Panel:
     for n in _chosen(layer):
         named[units[n]].append(f"{neurons[n]} (held-out r = {r[n]:.2f})")
     notes = []
-    for own in named:
-        more = f"; and {len(own) - _MOST_NAMED:,} more" if len(own) > _MOST_NAMED else ""
-        notes.append(f"It is the best unit for {'; '.join(own[:_MOST_NAMED]) or 'none'}{more}.")
+    for names in named:
+        more = f"; and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+        notes.append(f"It is the best unit for {'; '.join(names[:_MOST_NAMED]) or 'none'}{more}.")
     return Panel("Recorded neurons", [], notes)

@@ -26,27 +26,27 @@ def explained_variance(r: np.ndarray, reliability: np.ndarray) -> dict[str, Any]
     by the least reliable neurons.
     """
     explained, is_scored = r * abs(r), ~np.isnan(r[:, 0])
-    found = {}
+    variables = {}
     for name, whole in ("explained", np.ones(len(r))), ("explained_norm", reliability):
         kept = is_scored & ~np.isnan(whole)
         estimates = _ratio(explained[kept], whole[kept])
         for end, values in zip(("", "_low", "_high"), estimates, strict=True):
-            found[name + end] = "model_layer", values
-    return found
+            variables[name + end] = "model_layer", values
+    return variables
 
 
 def _ratio(parts: np.ndarray, whole: np.ndarray) -> np.ndarray:
     """The ratio of sums, and its interval. NaN if the whole is not clearly above 0."""
-    found, count = np.full((3, parts.shape[1]), np.nan), len(whole)
+    estimates, count = np.full((3, parts.shape[1]), np.nan), len(whole)
     if not count:
-        return found
+        return estimates
     sums = resampled_sums(np.c_[parts, whole])
     if interval(sums[:, -1])[0] > 0:
-        found[0] = parts.sum(axis=0) / whole.sum()
+        estimates[0] = parts.sum(axis=0) / whole.sum()
         if count >= LEAST_NEURONS:
             ratios = sums[:, :-1] / sums[:, -1:].clip(1e-12)
-            found[1:] = interval(ratios)
-    return found
+            estimates[1:] = interval(ratios)
+    return estimates
 
 
 def similarity(mean: np.ndarray, layers: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def similarity(mean: np.ndarray, layers: Mapping[str, np.ndarray]) -> dict[str, 
         mean: (neurons, stimuli), with NaN.
         layers: each (stimuli, units).
     """
-    active = mean[[varies(own) for own in mean]]
+    active = mean[[varies(means) for means in mean]]
     viewers = (~np.isnan(active)).sum(axis=0)
     stimuli = np.flatnonzero(viewers >= max(LEAST_NEURONS, len(active) / 2))
     stimuli = stimuli[spread(len(stimuli), MOST_COMPARED)]
@@ -73,8 +73,8 @@ def similarity(mean: np.ndarray, layers: Mapping[str, np.ndarray]) -> dict[str, 
 
         def compare(x: np.ndarray) -> float:
             # A stimulus that gives all units the same response is like no other.
-            own = np.nan_to_num(_pattern_correlations(x[stimuli].astype(float))[pairs])
-            return float(neural @ _standard_ranks(own))
+            modelled = np.nan_to_num(_pattern_correlations(x[stimuli].astype(float))[pairs])
+            return float(neural @ _standard_ranks(modelled))
 
         if pairs.any():
             rsa[:] = list(threads.stream(compare, layers.values()))

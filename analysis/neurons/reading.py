@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import gzip
+import io
 import math
 import os
+import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,89 +19,130 @@ from stimuli import ImageError, arrays
 from stimuli.levels import is_real
 
 from ..results.files import printable
+from . import array_files
 from .options import MatchingOptions
+from .sheets import Sheet, to_trials
 from .tables import from_frame, read_table
-from .trials import NEURON, TRIAL, Cells, Trials, as_name, key, listed
+from .trials import NEURON, PLACE, Cells, Trials, key, listed
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _NETCDF = ".nc", ".nc4", ".cdf"
+_PICKLE = "a pickle, which can run any code: load it in Python, and save it with to_csv or np.save"
+_WORKBOOK = 'a kind of workbook that we do not read: save it as .xlsx or as "CSV UTF-8"'
+_NOT_READ = {
+    ".nwb": "an NWB file, which holds spike times: count each unit's spikes in each trial with"
+    " pynwb, and save a table with the headings neuron, stimulus, trial and response",
+    **dict.fromkeys([".pkl", ".pickle"], _PICKLE),
+    **dict.fromkeys([".xls", ".ods"], _WORKBOOK),
+}
 
 
 def read(source: Any, known: Collection[str], options: MatchingOptions) -> Trials:
     """From a path, an array, a DataFrame or xarray. The ``known`` keys label stimuli."""
+    known = {*known, key(options.stimulus_column)} if options.stimulus_column else known
+    try:
+        if isinstance(source, str | os.PathLike):
+            sheet = _from_file(Path(source).expanduser(), known, options)
+        else:
+            sheet = _from_memory(source, known, options)
+    except ImageError as error:  # from the readers of tables and arrays, which images share
+        raise InputError(str(error)) from None
+    return to_trials(sheet, known, options)
+
+
+def _from_file(path: Path, known: Collection[str], options: MatchingOptions) -> Sheet:
+    where, suffix = printable(str(path)), path.suffix.lower()
+    if not path.is_file():
+        raise InputError(f"expected a file of recordings, but {where} is none")
+    if suffix in _NOT_READ:
+        raise InputError(f"{where} is {_NOT_READ[suffix]}")
+    if suffix in _NETCDF:
+        return _from_labelled(_netcdf(path), known, options, where)
+    if suffix == ".npy" or suffix not in (*array_files.SUFFIXES, ".xlsx"):
+        options.refuse(["recorded_variable"], "to these recordings, which have no variables")
+    if suffix in array_files.SUFFIXES:
+        array, vectors = array_files.open_responses(path, options.recorded_variable, where)
+        return _from_array(array, vectors, options.recorded_axes, where)
+    options.refuse(["recorded_axes"], "to a table")
+    if suffix == ".xlsx":
+        content = _worksheet(path, options.recorded_variable, where)
+        return read_table(lambda: io.BytesIO(content), where, known, options)
+    opener: Any = functools.partial(gzip.open if suffix == ".gz" else open, path, "rb")
+    try:
+        return read_table(opener, where, known, options)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{where} is cut off, damaged or not gzip ({error})") from None
+
+
+def _worksheet(path: Path, name: str | None, where: str) -> bytes:
+    """A workbook's one sheet as CSV, so that it is read as every table is."""
+    import pandas as pd
+
+    with arrays.reading(path):
+        book = pd.read_excel(
+            path, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl"
+        )
+    filled = [title for title, sheet in book.items() if sheet.size and name in (None, title)]
+    if len(filled) != 1:
+        raise InputError(f"{where}: choose a sheet with --recorded-variable: {listed(book)}")
+    return str(book[filled[0]].to_csv(header=False, index=False)).encode()
+
+
+def _from_memory(source: Any, known: Collection[str], options: MatchingOptions) -> Sheet:
     import pandas as pd
     import xarray as xr
 
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    where = printable(str(path)) if path else "the array"
-    if path and not path.is_file():
-        raise InputError(f"expected a file of recordings, but {where} is none")
-    suffix = path.suffix.lower() if path else ""
-    choose = functools.partial(_choose, options.recorded_variable, where)
-    if suffix in _NETCDF or isinstance(source, xr.DataArray | xr.Dataset):
-        options.refuse(["recorded_axes"], "to labelled recordings, whose dimensions have names")
-        labelled = _netcdf(path) if path else source
-        if isinstance(labelled, xr.Dataset):
-            labelled = labelled[choose({str(n): v.shape for n, v in labelled.data_vars.items()})]
-        return _from_labelled(labelled, known, where)
-    if suffix in ("", ".npy") or suffix not in arrays.SUFFIXES:
-        options.refuse(["recorded_variable"], "to these recordings, which have no variables")
-    if path and suffix in arrays.SUFFIXES:
-        return _from_array(arrays.open_array(path, choose), options.recorded_axes, where)
-    if path or isinstance(source, pd.DataFrame):
+    if isinstance(source, xr.DataArray | xr.Dataset):
+        return _from_labelled(source, known, options, "the array")
+    options.refuse(["recorded_variable"], "to these recordings, which have no variables")
+    if isinstance(source, pd.DataFrame):
         options.refuse(["recorded_axes"], "to a table")
-        return read_table(path, known) if path else from_frame(source, known)
-    try:
-        values: Any = np.ma.asarray(source, float).filled(np.nan) if _is_loose(source) else source
-    except (TypeError, ValueError):
-        raise InputError(
-            "expected recordings as a path, a DataFrame, a DataArray or an array of numbers, with"
-            f" NaN for missing trials, got {type(source).__name__}"
-        ) from None
-    return _from_array(arrays.in_memory(values), options.recorded_axes, where)
+        return from_frame(source, known, options)
+    if isinstance(source, pd.Series):  # as an array, it would lose its index
+        raise InputError("expected a DataFrame, got a Series: call its to_frame()")
+    if type(source) not in (np.ndarray, np.memmap) or source.dtype == object:
+        try:
+            source = np.ma.asarray(source, float).filled(np.nan)
+        except (TypeError, ValueError):
+            raise InputError(
+                "expected recordings as a path, a DataFrame, a DataArray or an array of numbers,"
+                f" got {type(source).__name__}. If it is ragged, {array_files.RAGGED}"
+            ) from None
+    return _from_array(arrays.in_memory(source), lambda _: {}, options.recorded_axes, "the array")
 
 
-def _is_loose(source: object) -> bool:
-    """Whether it has yet to become a plain array."""
-    return not isinstance(source, np.ndarray) or np.ma.isMaskedArray(source)
-
-
-def _choose(variable: str | None, where: str, shapes: dict[str, tuple[int, ...]]) -> str:
-    if variable is not None and variable.lstrip("/") in shapes:
-        return variable.lstrip("/")
-    tables = [name for name, shape in shapes.items() if sum(n > 1 for n in shape) > 1]
-    if variable is None and len(tables or shapes) == 1:
-        return next(iter(tables or shapes))
-    held = listed(f"{name} {tuple(shape)}" for name, shape in shapes.items())
-    raise ImageError(  # which the reader of arrays lets through
-        f"{where}: choose the responses with --recorded-variable; it holds"
-        f" {held or 'no plain array of numbers'}"
-    )
-
-
-def _from_array(array: arrays.Array, given: str | None, where: str) -> Trials:
+def _from_array(
+    array: arrays.Array, vectors: array_files.Vectors, given: str | None, where: str
+) -> Sheet:
     axes = (given or "").upper()
-    is_spelled = len(set(axes)) == len(axes) and {"S"} <= set(axes) <= set("NST")
+    is_spelled = len(set(axes)) == len(axes) and {"S"} <= set(axes) <= set("NSTB")
     if not (is_spelled and len(axes) == len(array.shape)):
         raise InputError(
             f"{where} is {tuple(array.shape)}, so say which axis is which: give --recorded-axes"
-            " with a letter for each, from N for neurons, S for stimuli and T for trials, such as"
-            f" NST{f' (not {given})' if given else ''}"
+            " with a letter for each, from N for neurons, S for stimuli, T for trials and B for"
+            f" time bins, such as {'NSTB'[: len(array.shape)] if len(array.shape) > 1 else 'S'}"
+            + (f" (not {given})" if given else "")
         )
     _check_numbers(array.dtype, array.shape, where)
-    sizes = {"N": 1, "T": 1} | dict(zip(axes, array.shape, strict=True))
+    sizes = {"N": 1} | dict(zip(axes, array.shape, strict=True))
     rest, slicer = axes.replace("N", ""), array.along(max(0, axes.find("N")))
-    places = np.indices([sizes[letter] for letter in rest])[rest.index("S")].ravel()
-    shown = np.arange(len(places))
-
-    def of(neuron: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = [neuron] if "N" in axes else range(array.shape[0])
-        return shown, np.ravel([slicer(row) for row in rows])
-
     first = 1 if array.matlab else 0  # as its owner counts
-    return Trials(where, [str(first + n) for n in range(sizes["N"])], of, places=places)
+    headings = {"S": PLACE, "T": "trial", "B": "bin"}
+    places = np.indices([sizes[letter] for letter in rest], np.int32)
+    columns = {
+        headings[letter]: Cells.counting(along.ravel(), first)
+        for letter, along in zip(rest, places, strict=True)
+    }
+    for name, labels in vectors(sizes["S"]).items():
+        if name not in columns:
+            columns[name] = Cells.of(labels).at(columns[PLACE].codes)
+
+    def values(neuron: int) -> np.ndarray:
+        return np.ravel([slicer(n) for n in ([neuron] if "N" in axes else range(array.shape[0]))])
+
+    return Sheet(where, columns, {"neuron": Cells.counting(np.arange(sizes["N"]), first)}, values)
 
 
 def _check_numbers(dtype: np.dtype, shape: tuple[int, ...], where: str) -> None:
@@ -120,9 +164,20 @@ def _netcdf(path: Path) -> xr.Dataset:
             raise InputError(f"{path} is cut off, damaged or not netCDF ({error})") from None
 
 
-def _from_labelled(array: xr.DataArray, known: Collection[str], where: str) -> Trials:
+def _from_labelled(
+    labelled: xr.DataArray | xr.Dataset,
+    known: Collection[str],
+    options: MatchingOptions,
+    where: str,
+) -> Sheet:
     import xarray as xr
 
+    options.refuse(["recorded_axes"], "to labelled recordings, whose dimensions have names")
+    array, attributes = labelled, labelled.attrs
+    if isinstance(array, xr.Dataset):
+        shapes = {str(name): variable.shape for name, variable in array.data_vars.items()}
+        chosen = array_files.choose(options.recorded_variable, where, shapes)
+        array = array.set_coords([n for n in shapes if len(shapes[n]) == 1 and n != chosen])[chosen]
     _check_numbers(array.dtype, array.shape, where)
     stacked = [dim for dim in array.dims if dim in array.xindexes and array.xindexes.is_multi(dim)]
     array = array.reset_index(stacked)
@@ -131,30 +186,33 @@ def _from_labelled(array: xr.DataArray, known: Collection[str], where: str) -> T
         raise InputError(
             f"expected {where} to have a dimension neuron or neuroid, got {array.dims}"
         )
-    coordinates = {key(name): c.variable for name, c in array.coords.items()}
-    own = [coordinates[n] for n in NEURON if n in coordinates and coordinates[n].dims == (along,)]
-    neurons = list(map(as_name, own[0].values if own else range(array.sizes[along])))
     sizes = {dim: length for dim, length in array.sizes.items() if dim != along}
-    labels = {n: c for n, c in coordinates.items() if n in known and n not in TRIAL}
-    if varying := [name for name, c in labels.items() if along in c.dims]:
-        raise InputError(
-            f"{where}: {varying[0]} differs between neurons. Give such recordings as a table with a"
-            " row for each trial, as to_dataframe('response') makes"
-        )
-    labelled = {dim for c in labels.values() for dim in c.dims}
-    by_place = [] if labelled else [dim for dim in sizes if key(dim) == "stimulus"]
+    coordinates = {str(name): coordinate.variable for name, coordinate in array.coords.items()}
     for dim, length in sizes.items():
-        if length > 1 and dim not in (*labelled, *by_place) and key(dim) not in TRIAL:
+        labels = [name for name, c in coordinates.items() if dim in c.dims and key(name) in known]
+        places = xr.Variable([dim], np.arange(length))
+        if key(dim) == "stimulus":
+            coordinates[PLACE] = places
+            for name, values in array_files.vectors(attributes | array.attrs, length).items():
+                coordinates.setdefault(name, xr.Variable([dim], values))
+        elif labels or key(dim) in known:
+            coordinates[f"trial ({dim})"] = places
+        elif length > 1:
+            coordinates.setdefault(str(dim), places)
+    columns, series = {}, {}
+    for name, coordinate in coordinates.items():
+        cells = Cells.of(coordinate.values.ravel())
+        if along not in coordinate.dims:
+            codes = xr.Variable(coordinate.dims, cells.codes.reshape(coordinate.shape))
+            columns[name] = cells._replace(codes=codes.set_dims(sizes).values.ravel())
+        elif coordinate.ndim == 1 and key(name) not in known:
+            series[name] = cells
+        else:
             raise InputError(
-                f"{where}: the dimension {dim} of length {length} neither labels stimuli nor is"
-                " called trial or repetition. If it is time, average over it or choose one bin"
+                f"{where}: {name} differs between neurons. Give such recordings as a table with a"
+                " row for each trial, as to_dataframe('response') makes"
             )
+    if not any(key(name) in NEURON for name in series):
+        series["neuron"] = Cells.counting(np.arange(array.sizes[along]))
     values = array.transpose(along, *sizes).values
-    shown = np.arange(math.prod(sizes.values()))
-    trials = Trials(where, neurons, lambda neuron: (shown, values[neuron].ravel()))
-    if by_place:
-        counted = xr.Variable(by_place, np.arange(sizes[by_place[0]]))
-        trials.places = counted.set_dims(sizes).values.ravel()
-    else:
-        trials.labels = {n: Cells.of(c.set_dims(sizes).values.ravel()) for n, c in labels.items()}
-    return trials
+    return Sheet(where, columns, series, lambda neuron: values[neuron].ravel())

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from alexnet_np.kernels.errors import InputError
 
+from .artefacts import refuse_artefacts
 from .matching import SHAPE_LABELS, Match, Stimuli
+from .pooling import refuse_doubtful_repeats
 from .trials import Trials
 
 MOST_STIMULI, MOST_CELLS = 100_000, 100_000_000
 _LARGEST = 1e15
 #: A neuron that lacks only a few stimuli shares most of its fit's work with those that lack none.
-_NEARLY_ALL = 0.8
+NEARLY_ALL = 0.8
+#: That sharing takes memory as the square of the stimuli that it lacks.
+_MOST_GAPS = 1000
+_ARRAYS = "repeats", "mean", "variance", "design"
 
 
 class Recordings(NamedTuple):
@@ -28,6 +34,7 @@ class Recordings(NamedTuple):
         variance: between trials; NaN with fewer than two.
         design: the stimuli from which a neuron's folds are made: those that it saw, and any few
             that it missed. No other neuron has a say in them.
+        descriptions: by heading, a text for each neuron, such as its area.
     """
 
     neurons: list[str]
@@ -36,18 +43,22 @@ class Recordings(NamedTuple):
     mean: np.ndarray
     variance: np.ndarray
     design: np.ndarray
+    descriptions: Mapping[str, list[str]] = {}
 
     def packed(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """As a shard's notes and arrays."""
-        arrays = {name: getattr(self, name) for name in self._fields[2:]}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
         arrays |= {"groups": self.stimuli.groups, **self.stimuli.shapes}
-        return {"neurons": self.neurons, "stimuli": self.stimuli.names}, arrays
+        notes = {"neurons": self.neurons, "stimuli": self.stimuli.names}
+        return notes | {"descriptions": list(self.descriptions.items())}, arrays
 
     @classmethod
     def unpacked(cls, notes: dict[str, Any], arrays: dict[str, np.ndarray]) -> Recordings:
         shapes = {name: arrays[name] for name in SHAPE_LABELS if name in arrays}
         stimuli = Stimuli(notes["stimuli"], arrays["groups"], shapes)
-        return cls(notes["neurons"], stimuli, *(arrays[name] for name in cls._fields[2:]))
+        repeats, mean, variance, design = (arrays[name] for name in _ARRAYS)
+        descriptions = dict(notes.get("descriptions", ()))  # format 2 had none
+        return cls(notes["neurons"], stimuli, repeats, mean, variance, design, descriptions)
 
     def identity(self) -> str:
         """In words that differ whenever a result would."""
@@ -62,11 +73,14 @@ def summarise(trials: Trials, match: Match) -> tuple[Recordings, np.ndarray]:
     """The recordings, and the numbers in ``match`` of their stimuli."""
     named = np.flatnonzero(np.bincount(match.shown))
     _check_size(trials, len(named))
+    refuse_doubtful_repeats(trials, match)
+    refuse_artefacts(trials, match.named)
     designs = []
     for neuron in range(len(trials.neurons)):
         seen = np.flatnonzero(np.bincount(_measured(trials, match, neuron)[0]))
         whole = match.whole(seen)
-        designs.append(whole if len(seen) >= _NEARLY_ALL * len(whole) else seen)
+        is_nearly_all = len(seen) >= max(NEARLY_ALL * len(whole), len(whole) - _MOST_GAPS)
+        designs.append(whole if is_nearly_all else seen)
     numbers = np.flatnonzero(np.bincount(np.concatenate(designs)))
     if not len(numbers):
         raise InputError(f"{trials.where} holds no response: every trial is missing")
@@ -76,14 +90,14 @@ def summarise(trials: Trials, match: Match) -> tuple[Recordings, np.ndarray]:
     shape = len(designs), len(numbers)
     count, design = np.zeros(shape, np.int32), np.zeros(shape, bool)
     mean, variance = np.full((2, *shape), np.nan)
-    for neuron, own in enumerate(designs):
+    for neuron, stimuli in enumerate(designs):
         shown, responses = _measured(trials, match, neuron)
         count[neuron], mean[neuron], variance[neuron] = _moments(
             columns[shown], responses, shape[1]
         )
-        design[neuron, columns[own]] = True
+        design[neuron, columns[stimuli]] = True
     return Recordings(
-        trials.neurons, match.describe(numbers), count, mean, variance, design
+        trials.neurons, match.describe(numbers), count, mean, variance, design, trials.descriptions
     ), numbers
 
 

@@ -12,10 +12,11 @@ from stimuli.blur import serial_blas
 from stimuli.labels import to_cell
 
 from ..modulation.joint import LEAST_SHAPES
+from ..recording import labels
 from ..results.units import neuroids
-from . import folds, population, shapes
+from . import evidence, folds, population, shapes, subsets
 from .ceiling import Ceiling, noise_ceiling, varies
-from .fits import fit_neurons
+from .fits import fit_neurons, tells_apart
 from .recordings import Recordings
 
 if TYPE_CHECKING:
@@ -28,11 +29,16 @@ _COLUMNS = (
     "rectified", "agreement", "r", "r_norm", "ridge_layer", "ridge_r", "ridge_r_norm",
 )  # fmt: skip
 _WHOLE = "best_unit", "shape_size"
+#: No description of the neurons may take these names.
+_RESERVED = "weights", "format_version", "shown", "level", "subset", *shapes.MEASURES
 _FLAGS = "lax", "strict", "joint_wins"
 
 
 def compare_responses(
-    recordings: Recordings, layers: Mapping[str, np.ndarray], describe_neurons: bool = True
+    recordings: Recordings,
+    layers: Mapping[str, np.ndarray],
+    describe_neurons: bool = True,
+    split_by: str | None = None,
 ) -> xr.Dataset:
     """Fit and score every neuron.
 
@@ -40,6 +46,7 @@ def compare_responses(
         recordings: the neurons.
         layers: each layer's responses (stimuli, units).
         describe_neurons: whether to add the measures of shape and blur, which need no model.
+        split_by: a description of the neurons. The population is also measured for each value.
     """
     import xarray as xr
 
@@ -55,12 +62,19 @@ def compare_responses(
     }
     ceilings = np.transpose(list(map(noise_ceiling, count, mean, variance)))
     variables |= {
-        name: ("neuron", own) for name, own in zip(Ceiling._fields, ceilings, strict=True)
+        name: ("neuron", values) for name, values in zip(Ceiling._fields, ceilings, strict=True)
     }
     with serial_blas():
         variables |= fit_neurons(recordings, layers)
-        variables |= population.explained_variance(variables["layer_ridge_r"][1], ceilings[0])
-        variables |= population.similarity(mean, layers)
+        scores = variables["layer_ridge_r"][1]
+
+        def measure(neurons: np.ndarray | slice) -> dict[str, Any]:
+            explained = population.explained_variance(scores[neurons], ceilings[0, neurons])
+            return explained | population.similarity(mean[neurons], layers)
+
+        variables |= measure(slice(None))
+        if split_by:
+            variables |= subsets.measured(recordings.descriptions[split_by], measure)
         if recordings.stimuli.shapes and describe_neurons:
             variables |= shapes.shape_measures(recordings)
     coordinates: dict[str, Any] = {
@@ -74,12 +88,20 @@ def compare_responses(
     ceiling = result["ceiling"].where((result["p_tuned"] < ALPHA) & (result["ceiling"] > 0))
     for name in "r", "ridge_r", "layer_ridge_r":
         result[f"{name}_norm"] = result[name] / ceiling
-    lacks = {name: v.isnull().values for name, v in result.items() if v.dims == ("neuron",)}
+    by_neuron = {str(name): v for name, v in result.items() if v.dims == ("neuron",)}
+    lacks = {name: variable.isnull().values for name, variable in by_neuron.items()}
+    for name in by_neuron.keys() & {"p_shape_effect", "p_blur_effect"}:
+        lacks[name] = by_neuron[name].values >= evidence.LEVEL
+    seen = (np.flatnonzero(trials) for trials in count)
+    lacks["difference"] = np.array([len(s) > 1 and not tells_apart(layers, s) for s in seen])
     notes = [
-        "; ".join(_reasons(count[n], mean[n], {str(k) for k, is_nan in lacks.items() if is_nan[n]}))
+        "; ".join(_reasons(count[n], mean[n], {name for name in lacks if lacks[name][n]}))
         for n in range(len(count))
     ]
-    return result.assign(note=("neuron", np.array(notes, object)))
+    result = result.assign(note=("neuron", np.array(notes, object)))
+    taken = {*map(str, result.variables), *map(str, result.dims), *_RESERVED}
+    described = labels.coordinates(recordings.descriptions, taken)
+    return result.assign_coords({name: ("neuron", values) for name, values in described.items()})
 
 
 def _reasons(count: np.ndarray, mean: np.ndarray, lacks: set[str]) -> Iterator[str]:
@@ -94,7 +116,9 @@ def _reasons(count: np.ndarray, mean: np.ndarray, lacks: set[str]) -> Iterator[s
         yield "no ceiling: with a single trial of each stimulus, noise cannot be told from signal"
     elif (count > 1).sum() < (count > 0).sum() / 2:
         yield "the ceiling assumes that the few repeated stimuli are as noisy as the rest"
-    if "r" in lacks:
+    if "difference" in lacks:
+        yield "no fit: the model responded alike to all the stimuli, so check what it saw"
+    elif "r" in lacks:
         yield (
             f"no fit: that takes {2 * folds.LEAST_STIMULI} stimuli, in {2 * folds.LEAST_GROUPS}"
             " shapes or groups"
@@ -103,9 +127,15 @@ def _reasons(count: np.ndarray, mean: np.ndarray, lacks: set[str]) -> Iterator[s
         yield "no score over the ceiling: the stimuli's effect is not clear of the noise"
     if "b_max" in lacks:
         yield "no blur tuning: that takes a shape at 3 blurs"
+    elif "p_blur_effect" in lacks:
+        yield f"no kind of blur tuning: blur has no effect at p < {evidence.LEVEL}"
     elif "modulation_index" in lacks:
         yield "no modulation index: that takes sharp shapes that differ, and an effect of blur"
-    if "apc_r" in lacks:
+    if "p_shape_effect" in lacks:
+        yield f"no APC fit: shape has no effect at p < {evidence.LEVEL}"
+    elif "apc_r" in lacks and "apc_chance_r" not in lacks:
+        yield "no APC fit: it is not clearly better than a fit to shuffled responses"
+    elif "apc_r" in lacks:
         yield f"no APC fit: that takes {LEAST_SHAPES} sharp shapes whose responses differ"
 
 
@@ -118,21 +148,34 @@ def _names(result: xr.Dataset) -> np.ndarray:
 
 def measures(result: xr.Dataset) -> dict[str, np.ndarray]:
     """The values for each neuron, in the order of the table, with None where one has none."""
-    found = {}
-    for name in (*_COLUMNS, *(shapes.MEASURES if "b_max" in result else ())):
+    columns = {}
+    for name in filter(result.__contains__, (*_COLUMNS, *shapes.MEASURES)):
         values = result[name].values
         kind = int if name in _WHOLE else bool if name in _FLAGS else values.dtype
         is_missing = values == "" if values.dtype.kind in "OUT" else np.isnan(values)
         if name in ("best_unit", "rectified"):
             is_missing = result["best_unit"].values < 0
-        found[name] = np.full(len(values), None)
-        found[name][~is_missing] = values[~is_missing].astype(kind).tolist()
-    return found
+        columns[name] = np.full(len(values), None)
+        columns[name][~is_missing] = values[~is_missing].astype(kind).tolist()
+    return columns
+
+
+def descriptions(result: xr.Dataset) -> dict[str, np.ndarray]:
+    """The columns that describe the neurons, such as their area, with None where one has none."""
+    return {
+        str(name): np.where(values.isnull().values, np.array(None), values.values.astype(object))
+        for name, values in result["neuron"].coords.items()
+        if name != "neuron"
+    }
 
 
 def neuron_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
     """The rows of ``neurons.csv``."""
-    yield {"neuron": _names(result), **measures(result), "note": result["note"].values}
+    described = {
+        name: np.array([to_cell(cell) if isinstance(cell, str) else cell for cell in cells], object)
+        for name, cells in descriptions(result).items()
+    }
+    yield {"neuron": _names(result), **described, **measures(result), "note": result["note"].values}
 
 
 def fit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:

@@ -11,6 +11,7 @@ from ..curvature import apc
 from ..curvature.descriptors import SHAPES, from_outlines
 from ..modulation.joint import ShapeTerms, apc_responses, joint_fit, shape_terms
 from ..modulation.measures import INTERMEDIATE, blur_factor, modulation
+from . import evidence
 from .ceiling import varies
 from .folds import correlation, held_out_score
 from .matching import shape_indices
@@ -19,9 +20,9 @@ from .recordings import Recordings
 
 #: With a value for each neuron, in the order of the table. Flags are 1, 0, or NaN for unknown.
 MEASURES = (
-    "shape_size", "b_max", "lax", "strict", "p_blur", "q_blur", "modulation_index", "extremal_beta",
-    "blur_tuning", "shape_error", "joint_error", "joint_wins", "beta_peak", "beta_sd", "apc_r",
-    "apc_cv_r", *apc.GRID,
+    "shape_size", "p_shape_effect", "p_blur_effect", "b_max", "lax", "strict", "p_blur", "q_blur",
+    "modulation_index", "extremal_beta", "blur_tuning", "shape_error", "joint_error", "joint_wins",
+    "beta_peak", "beta_sd", "apc_r", "apc_chance_r", "apc_cv_r", *apc.GRID,
 )  # fmt: skip
 #: With a value at each of a neuron's own blurs.
 _CURVES = (
@@ -33,6 +34,9 @@ _CURVES = (
     "level_joint",
 )
 _LEAST_BLURS = 3
+_NEED_BLUR_EFFECT = (
+    "lax", "strict", "modulation_index", "extremal_beta", "blur_tuning", "beta_peak", "beta_sd",
+)  # fmt: skip
 
 
 class _Grid(NamedTuple):
@@ -91,31 +95,44 @@ def _blur_measures(grid: _Grid, joint: np.ndarray) -> dict[str, Any]:
     blurs, whole = grid.blurs[levels], filled(mean)
     curves = np.nanmin(mean, axis=0), whole.mean(axis=0), np.nanmax(mean, axis=0)
     criteria = selectivity(*(curve[:, None] for curve in curves), blurs=blurs)  # type: ignore[misc]
-    found = dict(zip(_CURVES, (blurs, *curves), strict=False))
-    found |= {name: getattr(criteria, name)[0] for name in ("b_max", "lax", "strict")}
-    found["p_blur"] = p_blur(count, mean, variance)
+    measures = dict(zip(_CURVES, (blurs, *curves), strict=False))
+    measures |= {name: getattr(criteria, name)[0] for name in ("b_max", "lax", "strict")}
+    measures["p_blur"] = p_blur(count, mean, variance)
     if not np.isnan(joint).all():
-        found["level_joint"] = filled(joint).mean(axis=0)
+        measures["level_joint"] = filled(joint).mean(axis=0)
     betas = blur_factor(blurs, grid.size)
     if betas[0] < INTERMEDIATE[0]:
-        *measures, found["level_preferred"] = (values[0] for values in modulation([whole], betas))
-        if not np.isnan(measures[0]):
-            found |= zip(
-                ("modulation_index", "extremal_beta", "blur_tuning"), measures, strict=True
-            )
-    return found
+        *kind, measures["level_preferred"] = (values[0] for values in modulation([whole], betas))
+        if not np.isnan(kind[0]):
+            measures |= zip(("modulation_index", "extremal_beta", "blur_tuning"), kind, strict=True)
+    return measures
 
 
-def _apc_measures(sharp: np.ndarray, terms: ShapeTerms, table: np.ndarray) -> dict[str, Any]:
+def _apc_measures(
+    sharp: np.ndarray, p_shape: float, terms: ShapeTerms, table: np.ndarray
+) -> dict[str, Any]:
     (models,), (folds,) = terms
     if models[-1] < 0:
         return {}
     responses, shapes = apc_responses(table, models), np.flatnonzero(~np.isnan(sharp))
     observed, held_out = sharp[shapes, None], responses[folds[shapes], shapes][:, None]
+    r = correlation(responses[-1, shapes, None], observed)[0]
+    shuffled = evidence.shuffled_fits(sharp[shapes], table.take(shapes, axis=1))
+    if np.isnan(p_shape) and not evidence.beats_shuffles(r, shuffled):
+        return {"apc_chance_r": shuffled.mean()}
     return {
-        "apc_r": correlation(responses[-1, shapes, None], observed)[0],
+        "apc_r": r,
+        "apc_chance_r": shuffled.mean(),
         "apc_cv_r": held_out_score(held_out, observed, folds[shapes])[0],
         **apc.parameters(models[-1]),
+    }
+
+
+def _effects(grid: _Grid) -> dict[str, float]:
+    arrays = grid.repeats, grid.mean, grid.variance
+    return {
+        "p_shape_effect": evidence.p_effect(*(array.T for array in arrays)),
+        "p_blur_effect": evidence.p_effect(*arrays),
     }
 
 
@@ -124,36 +141,43 @@ def shape_measures(recordings: Recordings) -> dict[str, Any]:
     labels, count = recordings.stimuli.shapes, len(recordings.neurons)
     indices = shape_indices(labels["shape"].tolist(), labels["rotation"].tolist())
     active = [neuron for neuron in range(count) if varies(recordings.mean[neuron])]
+    rows: list[dict[str, Any]] = [{} for _ in range(count)]
     # Two rows for each neuron: its sharpest shapes, and its tuning over all blurs.
     tuning = np.full((count, 2, SHAPES), np.nan)
     for neuron in active:
         grid = _Grid.of(recordings, neuron, indices)
-        tuning[neuron] = grid.mean[:, 0], _shape_tuning(grid)
+        rows[neuron] = effects = _effects(grid)
+        if not effects["p_shape_effect"] >= evidence.LEVEL:  # if NaN, the fit itself will tell
+            tuning[neuron, 0] = grid.mean[:, 0]
+        if any(p < evidence.LEVEL for p in effects.values()):
+            tuning[neuron, 1] = _shape_tuning(grid)
     terms = shape_terms(tuning.reshape(-1, SHAPES))
     table = apc.predictions(from_outlines()) if terms.models.max() >= 0 else np.zeros((1, SHAPES))
-    rows: list[dict[str, Any]] = [{} for _ in range(count)]
     for neuron in active:
         grid, row = _Grid.of(recordings, neuron, indices), rows[neuron]
         sharp, pooled = (terms.of(slice(n, n + 1)) for n in (2 * neuron, 2 * neuron + 1))
         joint = joint_fit(grid.mean[None], blur_factor(grid.blurs, grid.size), pooled, table)
-        row |= {"shape_size": grid.size} | _apc_measures(grid.mean[:, 0], sharp, table)
+        row |= _apc_measures(grid.mean[:, 0], row["p_shape_effect"], sharp, table)
+        row["shape_size"] = grid.size
         row |= _blur_measures(grid, joint.fitted[0])
         if "b_max" in row and not np.isnan(joint.joint_error[0]):
             row |= {name: getattr(joint, name)[0] for name in joint._fields[:-1]}
             row["joint_wins"] = row["joint_error"] < row["shape_error"]
+        if not row["p_blur_effect"] < evidence.LEVEL:
+            rows[neuron] = {name: row[name] for name in row if name not in _NEED_BLUR_EFFECT}
     return _variables(rows)
 
 
 def _variables(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
     for name in MEASURES:
         blank, kind = ("", object) if name == "blur_tuning" else (np.nan, float)
-        found[name] = "neuron", np.array([row.get(name, blank) for row in rows]).astype(kind)
-    found["q_blur"] = "neuron", q_values(found["p_blur"][1])
+        variables[name] = "neuron", np.array([row.get(name, blank) for row in rows]).astype(kind)
+    variables["q_blur"] = "neuron", q_values(variables["p_blur"][1])
     levels = max(1, *(len(row.get("level_blur", ())) for row in rows))
     for name in _CURVES:
         curves = np.full((len(rows), levels), np.nan)
         for curve, row in zip(curves, rows, strict=True):
             curve[: len(row.get(name, ()))] = row.get(name, ())
-        found[name] = ("neuron", "level"), curves
-    return found
+        variables[name] = ("neuron", "level"), curves
+    return variables

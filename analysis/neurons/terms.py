@@ -46,6 +46,23 @@ TERMS = {
         "Shape size (pixels)",
         "The size of the shapes from which the measures of blur and curvature come.",
     ),
+    "p_shape_effect": Term(
+        "Effect of shape (p)", "The F-test that shape has an effect. An APC fit needs p < 0.001."
+    ),
+    "p_blur_effect": Term(
+        "Effect of blur (p)",
+        "The F-test that blur has an effect. A kind of blur tuning needs p < 0.001.",
+    ),
+    "apc_r": Term(
+        "Curvature model's fit (r)",
+        "The correlation of the responses to the shapes with the best model of angular position"
+        " and curvature (APC). Judge it against its chance level, which is high with few shapes.",
+        jargon="APC r",
+    ),
+    "apc_chance_r": Term(
+        "Curvature model's fit by chance (r)",
+        "The mean fit to this neuron's responses when they are shuffled among the shapes it saw.",
+    ),
     "p_blur": Term(
         "Peak at mid blur (p)",
         "The test that the mean over shapes is higher at some intermediate blur than at both ends.",

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import collections
 import re
+import shlex
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,15 +19,41 @@ from stimuli.tables import FILE_COLUMNS, plain
 #: Headings and dimensions, as ``key`` gives them. Of several that are present, the first serves.
 NEURON = "neuron", "neuronid", "neuroidid", "neuroid", "cell", "cellid", "unit", "unitid"
 NAME = *FILE_COLUMNS, "imagefilename", "stimulusid", "imageid"
-TRIAL = "trial", "trialnumber", "trialid", "repetition", "repeat", "rep", "block", "run"
+#: The heading that we give to the places along an array's axis of stimuli.
+PLACE = "trial (place in the array)"
+_TRIAL = re.compile(
+    "(trial|repetition|repeat|rep|presentation)s?(n|no|nr|num|number|id|idx|index|thisn|thisrepn)?"
+)
 _SUMMARIES = "total", "totals", "grandtotal", "subtotal", "sum", "mean", "average"
 _SPACES = dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F], " ")
-_MOST_NAMED = 20
+_MOST_NAMED, _MOST_TYPED = 20, 100
 
 
 def key(heading: object) -> str:
     """A heading without its case, its punctuation, and a unit in brackets."""
     return plain(re.sub(r"[(\[].*[)\]]", "", str(heading)))
+
+
+def numbers_trials(heading: str) -> bool:
+    return bool(_TRIAL.fullmatch(key(heading)))
+
+
+def marks_repeats(heading: str) -> bool:
+    """Whether rows that differ only under this heading are repeats."""
+    return numbers_trials(heading) or key(heading) in ("block", "run")
+
+
+def find_heading(name: str, headings: Collection[str], flag: str, where: str) -> str:
+    """The heading that an option names: as it is written, or else in another case."""
+    alike = [h for h in headings if h == name] or [h for h in headings if key(h) == key(name)]
+    if len(alike) != 1:
+        raise InputError(f"{flag}: {where} has no column {name!r}; it has: {listed(headings)}")
+    return alike[0]
+
+
+def as_words(headings: Iterable[str]) -> str:
+    """Headings as they are typed after an option."""
+    return shlex.join(list(headings)[:_MOST_TYPED])
 
 
 def as_name(value: object) -> str:
@@ -67,15 +94,42 @@ class Cells(NamedTuple):
         codes = [np.array(new, kind)[p.codes] for new, p in zip(renumbered, parts, strict=True)]
         return cls(np.concatenate(codes), list(places))
 
+    @classmethod
+    def counting(cls, codes: np.ndarray, first: int = 0) -> Cells:
+        """Places along an axis, which are called by numbers from ``first``."""
+        return cls(codes, [str(first + place) for place in range(codes.max() + 1)])
+
+    def at(self, rows: np.ndarray) -> Cells:
+        """Some of the rows. The texts of the others remain."""
+        return self._replace(codes=self.codes[rows])
+
+    def numbers(self) -> np.ndarray:
+        """Each text as a number, or NaN."""
+        import pandas as pd
+
+        return np.asarray(pd.to_numeric(np.array(self.texts, object), errors="coerce"), float)
+
+    def in_each(self, groups: np.ndarray) -> np.ndarray | None:
+        """The code that all the rows of each group have; None if some group's rows differ."""
+        codes = np.full(int(groups.max()) + 1, -1)
+        codes[groups] = self.codes
+        return codes if (codes[groups] == self.codes).all() else None
+
+
+def row_codes(columns: Iterable[np.ndarray], length: int) -> np.ndarray:
+    """A number for each distinct row of some columns of codes, in order of appearance."""
+    import pandas as pd
+
+    codes = np.zeros(length, np.int64)
+    for column in columns:
+        codes, _ = pd.factorize(codes * (int(column.max()) + 2) + column + 1)  # a code may be -1
+    return codes
+
 
 def combinations(columns: Sequence[Cells]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
     """Each row's index into the distinct rows of some columns, and those rows."""
-    import pandas as pd
-
-    codes = np.zeros(len(columns[0].codes), np.int64)
-    for column in columns:
-        codes, distinct = pd.factorize(codes * len(column.texts) + column.codes)
-    example = np.empty(len(distinct), int)
+    codes = row_codes((column.codes for column in columns), len(columns[0].codes))
+    example = np.empty(codes.max() + 1, int)
     example[codes] = np.arange(len(codes))
     cells = ([column.texts[code] for code in column.codes[example]] for column in columns)
     return codes, list(zip(*cells, strict=True))
@@ -90,24 +144,47 @@ class Trials:
         neurons: their names.
         of: from a neuron's number, its presentations' numbers and its responses to them. NaN is a
             missing trial.
-        labels: of the presentations, by ``key``.
-        places: if nothing labels them, each presentation's place along an array's stimulus axis.
+        columns: by heading, what may tell the presentations apart.
+        ignored: the columns that the user said do not.
+        identifiers: the headings of the columns that name the neurons.
+        neuron_of_row: equal for presentations that belong to the same neurons.
+        descriptions: by heading, a text for each neuron, such as its area.
         remarks: on how the recordings were read, for the user to check.
     """
 
     where: str
     neurons: list[str]
     of: Callable[[int], tuple[np.ndarray, np.ndarray]]
-    labels: Mapping[str, Cells] = field(default_factory=dict)
-    places: np.ndarray | None = None
+    columns: dict[str, Cells]
+    ignored: dict[str, Cells]
+    identifiers: list[str]
+    neuron_of_row: np.ndarray
+    descriptions: dict[str, list[str]]
     remarks: list[str] = field(default_factory=list)
+
+    def headings(self, keys: Iterable[str]) -> dict[str, str]:
+        """For each of these keys that the recordings have, its heading."""
+        headings = {}
+        for name in keys:
+            alike = [heading for heading in self.columns if key(heading) == name]
+            if len(alike) > 1:
+                raise InputError(
+                    f"{self.where} has the columns {alike[0]!r} and {alike[1]!r}: give one of them"
+                    " to --ignore-columns"
+                )
+            if alike:
+                headings[name] = alike[0]
+        return headings
 
     def __post_init__(self) -> None:
         if "" in self.neurons:
             raise InputError(f"{self.where}: expected a name for every neuron, but one has none")
         for name, count in collections.Counter(self.neurons).items():
             if count > 1:
-                raise InputError(f"{self.where} has {count} neurons named {name!r}: rename them")
+                raise InputError(
+                    f"{self.where} has {count} neurons named {name!r}: rename them, or give the"
+                    " --neuron-columns that tell them apart"
+                )
             if key(name) in _SUMMARIES:
                 raise InputError(
                     f"{self.where}: {name!r} looks like no neuron: remove or rename it"

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from hmax import HMAX
 from stimuli import ImageSet
 
@@ -21,7 +19,7 @@ from ..running import shards
 from ..running.context import Context
 from ..running.image_options import ReadingOptions
 from ..running.jobs import Job
-from . import shown
+from . import remarks, shown
 from .job import Recording
 from .options import CommandOptions, RecordingOptions
 from .table import response_table
@@ -43,6 +41,22 @@ def _default_resize(images: ImageSet, folder: Folder) -> str:
     if earlier and earlier.settings.get("resize") == "antialias" and images.all_square():
         return "antialias"
     return "crop"
+
+
+def contact_sheet(name: str, results: Results) -> Iterator[FigureSpec]:
+    """The figure of what the model saw, if the result ``name`` kept any pictures."""
+    from . import figures
+
+    path = results.folder.file(name)
+    if shown.load(path).pictures:
+        yield FigureSpec(
+            f"{name}-stimuli",
+            "What the model saw",
+            "Stimuli from all over the set, as they were presented. A box is the receptive"
+            " field of a layer's centre unit.",
+            [name],
+            lambda: figures.contact_sheet(path),
+        )
 
 
 class OwnStimuli(Experiment):
@@ -69,38 +83,14 @@ class OwnStimuli(Experiment):
 
     def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         provenance = provenance_of(result)
-        settings, about = provenance.settings, provenance.about
-        is_network = "resize" in settings
         count = result.sizes["stimulus"]
         yield f"Recorded {count:,} {'stimulus' if count == 1 else 'stimuli'}, {provenance.label}."
-        if about.get("cropped"):
-            whole = "; --resize antialias squashes them instead" if is_network else ""
-            yield f"Cropped {about['cropped']:,} of them to the central square{whole}."
-        # The network removes the mean colour. HMAX pads with black.
-        blank = settings.get("blank", provenance.mean[::-1] if is_network else (0, 0, 0))
-        border = about.get("border")
-        if border and not np.allclose(border, blank, atol=0.01):
-            option = ",".join(f"{level:g}" for level in (border if np.ptp(border) else border[:1]))
-            yield (
-                f"They share the border colour {option}, which is not the model's blank and so"
-                f" drives units. If it is their background, add --blank {option}."
-            )
+        yield from remarks.lines(provenance)
         if results.folder.is_current("responses.csv", provenance.key):
             yield f"Table: {results.folder.path / 'responses.csv'}"
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
-        from . import figures
-
-        path = results.folder.file("responses")
-        if shown.load(path).pictures:
-            yield FigureSpec(
-                "responses-stimuli",
-                "What the model saw",
-                "Stimuli from all over the set, as they were presented. A box is the receptive"
-                " field of a layer's centre unit.",
-                ["responses"],
-                lambda: figures.contact_sheet(path),
-            )
+        return contact_sheet("responses", results)
 
 
 EXPERIMENT = OwnStimuli()

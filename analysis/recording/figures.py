@@ -28,7 +28,7 @@ def contact_sheet(path: str | os.PathLike[str], *, stamp: bool = True) -> Figure
     """The stimuli that a recording kept, as the model saw them, with its receptive fields.
 
     Args:
-        path: a ``responses.nc``.
+        path: a ``responses.nc``, or a ``neurons.nc`` from images.
         stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     provenance = netcdf.read_provenance(Path(path), verify=False)

@@ -27,6 +27,7 @@ from stimuli.stacks import Numbered
 
 from ..results import checksums, files
 from ..results.errors import Damaged
+from ..results.provenance import provenance_of
 from ..running import protocol
 from ..running.arguments import Images, Layers, chosen_images, chosen_layers
 from ..running.feeding import feed, memory_when_fed
@@ -36,7 +37,7 @@ from ..running.protocol import Model
 from ..running.rows import Chunk, Content
 from ..running.shards import Shard
 from ..studies.base import Piece, StreamingStudy
-from . import labels, shown, storage
+from . import labels, remarks, shown, storage
 from .options import RecordingOptions
 from .placing import View, view_settings, views
 
@@ -89,6 +90,8 @@ class Recording(ImageJob, StreamingStudy):
         super().__init__(model, opened, layers=self.layers, maps=self.maps, **settings)
         self.mean = self.provenance.mean
         self.behind = self.views[0].presentation.blank or self.mean[::-1]
+        is_sized = bool(self.views[0].presentation.size)
+        self.is_cropped = is_sized if isinstance(model, HMAX) else self.resize == "crop"
         self.sampled = set(spread(len(opened), shown.COUNT))
         (first,), _ = self._responses(range(1))
         self.shapes = {name: values.shape[1:] for name, values in first.items()}
@@ -116,7 +119,7 @@ class Recording(ImageJob, StreamingStudy):
         responses = []
         for reading in itertools.chain.from_iterable(self.images.readings(items, self.behind)):
             # HMAX takes each image at its own size.
-            index, picture = reading.index, self._note(reading, bool(view.presentation.size), noted)
+            index, picture = reading.index, self._note(reading, noted)
             try:
                 picture = present_in_own_frame(picture, view.presentation)
                 responses.append(
@@ -132,7 +135,7 @@ class Recording(ImageJob, StreamingStudy):
         side, is_plain = self.model.input_size, not view.presentation.settings
 
         def painter(reading: Reading) -> Painter:
-            index, picture = reading.index, self._note(reading, self.resize == "crop", noted)
+            index, picture = reading.index, self._note(reading, noted)
             if is_plain and index not in self.sampled:
                 return resizer(picture, self.resize, side, self.mean)
 
@@ -149,15 +152,15 @@ class Recording(ImageJob, StreamingStudy):
         batch.fill(slice(None), whole := scratch("stimuli", batch.shape))
         return respond(self.model, whole, view.layers, self.maps)
 
-    def _note(self, reading: Reading, cropping: bool, noted: _Input) -> Picture:
+    def _note(self, reading: Reading, noted: _Input) -> Picture:
         if reading.fault is not None:
             raise ImageError(f"{self.image_name(reading.index)}: {reading.fault}")
         index, picture = reading.index, reading.picture
         noted.digests.append(reading.digest)
-        if cropping and picture.values.shape[0] != picture.values.shape[1]:
+        if self.is_cropped and picture.values.shape[0] != picture.values.shape[1]:
             noted.cropped += 1
         if index in self.sampled:
-            seen = central_square(picture) if cropping else picture
+            seen = central_square(picture) if self.is_cropped else picture
             noted.borders[str(index)] = border_colour(seen)
         return picture
 
@@ -220,6 +223,11 @@ class Recording(ImageJob, StreamingStudy):
         shard.notes["cropped"] = shard.notes.get("cropped", 0) + noted.cropped
         shard.notes["borders"] = shard.notes.get("borders", {}) | noted.borders
         shard.arrays |= noted.pictures
+
+    def run_in_memory(self) -> xr.Dataset:
+        result = super().run_in_memory()
+        remarks.log(f"Recorded {self.length:,} stimuli.", remarks.lines(provenance_of(result)))
+        return result
 
     def memory_needed(self, net: Network, threads: int) -> int:
         if self.maps:

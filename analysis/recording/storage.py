@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from stimuli.presentation import shared_border
 from stimuli.stacks import Numbered
 
 from ..results.errors import Refusal
 from ..running.images import add_checks
 from ..running.shards import Shard, spans
-from . import labels, shown
+from . import labels, remarks, shown
 
 _NAMES_AT_ONCE = 4096
 
@@ -40,8 +39,8 @@ def write(
     import h5netcdf
     import h5py
 
-    about: dict[str, Any] = first.provenance.about | {"cropped": 0, "csv": False}
-    shapes, cells, borders = about["shapes"], [], []
+    about: dict[str, Any] = first.provenance.about | {"csv": False}
+    shapes, cells, seen = about["shapes"], [], []
     versions: dict[str, list[int]] = {}  # of the labels, with the shards that have each
     with h5netcdf.File(file, "w") as result:
         result.dimensions["stimulus"] = first.length
@@ -56,9 +55,8 @@ def write(
             add_checks(about, part.notes)
             _write_names(names, part)
             shown.store(result, part.arrays)
-            about["cropped"] += part.notes.get("cropped", 0)
             about["csv"] |= part.notes.get("csv", False)
-            borders += part.notes.get("borders", {}).values()
+            seen.append(remarks.noted(part.notes))
             if part.done:
                 cells.append(part.notes["labels"])
             if part.done and "labels_digest" in part.notes:
@@ -68,7 +66,7 @@ def write(
                 f"the labels changed between shards {' and '.join(map(spans, versions.values()))}:"
                 " run those with the old labels again, which computes nothing, and then merge"
             )
-        about["border"] = shared_border(borders)
+        about |= remarks.gathered(seen)
         columns = labels.coordinates(labels.joined(cells), variable_names(shapes))
         for name, values in columns.items():
             dtype = h5py.string_dtype() if values.dtype == object else values.dtype

@@ -12,11 +12,9 @@ import stimuli
 from analysis.cli.parser import parse
 from analysis.curvature import apc
 from analysis.curvature.descriptors import from_outlines
-from analysis.neurons import compare, figures
+from analysis.neurons import NeuronStudy, compare, figures
 from analysis.neurons.experiment import EXPERIMENT
 from analysis.neurons.matching import shape_indices
-from analysis.results.folder import Folder
-from analysis.running.context import Context
 from hmax import HMAX
 from tests.support import save_images, table
 
@@ -72,7 +70,8 @@ def test_a_neuron_built_on_apc_and_blur_with_few_shapes_blurred():
     assert found["joint_error"][0] < 0.5 * found["shape_error"][0]
     assert found["joint_error"][1] > 0.9 * found["shape_error"][1]
     np.testing.assert_allclose(found["level_mean"][0, 0], np.mean(trials[0, :50:5]))
-    assert "Recorded (2)" in str(figures.blur_tuning(found).axes[1].get_yticklabels())
+    assert found["blur_tuning"][1] == ""  # it is tuned for shape alone
+    assert "Recorded (1)" in str(figures.blur_tuning(found).axes[1].get_yticklabels())
 
 
 def test_no_neuron_changes_anothers_result(responses):
@@ -138,15 +137,9 @@ def test_shards_merge_without_the_recordings(cli, small, small_file, responses):
     assert "recordings: 5 neurons" in cli(*command, status=1)
 
 
-def test_a_commands_job_in_memory_skips_what_needs_no_model(cli, small, responses):
-    """That is how a control is run."""
-    long_table(responses, SHAPES.labels).to_csv("r.csv", index=False)
-    _, own, shared = parse(
-        ["neurons", "r.csv", "--stimuli", "shapes", "--layers", "conv1"]
-    ).arguments
-    rig = Context(Folder("results"), shared)
-    context.network = small
-    found = EXPERIMENT.jobs(own, context)[0].measure()
+def test_a_control_skips_what_needs_no_model(small, responses):
+    study = NeuronStudy(small, long_table(responses, SHAPES.labels), layers="conv1")
+    found = study.with_model(small).measure()
     assert "p_blur" not in found and EXPERIMENT.population(found)["rsa"].notnull().all()
 
 

@@ -5,13 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from analysis.neurons.planning import plan
 from scipy.io import savemat
 
 import alexnet_np
 import stimuli
-from analysis.neurons import tables
-from analysis.neurons.options import ComparisonOptions
+from analysis.neurons import NeuronStudy, tables
 from tests.support import save_images
 
 from .simulated import Pixels, long_table, moments, some_shapes, spikes
@@ -29,8 +27,8 @@ def images(tmp_path_factory):
     return stimuli.open_images(folder)
 
 
-def read(source, images=None, **options):
-    return plan(Pixels(), ["linear"], source, images, ComparisonOptions(**options)).recordings
+def read(source, images="shapes", **options):
+    return NeuronStudy(Pixels(), source, images, "linear", **options).recordings
 
 
 def check(found, names=("0", "1", "2")):
@@ -115,7 +113,7 @@ def test_brain_scores_assembly(images, tmp_path):
     for engine in "h5netcdf", "scipy":
         assembly.reset_index("presentation").to_netcdf(tmp_path / f"{engine}.nc", engine=engine)
         check(read(tmp_path / f"{engine}.nc", images), "xyz")
-    with pytest.raises(alexnet_np.InputError, match="time_bin of length 2"):
+    with pytest.raises(alexnet_np.InputError, match="differ in 'time_bin'.*--window time_bin=0"):
         read(xr.concat([assembly] * 2, "time_bin"), images)
     (tmp_path / "cut.nc").write_bytes((tmp_path / "h5netcdf.nc").read_bytes()[:900])
     with pytest.raises(alexnet_np.InputError, match="cut off"):
