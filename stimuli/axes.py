@@ -57,6 +57,8 @@ def infer(shape: Sequence[int], matlab: bool, what: str) -> str:
     offered = sorted(likely or possible, key=lambda axes: _elongation(shape, axes))
     offered += [axes for axes in usual if axes not in offered]
     choices = ", or ".join(f"--axes {axes} for {_describe(shape, axes)}" for axes in offered)
+    if len(shape) == 2:
+        choices += ". If each row is a flattened image, reshape it to (images, height, width)"
     raise ImageError(
         f"{what} is {tuple(shape)}, so say which axis is which: give"
         f" {choices or '--axes, spelled with N, H, W and C'}"
