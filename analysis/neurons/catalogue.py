@@ -184,7 +184,7 @@ def _by_number(texts: Sequence[str], catalogue: Catalogue, where: str) -> _Fits:
     """Places in a stack count from 0 or from 1, which only its first or last image can show."""
     count, numbers = len(catalogue.names), {text: exact_number(text) for text in texts}
     starts = [start for start, proof in enumerate((0, count)) if proof in numbers.values()]
-    is_counted = all(isinstance(number, decimal.Decimal) for number in numbers.values())
+    is_counted = any(isinstance(n, decimal.Decimal) and 0 <= n <= count for n in numbers.values())
     if is_counted and len(starts) != 1:
         raise InputError(
             f"{where} may count the {count:,} stimuli from 0 or from 1, as it has"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-#: An array gives hundreds of neurons, so at 0.05 many untuned ones would pass.
+#: The level of `p_tuned` below which a neuron is tuned at all.
+ALPHA = 0.05
+#: That of an effect of shape or of blur. Among hundreds of neurons, 0.05 would pass many.
 LEVEL = 0.001
 _SHUFFLES = 40
 #: With no repeats, an APC fit must beat its shuffles by so many of their SDs, in Fisher's z.

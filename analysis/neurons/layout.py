@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import collections
 import fnmatch
+import os
 import re
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from alexnet_np.kernels.errors import InputError
+from stimuli.listing import is_image
 from stimuli.tables import refuse_repeated_headings
 
 from .options import MatchingOptions
@@ -85,6 +87,12 @@ class Layout(NamedTuple):
                 f" alike. If these are not neurons, give --ignore-columns {as_words(odd)}. If all"
                 " are, give --response-columns '*'. With a row for each neuron's trial, give the"
                 " --neuron-columns"
+            )
+        files = [heading for heading in patterns if is_image(heading)]
+        if self.form == "stimuli" and 0 < len(files) < len(patterns):
+            raise InputError(
+                f"{self.where}: only some headings name images. If the others describe the neurons,"
+                f" give --response-columns {as_words(['*' + os.path.splitext(files[0])[1]])}"
             )
         return self._replace(responses=responses)
 

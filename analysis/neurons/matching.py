@@ -67,7 +67,7 @@ def shape_indices(shapes: Sequence[float], rotations: Sequence[float]) -> np.nda
 
 
 def quantity(text: str) -> float:
-    """A size, blur or angle, to six digits unless it is whole, as it may have been through float32."""
+    """A size, blur or angle: whole, or to six digits, as it may have been through float32."""
     try:
         value = math.nan if "_" in text else float(text)
     except ValueError:
@@ -115,7 +115,8 @@ def _refuse_other_units(trials: Trials, headings: dict[str, str], size: int | No
                 raise InputError(
                     f"{trials.where}: expected {name} in {units.split('|')[0]}, but the heading is"
                     f" {heading!r}. Convert the column and call it {name}, or give"
-                    f" --ignore-columns {as_words([heading])}{' and a --size' if name == 'size' else ''}"
+                    f" --ignore-columns {as_words([heading])}"
+                    + (" and a --size" if name == "size" else "")
                 )
 
 

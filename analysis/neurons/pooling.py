@@ -16,6 +16,7 @@ RECORDING_SITE = re.compile(
     "(day|date|session|recording|monkey|animal|subject|array|probe|shank|electrode|channel|site)"
     "(id|name|no|num|number|group)?"
 )
+_TIME = re.compile("time|bin|window|epoch|period")
 
 
 def refuse_doubtful_repeats(trials: Trials, match: Match) -> None:
@@ -31,16 +32,27 @@ def refuse_doubtful_repeats(trials: Trials, match: Match) -> None:
         return not RECORDING_SITE.fullmatch(key(heading)) and cells.in_each(match.named) is not None
 
     if doubtful := [heading for heading in trials.columns if not is_explained(heading)]:
-        cells = trials.columns[doubtful[0]]
-        example = as_words([f"{doubtful[0]}={cells.texts[cells.codes[0]]}"])
-        raise InputError(
-            f"{trials.where}: one neuron's rows differ in {', '.join(map(repr, doubtful))}, so they"
-            " may not be repeats. If they are different neurons, give --neuron-columns"
-            f" {as_words([*trials.identifiers, *doubtful])}. If they are time bins, give a window"
-            f" such as --window {example}. For some rows only, give --keep {example}. If they are"
-            f" repeats, give --ignore-columns {as_words([*trials.ignored, *doubtful])}"
-        )
+        raise _doubtful(trials, doubtful)
     _refuse_repeated_trials(trials)
+
+
+def _doubtful(trials: Trials, headings: list[str]) -> InputError:
+    """The headings' words only choose the examples. The user says what each column is."""
+
+    def example(heading: str) -> str:
+        cells = trials.columns[heading]
+        return as_words([f"{heading}={cells.texts[cells.codes[-1]]}"])
+
+    times = [heading for heading in headings if _TIME.search(key(heading))]
+    others = [heading for heading in headings if heading not in times] or headings
+    return InputError(
+        f"{trials.where}: one neuron's rows differ in {', '.join(map(repr, headings))}, so they may"
+        " not be repeats. If they are different neurons, give --neuron-columns"
+        f" {as_words([*trials.identifiers, *others])}. If they are time bins, give a window such as"
+        f" --window {example(times[0]) if times else 'COLUMN=FROM..TO'}. For some rows only, give"
+        f" --keep {example(others[0])}. If they are repeats, give --ignore-columns"
+        f" {as_words([*trials.ignored, *headings])}"
+    )
 
 
 def _refuse_repeated_trials(trials: Trials) -> None:

@@ -142,7 +142,10 @@ def _from_array(
     def values(neuron: int) -> np.ndarray:
         return np.ravel([slicer(n) for n in ([neuron] if "N" in axes else range(array.shape[0]))])
 
-    return Sheet(where, columns, {"neuron": Cells.counting(np.arange(sizes["N"]), first)}, values)
+    described = vectors(sizes["N"]) if sizes["N"] not in (1, sizes["S"]) else {}
+    series = {name: Cells.of(labels) for name, labels in described.items() if name not in columns}
+    series["neuron"] = Cells.counting(np.arange(sizes["N"]), first)
+    return Sheet(where, columns, series, values)
 
 
 def _check_numbers(dtype: np.dtype, shape: tuple[int, ...], where: str) -> None:

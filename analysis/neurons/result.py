@@ -16,14 +16,13 @@ from ..recording import labels
 from ..results.units import neuroids
 from . import evidence, folds, population, shapes, subsets
 from .ceiling import Ceiling, noise_ceiling, varies
+from .evidence import ALPHA
 from .fits import fit_neurons, tells_apart
 from .recordings import Recordings
 
 if TYPE_CHECKING:
     import xarray as xr
 
-#: A score is divided by the ceiling only if the neuron is tuned at this level: else that may be 0.
-ALPHA = 0.05
 _COLUMNS = (
     "stimuli", "trials", "reliability", "ceiling", "p_tuned", "best_layer", "best_unit",
     "rectified", "agreement", "r", "r_norm", "ridge_layer", "ridge_r", "ridge_r_norm",
@@ -76,7 +75,7 @@ def compare_responses(
         if split_by:
             variables |= subsets.measured(recordings.descriptions[split_by], measure)
         if recordings.stimuli.shapes and describe_neurons:
-            variables |= shapes.shape_measures(recordings)
+            variables |= shapes.shape_measures(recordings, p_tuned=ceilings[2])
     coordinates: dict[str, Any] = {
         "neuron": np.array(recordings.neurons, object),
         "stimulus": np.array(recordings.stimuli.names, object),
@@ -85,6 +84,7 @@ def compare_responses(
         **neuroids({name: x.shape[1] for name, x in layers.items()}),
     }
     result = xr.Dataset(variables, coordinates)
+    # An untuned neuron's ceiling may be 0.
     ceiling = result["ceiling"].where((result["p_tuned"] < ALPHA) & (result["ceiling"] > 0))
     for name in "r", "ridge_r", "layer_ridge_r":
         result[f"{name}_norm"] = result[name] / ceiling
@@ -92,6 +92,7 @@ def compare_responses(
     lacks = {name: variable.isnull().values for name, variable in by_neuron.items()}
     for name in by_neuron.keys() & {"p_shape_effect", "p_blur_effect"}:
         lacks[name] = by_neuron[name].values >= evidence.LEVEL
+        lacks[name] |= result["p_tuned"].values >= ALPHA
     seen = (np.flatnonzero(trials) for trials in count)
     lacks["difference"] = np.array([len(s) > 1 and not tells_apart(layers, s) for s in seen])
     notes = [
@@ -128,11 +129,11 @@ def _reasons(count: np.ndarray, mean: np.ndarray, lacks: set[str]) -> Iterator[s
     if "b_max" in lacks:
         yield "no blur tuning: that takes a shape at 3 blurs"
     elif "p_blur_effect" in lacks:
-        yield f"no kind of blur tuning: blur has no effect at p < {evidence.LEVEL}"
+        yield "no kind of blur tuning: the effect of blur is not clear of the noise"
     elif "modulation_index" in lacks:
         yield "no modulation index: that takes sharp shapes that differ, and an effect of blur"
     if "p_shape_effect" in lacks:
-        yield f"no APC fit: shape has no effect at p < {evidence.LEVEL}"
+        yield "no APC fit: the effect of shape is not clear of the noise"
     elif "apc_r" in lacks and "apc_chance_r" not in lacks:
         yield "no APC fit: it is not clearly better than a fit to shuffled responses"
     elif "apc_r" in lacks:

@@ -136,7 +136,7 @@ def _effects(grid: _Grid) -> dict[str, float]:
     }
 
 
-def shape_measures(recordings: Recordings) -> dict[str, Any]:
+def shape_measures(recordings: Recordings, p_tuned: np.ndarray) -> dict[str, Any]:
     """The result's variables for neurons that saw the built-in shapes."""
     labels, count = recordings.stimuli.shapes, len(recordings.neurons)
     indices = shape_indices(labels["shape"].tolist(), labels["rotation"].tolist())
@@ -147,6 +147,8 @@ def shape_measures(recordings: Recordings) -> dict[str, Any]:
     for neuron in active:
         grid = _Grid.of(recordings, neuron, indices)
         rows[neuron] = effects = _effects(grid)
+        if p_tuned[neuron] >= evidence.ALPHA:
+            continue
         if not effects["p_shape_effect"] >= evidence.LEVEL:  # if NaN, the fit itself will tell
             tuning[neuron, 0] = grid.mean[:, 0]
         if any(p < evidence.LEVEL for p in effects.values()):
@@ -163,7 +165,7 @@ def shape_measures(recordings: Recordings) -> dict[str, Any]:
         if "b_max" in row and not np.isnan(joint.joint_error[0]):
             row |= {name: getattr(joint, name)[0] for name in joint._fields[:-1]}
             row["joint_wins"] = row["joint_error"] < row["shape_error"]
-        if not row["p_blur_effect"] < evidence.LEVEL:
+        if p_tuned[neuron] >= evidence.ALPHA or not row["p_blur_effect"] < evidence.LEVEL:
             rows[neuron] = {name: row[name] for name in row if name not in _NEED_BLUR_EFFECT}
     return _variables(rows)
 

@@ -12,7 +12,7 @@ from ..modulation import shares as tuning
 from ..recording import remarks as on_images
 from ..results.provenance import provenance_of, weights_label
 from . import subsets
-from .result import ALPHA
+from .evidence import ALPHA
 
 if TYPE_CHECKING:
     import xarray as xr

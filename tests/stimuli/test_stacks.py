@@ -246,8 +246,8 @@ def test_scattered_images_are_read_a_block_at_a_time_from_any_thread(tmp_path, m
         found = open_images(tmp_path / name, **options)
         read = list(pool.map(lambda index: found.picture(index)[0].values, range(103)))
     np.testing.assert_array_equal(read, forms.rgb(stack))
-    fresh, passes, reading = ImageSet.thaw(found.freeze()), [], arrays._reading
+    fresh, passes, reading = ImageSet.thaw(found.freeze()), [], arrays.reading
     fresh.picture(0)
-    monkeypatch.setattr(arrays, "_reading", lambda path: passes.append(path) or reading(path))
+    monkeypatch.setattr(arrays, "reading", lambda path: passes.append(path) or reading(path))
     everything(fresh)
     assert len(passes) == 10  # for the blocks after the first, and not for each image

@@ -240,7 +240,7 @@ def test_time_bins_are_never_repeats(imgs, tmp_path):
     check(subtracted, bins[..., 1] - bins[..., 0])
     listed, timed = [imgs / name for name in FILES], {"window": "bin=2..3", "baseline": "bin=0"}
     assert "B for time bins" in refusal(bins, listed, recorded_axes="NST")
-    assert "--window bin=0" in refusal(bins, listed, recorded_axes="NSTB")
+    assert "--window bin=3" in refusal(bins, listed, recorded_axes="NSTB")
     check(read(bins.astype(np.uint8), listed, recorded_axes="NSTB", **timed), expected)
     labelled = xr.DataArray(bins, {"stimulus": FILES}, ("neuron", "stimulus", "trial", "bin"))
     check(read(labelled, imgs, **timed), expected)
@@ -330,6 +330,21 @@ def test_descriptions_are_carried_and_split_the_population(cli, small_file, smal
     assert "not among those: region; depth" in refusal(rows, imgs, split_by="trial")
 
 
+def test_a_number_describes_the_neurons_beside_a_column_for_each_stimulus(imgs):
+    wide = LONG.pivot(index=["neuron", "trial"], columns="stimulus", values="response")
+    recordings = advised("response-columns", wide.assign(depth=np.arange(16) // 4), imgs)
+    check(recordings)
+    assert recordings.descriptions == {"depth": list("0123")}
+
+
+def test_a_variable_beside_an_array_describes_its_neurons(imgs, tmp_path):
+    area = np.array(["V4", "V4", "IT", "V4"], object)
+    savemat(tmp_path / "r.mat", {"r": TRIALS, "area": area, "file": FILES})
+    recordings = read(tmp_path / "r.mat", imgs, recorded_axes="NST", keep="area=IT")
+    check(recordings, TRIALS[2:3])
+    assert (recordings.neurons, recordings.descriptions) == (["3"], {"area": ["IT"]})
+
+
 def test_what_the_model_saw_is_said_as_record_says_it(cli, small_file, small, tmp_path, caplog):
     (tmp_path / "in").mkdir()
     for number, name in enumerate(FILES):
@@ -370,9 +385,8 @@ def test_untuned_neurons_get_no_tuning(trials):
     rates[0] = np.repeat([20, 30, 60, 20], 31)
     fit = compare(Pixels(), spikes(rates, trials), shapes, "linear", recorded_axes="NST")
     assert fit["blur_tuning"].values[0] == "intermediate peak"
-    # At p < 0.001, more than 2 of 200 would pass once in a thousand runs.
     for name in "modulation_index", "lax", "apc_r", "joint_wins":
-        assert fit[name][1:].count() <= 2
+        assert not fit[name][1:].count()
     assert (fit["blur_tuning"] != "").sum() == fit["modulation_index"].count()
 
 

@@ -113,7 +113,7 @@ def test_brain_scores_assembly(images, tmp_path):
     for engine in "h5netcdf", "scipy":
         assembly.reset_index("presentation").to_netcdf(tmp_path / f"{engine}.nc", engine=engine)
         check(read(tmp_path / f"{engine}.nc", images), "xyz")
-    with pytest.raises(alexnet_np.InputError, match="differ in 'time_bin'.*--window time_bin=0"):
+    with pytest.raises(alexnet_np.InputError, match=r"differ in 'time_bin'.*--window time_bin="):
         read(xr.concat([assembly] * 2, "time_bin"), images)
     (tmp_path / "cut.nc").write_bytes((tmp_path / "h5netcdf.nc").read_bytes()[:900])
     with pytest.raises(alexnet_np.InputError, match="cut off"):

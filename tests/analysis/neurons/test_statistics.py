@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 
 from analysis.neurons.ceiling import noise_ceiling
+from analysis.neurons.evidence import p_effect
 from analysis.neurons.peak import p_blur, q_values
 from analysis.neurons.population import explained_variance, similarity
 from analysis.neurons.shapes import filled
@@ -141,3 +142,15 @@ def test_similarity_is_spearman_between_correlation_distances(missing):
     expected = stats.spearmanr(neural, pdist(layer, "correlation")).statistic
     with_silent = np.vstack([neurons, np.zeros(25)])
     assert similarity(with_silent, {"a": layer})["rsa"][1] == pytest.approx([expected])
+
+
+def test_the_effect_of_a_factor_is_tested_as_scipy_tests_it():
+    trials = np.random.default_rng(0).normal(np.arange(5)[:, None] / 3, size=(1, 5, 6))
+    np.testing.assert_allclose(p_effect(*moments(trials)), stats.f_oneway(*trials[0]).pvalue)
+    # With two columns and no repeats it is the paired t-test, to which a lone value adds nothing.
+    single = np.random.default_rng(1).normal([[0], [0.5]], size=(12, 2, 1))
+    single[0, 1] = np.nan
+    np.testing.assert_allclose(
+        p_effect(*moments(single)), stats.ttest_rel(*single[1:, :, 0].T).pvalue
+    )
+    assert np.isnan(p_effect(*moments(single[:, :1])))
