@@ -46,7 +46,7 @@ def test_a_fork_while_a_thread_holds_the_readers_lock(tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "_BLOCK_BYTES", STACK[0].nbytes)
     np.save(tmp_path / "s.npy", forms.last(STACK).copy())
     images = open_images(tmp_path / "s.npy", axes="HWN")
-    inside, forked, reading = threading.Event(), threading.Event(), arrays._reading
+    inside, forked, reading = threading.Event(), threading.Event(), arrays.reading
 
     def paused(path):
         if threading.current_thread() is thread:
@@ -54,7 +54,7 @@ def test_a_fork_while_a_thread_holds_the_readers_lock(tmp_path, monkeypatch):
             forked.wait()
         return reading(path)
 
-    monkeypatch.setattr(arrays, "_reading", paused)
+    monkeypatch.setattr(arrays, "reading", paused)
     thread = threading.Thread(target=images.picture, args=[3])
     thread.start()
     try:
