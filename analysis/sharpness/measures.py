@@ -104,9 +104,8 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
     side, amplitude = side_of(halves - np.roll(halves, len(DIRECTIONS) // 2, axis=0), DIRECTIONS)
     measured = zip(MEASURES, ((top - bottom)[:, 0], amplitude, side), strict=True)
     variables = {name: ("neuroid", v.astype(np.float32)) for name, v in measured}
-    return xr.Dataset(
-        variables, {n: at[n] for n in ("layer", "unit")}, provenance(scan).attributes()
-    )
+    units = {name: ("neuroid", at[name].values) for name in ("layer", "unit")}
+    return xr.Dataset(variables, units, provenance(scan).attributes())
 
 
 def _rho(natural: np.ndarray, synthetic: np.ndarray) -> float:
