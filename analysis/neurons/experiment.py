@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+
+import weights
 
 from ..recording.experiment import contact_sheet
 from ..report.experiment import Experiment
@@ -16,7 +18,7 @@ from ..results.tables import Table
 from ..running.context import Context
 from ..running.image_options import ReadingOptions
 from ..running.jobs import Job
-from . import pages, subsets, summary
+from . import pages, subsets, summary, twins
 from .job import NeuronStudy
 from .options import BUILT_IN, CommandOptions, ComparisonOptions
 from .result import fit_table, layer_table, neuron_table
@@ -55,9 +57,19 @@ class RecordedNeurons(Experiment):
             "neurons-layers.csv": layer_table,
         }
 
+    def files(self, result: xr.Dataset, results: Results) -> Mapping[str, Callable[[], bytes]]:
+        def content() -> bytes:
+            return weights.twin_bytes(twins.graph_of(result, results.network(result)))
+
+        return {} if twins.why_none(result) else {twins.FILE: content}
+
     def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         yield from summary.lines(result)
         yield f"Table: {results.folder.path / 'neurons.csv'}"
+        if why := twins.why_none(result):
+            yield f"No twin: {why}."
+        elif (path := results.folder.path / twins.FILE).exists():
+            yield f"Twin, which any command takes as --weights: {path}"
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         for name, words in summary.POPULATION.items():
@@ -65,6 +77,7 @@ class RecordedNeurons(Experiment):
                 at = result.sel(model_layer=result[name].idxmax())
                 where = f"{at['model_layer'].item()}: {summary.estimate(at, name)}"
                 yield f"For the recorded neurons, {words} is highest in {where}."
+        yield from summary.overall(result)
         yield from summary.peaks(result)
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
@@ -83,7 +96,7 @@ class RecordedNeurons(Experiment):
                 "The neurons against each layer",
                 "A, B: the variance that a ridge fit explains in held-out stimuli, with 95%"
                 " bootstrap intervals over neurons. C: the correlation between the neurons'"
-                " dissimilarities and the layer's.",
+                " dissimilarities and the layer's. The dashed line is its ceiling.",
                 ["neurons"],
                 lambda: figures.layers(result),
             )
@@ -94,6 +107,16 @@ class RecordedNeurons(Experiment):
                 " without the stimuli that score them.",
                 ["neurons"],
                 lambda: figures.neurons(result),
+            )
+        if "field_x" in result and result["field_x"].count():
+            yield FigureSpec(
+                "neurons-fields",
+                "The neurons' fitted fields",
+                "A: each field's centre, in a circle of one SD. The square is the model's input."
+                " B: the field's size against the held-out fit. An open point is a fit that is too"
+                " poor to be believed.",
+                ["neurons"],
+                lambda: figures.field_map(result),
             )
         if summary.has_modulation(result):
             yield FigureSpec(

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Rectangle
 
 from ..modulation import figures as modulation
 from ..modulation import shares
 from ..report import style
 from ..report.layers import label_layers
 from ..report.palette import BLUE, FAINT, INK, RED
+from ..results.provenance import provenance_of
 from . import subsets
 
 if TYPE_CHECKING:
@@ -54,6 +56,8 @@ def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
             panel.plot(x, part[name], "o-", color=colour, markersize=3.5, linewidth=1, label=key)
             if name != "rsa":
                 panel.vlines(x, part[f"{name}_low"], part[f"{name}_high"], colour, linewidth=1)
+            elif "rsa_ceiling" in part and part["rsa_ceiling"].count():
+                panel.axhline(part["rsa_ceiling"][0], color=colour, linewidth=0.7, linestyle="--")
         label_layers(panel, names)
         panel.set(xlabel="Layer", ylabel=label)
     if len(populations) > 1:
@@ -101,6 +105,48 @@ def neurons(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     right.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     style.legend(figure)
     style.title(right, "C")
+    return style.stamped(figure, result, stamp)
+
+
+@style.styled()
+def field_map(result: xr.Dataset, *, stamp: bool = True) -> Figure:
+    """Where each neuron's fitted field lies, and its size against the fit.
+
+    Args:
+        result: what ``neurons.nc`` holds, for a fit to images.
+        stamp: whether to name the model in the corner. Made-up weights are always named.
+    """
+    figure, (plane, sizes) = style.panels(2, 2, 3.0)
+    about = provenance_of(result).about
+    (height, width), scale = about["frame"], about.get("pixels_per_degree")
+    left, right, top, bottom = -0.5, width - 0.5, -0.5, height - 0.5
+    unit, end, labels = "pixels", "", ("Column", "Row")
+    if scale:
+        unit, end, labels = "degrees", "_deg", ("Right of centre", "Above centre")
+        column, row = about["image_centre"]
+        left, right = (left - column) / scale, (right - column) / scale
+        top, bottom = (row - top) / scale, (row - bottom) / scale
+    x, y, sd = (result[f"field_{name}{end}"].values for name in ("x", "y", "sd"))
+    r, is_trusted = result["ridge_r"].values, result["trusted"].values
+    plane.add_patch(Rectangle((left, bottom), right - left, top - bottom, fill=False, color=FAINT))
+    for is_narrow, colour, kind in (False, BLUE, "broad"), (True, RED, "narrow"):
+        some = (result["narrow"].values == is_narrow) & ~np.isnan(r)
+        for n in np.flatnonzero(some & is_trusted):
+            plane.add_patch(Circle((x[n], y[n]), sd[n], fill=False, color=colour, lw=0.5, alpha=0.4))
+        for kept, face, label in (
+            (some & is_trusted, colour, f"{kind} readout"),
+            (some & ~is_trusted, "none", f"{kind}, too poor a fit"),
+        ):
+            if kept.any():
+                plane.plot(x[kept], y[kept], "o", ms=3, color=colour, mfc=face, mew=0.6, label=label)
+                sizes.plot(sd[kept], r[kept], "o", ms=3, color=colour, mfc=face, mew=0.6)
+    margin = 0.03 * (right - left) * np.sign(top - bottom)
+    plane.set(xlim=(left - abs(margin), right + abs(margin)), ylim=(bottom - margin, top + margin))
+    plane.set(aspect="equal", xlabel=f"{labels[0]} ({unit})", ylabel=f"{labels[1]} ({unit})")
+    sizes.set(xlabel=f"Field's SD ({unit})", ylabel="Held-out r", xlim=(0, 1.1 * np.nanmax(sd)))
+    style.title(plane, "A")
+    style.title(sizes, "B")
+    style.legend(figure)
     return style.stamped(figure, result, stamp)
 
 

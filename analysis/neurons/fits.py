@@ -1,43 +1,54 @@
-"""Each neuron's best unit and ridge fits, with the layer too chosen without the scored stimuli."""
+"""Each neuron's scores, with the layer too chosen without the scored stimuli."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from alexnet_np.kernels import threads
-
-from ..running.jobs import progress
 from ..running.statistics import TIE
-from . import ridge, units
-from .ceiling import varies
-from .folds import deal, held_out_score
-from .recordings import Recordings
+from .targets import ROWS, Targets
 
 
-class _Cohort(NamedTuple):
-    """Neurons with the same design, and so the same folds."""
-
-    neurons: np.ndarray
-    stimuli: np.ndarray
-    folds: np.ndarray
-
-
-class _LayerFit(NamedTuple):
-    """The arrays are (stimuli, neurons).
+class LayerFit(NamedTuple):
+    """One layer's fits to some ``Targets``.
 
     Attributes:
-        held_out: the responses of the unit that was chosen without each stimulus's fold.
-        overall: those of the unit that was chosen with all the stimuli.
+        predicted: (stimuli, neurons), each from the fit that left out its fold.
+        error: (ROWS, neurons), the squared error by which fits are chosen; infinite for no fit.
+        unit: (ROWS, neurons), the number of the best single unit.
+        merit: (ROWS, neurons), its correlation, times a factor that is the same for all layers.
+        rectified: (neurons,), whether the unit that was chosen with all the stimuli is.
+        unit_held_out: (stimuli, neurons), the responses of the unit chosen without each fold.
+        unit_final: (stimuli, neurons), those of the unit chosen with all the stimuli.
     """
 
-    choice: units.Choice
-    held_out: np.ndarray
-    overall: np.ndarray
-    ridge: ridge.Ridge
+    predicted: np.ndarray
+    error: np.ndarray
+    unit: np.ndarray
+    merit: np.ndarray
+    rectified: np.ndarray
+    unit_held_out: np.ndarray
+    unit_final: np.ndarray
+
+
+class Fitted(NamedTuple):
+    """All that a result needs of the model.
+
+    Attributes:
+        variables: those of the result that come from the fits.
+        units: the number in each layer.
+        patterns: for each layer, (stimuli, units), from which its dissimilarities are taken.
+        compared: which stimuli those are.
+        tells_apart: whether the model's responses to some stimuli differ.
+    """
+
+    variables: dict[str, Any]
+    units: Mapping[str, int]
+    patterns: Mapping[str, np.ndarray]
+    compared: Sequence[int] | slice
+    tells_apart: Callable[[np.ndarray], bool]
 
 
 def tells_apart(layers: Mapping[str, np.ndarray], stimuli: np.ndarray) -> bool:
@@ -49,92 +60,51 @@ def tells_apart(layers: Mapping[str, np.ndarray], stimuli: np.ndarray) -> bool:
     return False
 
 
-def _cohorts(recordings: Recordings) -> Iterator[_Cohort]:
-    sharing: dict[bytes, list[int]] = {}
-    for neuron, design in enumerate(recordings.design):
-        if varies(recordings.mean[neuron]):
-            sharing.setdefault(design.tobytes(), []).append(neuron)
-    for neurons in sharing.values():
-        stimuli = np.flatnonzero(recordings.design[neurons[0]])
-        if (folds := deal(recordings.stimuli.groups[stimuli])) is not None:
-            yield _Cohort(np.array(neurons), stimuli, folds)
-
-
-def _fit_layer(x: np.ndarray, y: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> _LayerFit:
-    choice, held_out = units.choose(x, y, folds), np.empty(y.shape)
-    for fold in range(folds.max() + 1):
-        held_out[folds == fold] = choice.responses(x[folds == fold], fold)
-    fitted = ridge.cross_validate(x, y, groups, folds)
-    return _LayerFit(choice, held_out, choice.responses(x, -1), fitted)
-
-
-def fit_neurons(recordings: Recordings, layers: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """The result's variables, from each layer's responses (stimuli, units)."""
-    count, stimuli = recordings.mean.shape
-    found: dict[str, Any] = {
-        "best_layer": ("neuron", np.full(count, "", object)),
-        "best_unit": ("neuron", np.full(count, -1)),
-        "rectified": ("neuron", np.zeros(count, bool)),
-        "ridge_layer": ("neuron", np.full(count, "", object)),
-        "fold": (("neuron", "stimulus"), np.full((count, stimuli), -1, np.int8)),
-    }
-    for name in "r", "agreement", "ridge_r":
-        found[name] = "neuron", np.full(count, np.nan)
-    for name in "layer_unit_r", "layer_ridge_r":
-        found[name] = ("neuron", "model_layer"), np.full((count, len(layers)), np.nan)
-    for name in "unit_response", "ridge_prediction":
-        found[name] = ("neuron", "stimulus"), np.full((count, stimuli), np.nan, np.float32)
-
-    def observed(cohort: _Cohort) -> np.ndarray:
-        return recordings.mean.T[np.ix_(cohort.stimuli, cohort.neurons)]
-
-    def fit(task: tuple[_Cohort, np.ndarray]) -> _LayerFit:
-        cohort, x = task
-        groups = recordings.stimuli.groups[cohort.stimuli]
-        return _fit_layer(x[cohort.stimuli], observed(cohort), groups, cohort.folds)
-
-    cohorts = [cohort for cohort in _cohorts(recordings) if tells_apart(layers, cohort.stimuli)]
-    tasks = [(cohort, x) for cohort in cohorts for x in layers.values()]
-    with (
-        contextlib.closing(threads.stream(fit, tasks)) as fits,  # type: ignore[type-var]
-        progress("fitting neurons", len(tasks), unit="layers") as bar,
-    ):
-        for cohort in cohorts:
-            by_layer = {}
-            for name in layers:
-                by_layer[name] = next(fits)
-                bar.update()
-            for name, values in _across_layers(by_layer, observed(cohort), cohort.folds).items():
-                dims, array = found[name]
-                by_stimulus = np.ix_(cohort.neurons, cohort.stimuli)
-                array[by_stimulus if "stimulus" in dims else cohort.neurons] = values
-    return found
-
-
-def _across_layers(
-    by_layer: dict[str, _LayerFit], y: np.ndarray, folds: np.ndarray
+def across_layers(
+    by_layer: Mapping[str, LayerFit], targets: Targets, predicted: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
+    """The scores, each with a row for each target.
+
+    ``predicted`` is what ``ridge_r`` scores. By default it comes from the best single layer.
+    """
     names, fits = np.array(list(by_layer), object), list(by_layer.values())
 
     def pick(arrays: list[np.ndarray], layer: np.ndarray) -> np.ndarray:
         """Each element from the layer that was chosen for it."""
         return np.select([layer == number for number in range(len(arrays))], arrays, arrays[0])
 
-    unit_layer = np.argmax([fit.choice.merit for fit in fits], axis=0)
-    unit = pick([fit.choice.unit for fit in fits], unit_layer)
-    errors = np.array([fit.ridge.error for fit in fits])
-    predicted = pick([fit.ridge.predicted for fit in fits], errors.argmin(axis=0)[folds])
+    errors = np.array([fit.error for fit in fits])
+    if predicted is None:
+        predicted = targets.chosen([fit.predicted for fit in fits], errors.argmin(axis=0))
+    is_fold = np.arange(ROWS)[:, None] <= targets.folds.max(axis=0)
+    unit_layer = np.argmax([fit.merit for fit in fits], axis=0)
+    unit = pick([fit.unit for fit in fits], unit_layer)
+    agrees = (unit_layer == unit_layer[-1]) & (unit == unit[-1])
     return {
         "best_layer": names[unit_layer[-1]],
         "best_unit": unit[-1],
-        "rectified": pick([fit.choice.rectified[-1] for fit in fits], unit_layer[-1]),
-        "r": held_out_score(pick([fit.held_out for fit in fits], unit_layer[folds]), y, folds),
-        "agreement": ((unit_layer[:-1] == unit_layer[-1]) & (unit[:-1] == unit[-1])).mean(axis=0),
-        "ridge_layer": names[errors.sum(axis=1).argmin(axis=0)],
-        "ridge_r": held_out_score(predicted, y, folds),
-        "layer_unit_r": np.transpose([held_out_score(f.held_out, y, folds) for f in fits]),
-        "layer_ridge_r": np.transpose([held_out_score(f.ridge.predicted, y, folds) for f in fits]),
-        "fold": folds,
-        "unit_response": pick([fit.overall for fit in fits], unit_layer[-1]).T,
-        "ridge_prediction": predicted.T,
+        "rectified": pick([fit.rectified for fit in fits], unit_layer[-1]),
+        "ridge_layer": names[errors.sum(axis=1, where=is_fold).argmin(axis=0)],
+        "fold": targets.folds.T,
+        "r": targets.score(targets.chosen([fit.unit_held_out for fit in fits], unit_layer)),
+        "agreement": agrees.mean(axis=0, where=is_fold),
+        "ridge_r": targets.score(predicted),
+        "layer_unit_r": np.transpose([targets.score(fit.unit_held_out) for fit in fits]),
+        "layer_ridge_r": np.transpose([targets.score(fit.predicted) for fit in fits]),
+        "unit_response": np.float32(pick([fit.unit_final for fit in fits], unit_layer[-1]).T),
+        "ridge_prediction": np.float32(predicted.T),
     }
+
+
+def as_variables(
+    values: Mapping[str, np.ndarray], numbers: np.ndarray, neurons: int
+) -> dict[str, Any]:
+    """Values for the neurons with these ``numbers``, as variables over all ``neurons``."""
+    variables = {}
+    for name, own in values.items():
+        empty = {"O": "", "b": False, "i": -1, "f": np.nan}[own.dtype.kind]
+        whole = np.full((neurons, *own.shape[1:]), empty, own.dtype)
+        whole[numbers] = own
+        second = "model_layer" if name.startswith("layer_") else "stimulus"
+        variables[name] = ("neuron", name + "_part" if "readout" in name else second)[: own.ndim], whole
+    return variables

@@ -1,22 +1,25 @@
-"""Showing the model what the neurons saw. The fits follow once every response is in."""
+"""The job that shows a model what the neurons saw, and fits them."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import hashlib
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from alexnet_np.kernels.errors import InputError
+from alexnet_np.network import Network
 from hmax import HMAX
 from stimuli import Presentation, StimulusSet
+from stimuli.blur import serial_blas
 from stimuli.sources import spread
 
 from ..recording import remarks, shown
-from ..recording.job import Recording
+from ..recording.job import Recording, has_maps
 from ..recording.options import PlacementOptions
 from ..recording.placing import placed_sets, presentation_for
 from ..results.provenance import FORMAT_VERSION, Provenance
@@ -29,16 +32,21 @@ from ..running.protocol import Model
 from ..running.rows import Content
 from ..running.shards import Shard
 from ..studies.base import Piece, StreamingStudy
-from . import summary
+from . import passes, summary
 from .catalogue import Catalogue
+from .centres import fit_centres
+from .combining import combine
 from .copies import Digest, image_digests, match_listed, set_digests
 from .drawing import named_shapes
+from .maps import Source
 from .matching import SHAPE_LABELS, match_shapes
 from .options import BUILT_IN, ComparisonOptions
 from .reading import read
 from .recordings import Recordings, summarise
-from .result import compare_responses
+from .result import compare_responses, with_degrees
+from .showing import Showing
 from .subsets import splitting_column
+from .targets import Targets
 from .trials import NAME
 
 if TYPE_CHECKING:
@@ -48,6 +56,7 @@ if TYPE_CHECKING:
 #: setting, so that work under earlier rules is never resumed or called done.
 _RULES = 2
 _PICTURE = "picture_"
+_HMAX_MAPS = "c1", "s2", "c2"
 
 
 class _Recording(Recording):
@@ -64,17 +73,19 @@ class NeuronStudy(StreamingStudy):
             ``recorded_axes``. NaN is a missing trial.
         stimuli: "shapes" for the built-in ones; a stimulus set; or images, as anything that
             ``stimuli.open_images`` takes or gives.
-        layers: by default, a network's ``main_layers``, HMAX's C2, or all of another model's.
+        layers: by default, a network's ``main_layers``, or all of another model's. HMAX's are
+            C1, S2 and C2 for images, and else C2.
         **options: those of the ``neurons`` command: ``recorded_axes``, ``recorded_variable``,
             ``neuron_columns``, ``stimulus_column``, ``response_columns``, ``ignore_columns``,
-            ``keep``, ``window``, ``baseline``, ``split_by``, ``blurs``, ``group``, and those of
-            ``analysis.record`` that read and place stimuli.
+            ``keep``, ``window``, ``baseline``, ``split_by``, ``blurs``, ``group``,
+            ``image_degrees``, and those of ``analysis.record`` that read and place stimuli.
 
     ``NeuronStudy(net, "spikes.csv", "photos").measure()`` gives what ``neurons.nc`` holds.
     """
 
-    # An item is one stimulus, and its row is all the layers' responses. The first shard carries the
-    # recordings, so a merge needs neither their file nor the model.
+    # With whole maps, an item is one of the `passes` over all the images. Otherwise it is one
+    # stimulus, and its row is all the layers' responses. The first shard carries the recordings, so
+    # a merge needs neither their file nor the model.
     name = "neurons"
     batch = 48
 
@@ -89,13 +100,20 @@ class NeuronStudy(StreamingStudy):
         self.model, self.layers = model, chosen_layers(model, layers)
         self.options, self._describes_neurons = ComparisonOptions.given(options), True
         self._recording: Recording | None = None
+        self._showing: Showing | None = None
         if isinstance(stimuli, StimulusSet):
             presented = self._on_a_set(recordings, stimuli)
         elif isinstance(stimuli, str) and stimuli == BUILT_IN:
             presented = self._on_shapes(recordings)
         else:
+            if layers is None and isinstance(model, HMAX):
+                self.layers = chosen_layers(model, _HMAX_MAPS)
             presented = self._on_images(recordings, stimuli)
         self.length = len(self.recordings.stimuli.names)
+        if self._showing:
+            self.stimuli_per_item, self.length = self.length, len(self._passes)
+        else:
+            self.options.refuse(["image_degrees"], "to a fit that finds no fields")
         settings = presented.settings | {"recordings": self.recordings.identity(), "rules": _RULES}
         if self.options.split_by:
             settings["split_by"] = splitting_column(self.recordings, self.options.split_by)
@@ -125,15 +143,33 @@ class NeuronStudy(StreamingStudy):
                 " flattened image, reshape the array to (images, height, width)"
             )
         placing = self.options.values_of(PlacementOptions, but=ReadingOptions)
-        self._recording = recording = _Recording(self.model, images, self.layers, **placing)
+        recording = _Recording(self.model, images, self.layers, maps=has_maps(self.model), **placing)
         digests = functools.partial(image_digests, images, recording.is_cropped)
         is_listed = isinstance(given, list | tuple) and len(given) == len(images)
         self._numbers = self._match(source, Catalogue.of_images(images, is_listed), digests)
         sample = spread(len(self._numbers), shown.COUNT)
         self._items = {int(self._numbers[item]): item for item in sample}
         recording.sampled = set(self._items)
+        self._targets = Targets.of(self.recordings)
+        if recording.maps and len(self._targets):
+            return self._on_maps(Showing(recording, self._numbers))
+        if recording.maps:  # there is nothing to fit, and the centre units suffice to say why
+            recording = _Recording(self.model, images, self.layers, **placing)
+            recording.sampled = set(self._items)
+        self._recording = recording
         self.units = {layer: shape[0] for layer, shape in recording.shapes.items()}
         return recording.provenance
+
+    def _on_maps(self, showing: Showing) -> Provenance:
+        if isinstance(self.model, Network) and self.model.model.readout:
+            raise InputError("a twin is fitted already: give the network that it was made from")
+        self._showing, degrees, shown = showing, self.options.image_degrees, showing.recording
+        self._passes = passes.plan(showing.sources, *self._targets.mean.shape)
+        self.units = {source.name: source.shape[2] for source in showing.sources}
+        settings = shown.provenance.settings | {"pictures": showing.fingerprint()}
+        about = shown.provenance.about | showing.placement(degrees)
+        about["sources"] = list(map(dataclasses.asdict, showing.sources))
+        return Provenance(settings | ({"image_degrees": degrees} if degrees else {}), about)
 
     def _on_a_set(self, source: Any, stimuli: StimulusSet) -> Provenance:
         self._refuse_reading()
@@ -189,19 +225,43 @@ class NeuronStudy(StreamingStudy):
             shard.notes["recordings"], shard.arrays = self.recordings.packed()
             shard.notes["describe"] = self._describes_neurons
 
+    def steps(self, shard: Shard) -> Generator[float, None, None]:
+        if not self._showing:
+            yield from super().steps(shard)
+            return
+        with serial_blas():
+            for item in shard.items[shard.done :]:  # one at a time, as each uses all the threads
+                self.absorb(shard, items := range(item, item + 1), self.compute(items))
+                shard.done += 1
+                yield shard.done
+
     def compute(self, items: range) -> Piece:
+        if showing := self._showing:
+            showing.forget()
+            work, sources = self._passes[items.start], len(showing.sources)
+            data = passes.run(work, showing.maps, sources, self._targets)
+            return Piece(Content.of(data), showing.noted())
         if self._recording:
             return self._recording.compute(self._images(items))
         rows = [protocol.responses_to(self.model, *run, items) for run in self._runs]
         return Piece(Content.of(np.concatenate(rows, axis=1, dtype="<f4").tobytes()))
 
     def absorb(self, shard: Shard, items: range, piece: Piece) -> None:
-        if not self._recording:
+        if self._recording:
+            self._recording.absorb(shard, items, piece)
+            pictures = {number: shard.arrays.pop(number) for number in piece.notes[1].pictures}
+        else:
             super().absorb(shard, items, piece)
-            return
-        self._recording.absorb(shard, items, piece)
-        for number in piece.notes[1].pictures:  # the sheet goes by our items, not by the images
-            shard.arrays[f"{_PICTURE}{self._items[int(number)]}"] = shard.arrays.pop(number)
+            notes, pictures = piece.notes if self._showing and items.start == 0 else ({}, {})
+            shard.notes |= notes
+        for number, pixels in pictures.items():  # the sheet goes by our stimuli, not by the images
+            shard.arrays[f"{_PICTURE}{self._items[int(number)]}"] = pixels
+
+    def measure(self, *arguments: Any, **keywords: Any) -> xr.Dataset:
+        result = super().measure(*arguments, **keywords)
+        if "readout" in result:  # for `twin`, as the network may lie in no file
+            result.encoding["network"] = self.model
+        return result
 
     def run_in_memory(self) -> xr.Dataset:
         result = super().run_in_memory()
@@ -212,7 +272,11 @@ class NeuronStudy(StreamingStudy):
         return self._recording.changed(notes, self._images(items)) if self._recording else ""
 
     def disk_bytes(self, items: int) -> int:
-        return 4 * items * sum(self.units.values())
+        return 0 if self._showing else 4 * items * sum(self.units.values())
+
+    def memory_needed(self, net: Network, threads: int) -> int:
+        held = max(work.bytes_held for work in self._passes) if self._showing else 0
+        return super().memory_needed(net, threads) + held
 
     @classmethod
     def write(cls, file: IO[bytes], first: Shard, parts: Iterable[Shard]) -> None:
@@ -235,23 +299,44 @@ class NeuronStudy(StreamingStudy):
     @classmethod
     def join(cls, first: Shard, parts: Iterable[Shard]) -> xr.Dataset:
         settings, about, seen = first.provenance.settings, dict(first.provenance.about), []
+        chunks = []
         for part in parts:
             if part.index == 0:
                 recordings = Recordings.unpacked(part.notes["recordings"], part.arrays)
                 units, describe = part.notes["units"], part.notes["describe"]
-                responses = np.empty((first.length, sum(units.values())), np.float32)
-            for items, data in part.rows:
-                responses[items.start : items.stop] = np.frombuffer(data, "<f4").reshape(
-                    len(items), -1
-                )
+            chunks += [(part.rows, number) for number in range(len(part.rows.chunks))]
             if "images" in settings:
-                add_checks(about, part.notes)
                 seen.append(remarks.noted(part.notes))
+            if "images_digest" in part.notes:
+                add_checks(about, part.notes)
         about |= remarks.gathered(seen) | {"fitted_in_format": FORMAT_VERSION}
-        by_layer = np.split(responses, np.cumsum(list(units.values()))[:-1], axis=1)
-        layers = dict(zip(units, by_layer, strict=True))
-        result = compare_responses(recordings, layers, describe, settings.get("split_by"))
-        return result.assign_attrs(first.provenance.describing(about).attributes())
+
+        def read_chunk(number: int) -> bytes | memoryview:
+            rows, own = chunks[number]
+            return rows.chunk(own)
+
+        with serial_blas():
+            if "sources" in about:
+                sources = [Source(**source) for source in about["sources"]]
+                fitted = combine(recordings, sources, read_chunk, "presentation" in about)
+            else:
+                data = (np.frombuffer(read_chunk(number), "<f4") for number in range(len(chunks)))
+                fitted = fit_centres(recordings, _by_layer(data, first.length, units))
+        result = compare_responses(recordings, fitted, describe, settings.get("split_by"))
+        attributes = first.provenance.describing(about).attributes()
+        return with_degrees(result, about).assign_attrs(attributes)
+
+
+def _by_layer(
+    chunks: Iterable[np.ndarray], stimuli: int, units: dict[str, int]
+) -> dict[str, np.ndarray]:
+    """Each layer's responses (stimuli, units), from rows that hold all the layers."""
+    responses, start = np.empty(stimuli * sum(units.values()), np.float32), 0
+    for chunk in chunks:
+        responses[start : start + len(chunk)] = chunk
+        start += len(chunk)
+    layers = np.split(responses.reshape(stimuli, -1), np.cumsum(list(units.values()))[:-1], axis=1)
+    return dict(zip(units, layers, strict=True))
 
 
 def compare(
@@ -275,9 +360,9 @@ def compare(
 
     >>> import alexnet_np, analysis
     >>> net, images = alexnet_np.load("untrained"), np.random.default_rng(0).random((40, 32, 32))
-    >>> unit = analysis.record(net, images, "conv1", range=(0, 1))["conv1"].values[:, 7]
+    >>> unit = analysis.record(net, images, "conv1", range=(0, 1))["conv1"].values[:, 7].clip(0)
     >>> fit = compare(net, [unit], images, "conv1", recorded_axes="NS", range=(0, 1))
-    >>> fit["best_unit"].item(), round(fit["r"].item(), 3)
-    (7, 1.0)
+    >>> fit["best_unit"].item(), fit["best_x"].item(), fit["best_y"].item()
+    (7, 113.0, 113.0)
     """
     return NeuronStudy(model, recordings, stimuli, layers, **options).measure()

@@ -64,6 +64,10 @@ class MatchingOptions(Options):
             metavar="LABEL",
         ),
     ] = None
+    image_degrees: Annotated[
+        float | None,
+        Option("the images' width on the screen, for fields in degrees", 0.01, metavar="WIDTH"),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

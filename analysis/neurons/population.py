@@ -10,7 +10,7 @@ import numpy as np
 from alexnet_np.kernels import threads
 from stimuli.sources import spread
 
-from ..running.statistics import interval, ranks, resampled_sums
+from ..running.statistics import TIE, interval, ranks, resampled_sums
 from .ceiling import varies
 
 #: Dissimilarities grow with the square of the stimuli, so beyond this many a spread of them serves.
@@ -49,36 +49,66 @@ def _ratio(parts: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return estimates
 
 
-def similarity(mean: np.ndarray, layers: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """Spearman's correlation between the neurons' dissimilarities and each layer's.
+def similarity(mean: np.ndarray, sem: np.ndarray, layers: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """Spearman's correlation between the neurons' dissimilarities and each layer's, and its ceiling.
 
     The dissimilarity of two stimuli is 1 less the correlation of their patterns: across a layer's
-    units, or across the z-scored neurons that saw both. The stimuli are those that at least half of
-    the neurons saw.
+    units, or across the neurons that saw both. Each unit and each neuron is z-scored first. The
+    stimuli are those that at least half of the neurons saw.
 
     Args:
         mean: (neurons, stimuli), with NaN.
+        sem: the standard errors of those means; NaN without repeats.
         layers: each (stimuli, units).
     """
-    active = mean[[varies(means) for means in mean]]
-    viewers = (~np.isnan(active)).sum(axis=0)
-    stimuli = np.flatnonzero(viewers >= max(LEAST_NEURONS, len(active) / 2))
+    is_active = np.array([varies(means) for means in mean], bool)
+    viewers = (~np.isnan(mean[is_active])).sum(axis=0)
+    stimuli = np.flatnonzero(viewers >= max(LEAST_NEURONS, is_active.sum() / 2))
     stimuli = stimuli[spread(len(stimuli), MOST_COMPARED)]
-    rsa = np.full(len(layers), np.nan)
+    rsa, ceiling = np.full((2, len(layers)), np.nan)
     if len(stimuli) >= LEAST_STIMULI:
-        centre, sd = np.nanmean(active, axis=1), np.nanstd(active, axis=1)
-        neural = _pattern_correlations((active[:, stimuli].T - centre) / sd)
-        pairs = np.triu(~np.isnan(neural), 1)
-        neural = _standard_ranks(neural[pairs])
+        means, errors = (x[is_active][:, stimuli].T for x in (mean, sem))
+        pairs = np.triu(~np.isnan(_pattern_correlations(_z_scored(means))), 1)
 
-        def compare(x: np.ndarray) -> float:
+        def ranked(patterns: np.ndarray) -> np.ndarray:
             # A stimulus that gives all units the same response is like no other.
-            modelled = np.nan_to_num(_pattern_correlations(x[stimuli].astype(float))[pairs])
-            return float(neural @ _standard_ranks(modelled))
+            return _standard_ranks(np.nan_to_num(_pattern_correlations(_z_scored(patterns))[pairs]))
 
         if pairs.any():
-            rsa[:] = list(threads.stream(compare, layers.values()))
-    return {"rsa": ("model_layer", rsa), "rsa_stimuli": len(stimuli)}
+            neural = ranked(means)
+            compared = threads.stream(lambda x: neural @ ranked(x[stimuli]), layers.values())
+            rsa[:] = list(compared)
+            if halves := _halves(means, errors):
+                first, second = threads.stream(ranked, halves)
+                between = max(float(first @ second), 0)
+                ceiling[:] = np.sqrt(2 * between / (1 + between))  # after Spearman and Brown
+    return {
+        "rsa": ("model_layer", rsa),
+        "rsa_ceiling": ("model_layer", ceiling),
+        "rsa_stimuli": len(stimuli),
+    }
+
+
+def _z_scored(patterns: np.ndarray) -> np.ndarray:
+    """Without the columns that never vary. NaN stays."""
+    low, high = np.fmin.reduce(patterns), np.fmax.reduce(patterns)
+    varying = patterns[:, high - low > TIE * np.maximum(abs(low), abs(high))].astype(float)
+    if not varying.size:
+        return np.zeros((len(patterns), 1))
+    return np.asarray((varying - np.nanmean(varying, axis=0)) / np.nanstd(varying, axis=0))
+
+
+def _halves(mean: np.ndarray, sem: np.ndarray) -> list[np.ndarray]:
+    """Two sets of means with independent noise, as from half of the trials each; or none.
+
+    The arrays are (stimuli, neurons). A mean of one trial takes its neuron's usual error.
+    """
+    has_error = ~np.isnan(sem)
+    if not (has_error.any(axis=0) | np.isnan(mean).all(axis=0)).all():
+        return []
+    usual = np.sqrt(np.nansum(sem**2, axis=0) / has_error.sum(axis=0).clip(1))
+    noise = np.where(has_error, sem, usual) * np.random.default_rng(0).choice([-1, 1], sem.shape)
+    return [mean + noise, mean - noise]
 
 
 def _standard_ranks(values: np.ndarray) -> np.ndarray:
@@ -92,7 +122,8 @@ def _standard_ranks(values: np.ndarray) -> np.ndarray:
 def _pattern_correlations(patterns: np.ndarray) -> np.ndarray:
     """Between rows, over the columns that both have; NaN with too few, or a constant row."""
     seen = ~np.isnan(patterns)
-    x = np.where(seen, patterns - np.nanmean(patterns, axis=1, keepdims=True), 0)
+    centre = np.nansum(patterns, axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1)
+    x = np.where(seen, patterns - centre, 0)
     with np.errstate(invalid="ignore", divide="ignore"):
         if seen.all():
             x /= np.linalg.norm(x, axis=1, keepdims=True)

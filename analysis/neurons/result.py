@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..results.units import neuroids
 from . import evidence, folds, population, shapes, subsets
 from .ceiling import Ceiling, noise_ceiling, varies
 from .evidence import ALPHA
-from .fits import fit_neurons, tells_apart
+from .fits import Fitted
 from .recordings import Recordings
 
 if TYPE_CHECKING:
@@ -26,24 +26,26 @@ if TYPE_CHECKING:
 _COLUMNS = (
     "stimuli", "trials", "reliability", "ceiling", "p_tuned", "best_layer", "best_unit",
     "rectified", "agreement", "r", "r_norm", "ridge_layer", "ridge_r", "ridge_r_norm",
+    "trusted", "narrow", "field_x", "field_y", "field_sd", "field_x_deg", "field_y_deg",
+    "field_sd_deg", "best_x", "best_y",
 )  # fmt: skip
 _WHOLE = "best_unit", "shape_size"
 #: No description of the neurons may take these names.
-_RESERVED = "weights", "format_version", "shown", "level", "subset", *shapes.MEASURES
+_RESERVED = "weights", "format_version", "shown", "level", "subset", *_COLUMNS, *shapes.MEASURES
 _FLAGS = "lax", "strict", "joint_wins"
 
 
 def compare_responses(
     recordings: Recordings,
-    layers: Mapping[str, np.ndarray],
+    fitted: Fitted,
     describe_neurons: bool = True,
     split_by: str | None = None,
 ) -> xr.Dataset:
-    """Fit and score every neuron.
+    """Every neuron's scores, and the population's.
 
     Args:
         recordings: the neurons.
-        layers: each layer's responses (stimuli, units).
+        fitted: their fits.
         describe_neurons: whether to add the measures of shape and blur, which need no model.
         split_by: a description of the neurons. The population is also measured for each value.
     """
@@ -64,12 +66,13 @@ def compare_responses(
         name: ("neuron", values) for name, values in zip(Ceiling._fields, ceilings, strict=True)
     }
     with serial_blas():
-        variables |= fit_neurons(recordings, layers)
+        variables |= fitted.variables
         scores = variables["layer_ridge_r"][1]
 
         def measure(neurons: np.ndarray | slice) -> dict[str, Any]:
             explained = population.explained_variance(scores[neurons], ceilings[0, neurons])
-            return explained | population.similarity(mean[neurons], layers)
+            compared = (x[neurons][:, fitted.compared] for x in (mean, sem))
+            return explained | population.similarity(*compared, fitted.patterns)
 
         variables |= measure(slice(None))
         if split_by:
@@ -79,9 +82,9 @@ def compare_responses(
     coordinates: dict[str, Any] = {
         "neuron": np.array(recordings.neurons, object),
         "stimulus": np.array(recordings.stimuli.names, object),
-        "model_layer": np.array(list(layers), object),
+        "model_layer": np.array(list(fitted.units), object),
         **{name: ("stimulus", values) for name, values in recordings.stimuli.shapes.items()},
-        **neuroids({name: x.shape[1] for name, x in layers.items()}),
+        **neuroids(fitted.units),
     }
     result = xr.Dataset(variables, coordinates)
     # An untuned neuron's ceiling may be 0.
@@ -93,8 +96,10 @@ def compare_responses(
     for name in by_neuron.keys() & {"p_shape_effect", "p_blur_effect"}:
         lacks[name] = by_neuron[name].values >= evidence.LEVEL
         lacks[name] |= result["p_tuned"].values >= ALPHA
+    if "trusted" in result:
+        lacks["trusted"] = ~result["trusted"].values & ~lacks["ridge_r"]
     seen = (np.flatnonzero(trials) for trials in count)
-    lacks["difference"] = np.array([len(s) > 1 and not tells_apart(layers, s) for s in seen])
+    lacks["difference"] = np.array([len(s) > 1 and not fitted.tells_apart(s) for s in seen])
     notes = [
         "; ".join(_reasons(count[n], mean[n], {name for name in lacks if lacks[name][n]}))
         for n in range(len(count))
@@ -103,6 +108,18 @@ def compare_responses(
     taken = {*map(str, result.variables), *map(str, result.dims), *_RESERVED}
     described = labels.coordinates(recordings.descriptions, taken)
     return result.assign_coords({name: ("neuron", values) for name, values in described.items()})
+
+
+def with_degrees(result: xr.Dataset, about: dict[str, Any]) -> xr.Dataset:
+    """With the fields in degrees to the right of and above the image's centre, if that is known."""
+    if not (scale := about.get("pixels_per_degree")):
+        return result
+    column, row = about["image_centre"]
+    return result.assign(
+        field_x_deg=(result["field_x"] - column) / scale,
+        field_y_deg=(row - result["field_y"]) / scale,
+        field_sd_deg=result["field_sd"] / scale,
+    )
 
 
 def _reasons(count: np.ndarray, mean: np.ndarray, lacks: set[str]) -> Iterator[str]:
@@ -126,6 +143,8 @@ def _reasons(count: np.ndarray, mean: np.ndarray, lacks: set[str]) -> Iterator[s
         )
     elif "r_norm" in lacks and "ceiling" not in lacks:
         yield "no score over the ceiling: the stimuli's effect is not clear of the noise"
+    if "trusted" in lacks:
+        yield "the fit is too poor for its field and its predictions to be believed"
     if "b_max" in lacks:
         yield "no blur tuning: that takes a shape at 3 blurs"
     elif "p_blur_effect" in lacks:
@@ -154,7 +173,7 @@ def measures(result: xr.Dataset) -> dict[str, np.ndarray]:
         values = result[name].values
         kind = int if name in _WHOLE else bool if name in _FLAGS else values.dtype
         is_missing = values == "" if values.dtype.kind in "OUT" else np.isnan(values)
-        if name in ("best_unit", "rectified"):
+        if name in ("best_unit", "rectified", "trusted", "narrow"):
             is_missing = result["best_unit"].values < 0
         columns[name] = np.full(len(values), None)
         columns[name][~is_missing] = values[~is_missing].astype(kind).tolist()

@@ -7,7 +7,7 @@ folds alone. One eigendecomposition for each fold serves every penalty and every
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,6 @@ import numpy as np
 #: As multiples of the summed variance of the layer's units over the training stimuli.
 PENALTIES = np.logspace(-4, 4, 13)
 _NEURONS_AT_ONCE = 128
-#: The components' sums of squares, and the scores of the training and of the test stimuli.
-_Components = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Ridge(NamedTuple):
@@ -29,6 +27,34 @@ class Ridge(NamedTuple):
 
     predicted: np.ndarray
     error: np.ndarray
+
+
+class Line(NamedTuple):
+    """The fit to all the stimuli. It predicts ``x @ coefficients + intercept``.
+
+    Attributes:
+        error: (neurons,), as in ``Ridge``.
+    """
+
+    coefficients: np.ndarray
+    intercept: np.ndarray
+    error: np.ndarray
+
+
+class _Components(NamedTuple):
+    """Principal components of the training stimuli.
+
+    Attributes:
+        values: their sums of squares.
+        training, test: the scores of those stimuli, (stimuli, components).
+        loadings, centre: any scores are ``(x - centre) @ loadings``.
+    """
+
+    values: np.ndarray
+    training: np.ndarray
+    test: np.ndarray
+    loadings: np.ndarray
+    centre: np.ndarray
 
 
 class _Basis(NamedTuple):
@@ -44,7 +70,9 @@ class _Basis(NamedTuple):
     weights: np.ndarray
 
 
-def cross_validate(x: np.ndarray, y: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> Ridge:
+def cross_validate(
+    x: np.ndarray, y: np.ndarray, groups: np.ndarray, folds: np.ndarray, is_kernel: bool = False
+) -> Ridge:
     """Predict each fold from the others, with the penalty that best predicts each of their groups.
 
     Args:
@@ -52,34 +80,43 @@ def cross_validate(x: np.ndarray, y: np.ndarray, groups: np.ndarray, folds: np.n
         y: (stimuli, neurons), with NaN for a stimulus that a neuron did not see.
         groups: for each stimulus. To choose a penalty, one group at a time is left out.
         folds: for each stimulus, from 0.
+        is_kernel: whether ``x`` holds the products of the stimuli, (stimuli, stimuli).
     """
     found = Ridge(np.empty(y.shape), np.empty((folds.max() + 1, y.shape[1])))
-    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    order = np.lexsort((group, sizes[group]))  # so that groups of one size make one array
-    components = _principal_components(x, len(x) - np.bincount(folds).min())
+    order, sizes = _by_group(groups)
+    if not is_kernel:
+        x = x - x[0].astype(float)  # a shift changes no fit, and leaves a silent unit exactly 0
+    # By the smaller Gram matrix, which all folds share.
+    if is_kernel or x.shape[1] > len(x) - np.bincount(folds).min():
+        components = functools.partial(_from_stimuli, x if is_kernel else x @ x.T)
+    else:
+        components = functools.partial(_from_units, x, x.T @ x)
 
     def fit_without(fold: int) -> None:  # a function, so that a fold's arrays go before the next's
         training, test = order[folds[order] != fold], np.flatnonzero(folds == fold)
-        basis = _basis(*components(training, test))
-        inverses = list(_group_inverses(basis, sizes[group[training]]))
-        for start in range(0, y.shape[1], _NEURONS_AT_ONCE):
-            some = slice(start, start + _NEURONS_AT_ONCE)
-            fit = _fit(basis, inverses, y[training, some])
-            found.predicted[test, some], found.error[fold, some] = fit
+        basis = _basis(components(training, test))
+        coefficients, found.error[fold] = _fit_all(basis, sizes[training], y[training])
+        found.predicted[test] = basis.test @ coefficients
 
     for fold in range(len(found.error)):
         fit_without(fold)
     return found
 
 
-def _principal_components(
-    x: np.ndarray, most_training: int
-) -> Callable[[np.ndarray, np.ndarray], _Components]:
-    """For any training and test stimuli, by the smaller Gram matrix, which all folds share."""
-    x = x - x[0].astype(float)  # a shift changes no fit, and leaves a silent unit exactly 0
-    if x.shape[1] > most_training:
-        return functools.partial(_from_stimuli, x @ x.T)
-    return functools.partial(_from_units, x, x.T @ x)
+def refit(x: np.ndarray, y: np.ndarray, groups: np.ndarray, is_kernel: bool = False) -> Line:
+    """The fit to all the stimuli. The arguments are those of ``cross_validate``."""
+    (order, sizes), none = _by_group(groups), np.zeros(0, int)
+    parts = _from_stimuli(x, order, none) if is_kernel else _from_units(x, x.T @ x, order, none)
+    scaled, error = _fit_all(_basis(parts), sizes[order], y[order])
+    coefficients = parts.loadings @ scaled[:-1]
+    intercept = scaled[-1] - parts.centre @ coefficients
+    return Line(coefficients[order.argsort()] if is_kernel else coefficients, intercept, error)
+
+
+def _by_group(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order in which groups of one size make one array, and the size of each stimulus's group."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return np.lexsort((group, sizes[group])), sizes[group]
 
 
 def _eigen(gram: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
@@ -96,7 +133,7 @@ def _from_units(
     scatter = gram - held_out.T @ held_out - len(training) * np.outer(centre, centre)
     values, vectors = _eigen(scatter, gram.trace())
     scores = x @ vectors - centre @ vectors
-    return values, scores[training], scores[test]
+    return _Components(values, scores[training], scores[test], vectors, centre)
 
 
 def _from_stimuli(gram: np.ndarray, training: np.ndarray, test: np.ndarray) -> _Components:
@@ -106,12 +143,13 @@ def _from_stimuli(gram: np.ndarray, training: np.ndarray, test: np.ndarray) -> _
         products -= means
         products -= products.mean(axis=1, keepdims=True)
     values, vectors = _eigen(within, gram.trace())
-    projected = across @ vectors / np.sqrt(values)
+    loadings = (vectors - vectors.mean(axis=0)) / np.sqrt(values)
     vectors *= np.sqrt(values)
-    return values, vectors, projected
+    return _Components(values, vectors, across @ loadings, loadings, means)
 
 
-def _basis(values: np.ndarray, training: np.ndarray, test: np.ndarray) -> _Basis:
+def _basis(components: _Components) -> _Basis:
+    values, training, test, *_ = components
     penalties = PENALTIES[:, None] * values.sum() / len(training)
     weights = np.c_[1 / (values + penalties), np.full(len(PENALTIES), 1 / len(training))]
     return _Basis(np.c_[training, np.ones(len(training))], np.c_[test, np.ones(len(test))], weights)
@@ -124,6 +162,9 @@ def _group_inverses(basis: _Basis, sizes: np.ndarray) -> Iterator[tuple[slice, n
     """
     for size in np.unique(sizes):
         rows = slice(*np.searchsorted(sizes, [size, size + 1]))
+        if size == 1:
+            yield rows, 1 / (1 - basis.weights @ np.square(basis.training[rows]).T)[..., None, None]
+            continue
         scores = basis.training[rows].reshape(-1, size, basis.training.shape[1])
         hat = np.empty((len(PENALTIES), len(scores), size, size))
         for number, own in enumerate(scores):  # a group at a time stays in the cache
@@ -131,10 +172,18 @@ def _group_inverses(basis: _Basis, sizes: np.ndarray) -> Iterator[tuple[slice, n
         yield rows, np.linalg.inv(np.eye(size) - hat)
 
 
+def _fit_all(basis: _Basis, sizes: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    inverses = list(_group_inverses(basis, sizes))
+    starts = range(0, y.shape[1], _NEURONS_AT_ONCE)
+    fits = [_fit(basis, inverses, y[:, start : start + _NEURONS_AT_ONCE]) for start in starts]
+    coefficients, errors = map(np.hstack, zip(*fits, strict=True))
+    return coefficients, errors
+
+
 def _fit(
     basis: _Basis, inverses: list[tuple[slice, np.ndarray]], y: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The test stimuli's predictions at each neuron's best penalty, and that penalty's error."""
+    """The coefficients (components, neurons) at each one's best penalty, and that penalty's error."""
     seen = ~np.isnan(y)
     y = np.where(seen, y, 0)
     coefficients = basis.weights[:, :, None] * (basis.training.T @ y)
@@ -146,10 +195,11 @@ def _fit(
         residuals = (y - basis.training @ own) * seen
         for rows, inverse in inverses:
             grouped = residuals[rows].reshape(*inverse.shape[1:3], -1)
-            left_out = (inverse[penalty] @ grouped).reshape(-1, y.shape[1])
+            times = np.multiply if grouped.shape[1] == 1 else np.matmul  # the first is quicker
+            left_out = times(inverse[penalty], grouped).reshape(-1, y.shape[1])
             errors[penalty] += (left_out**2 * seen[rows]).sum(axis=0)
     best = errors.argmin(axis=0)
-    return basis.test @ coefficients[best, :, np.arange(len(best))].T, errors.min(axis=0)
+    return coefficients[best, :, np.arange(len(best))].T, errors.min(axis=0)
 
 
 def _for_gaps(gaps: np.ndarray, weights: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

@@ -42,6 +42,15 @@ def peaks(result: xr.Dataset) -> Iterator[str]:
         )
 
 
+def overall(result: xr.Dataset) -> Iterator[str]:
+    if "trusted" in result and (fitted := int(result["ridge_r"].count())):
+        yield (
+            f"With all the layers to draw on, the median held-out r is"
+            f" {float(result['ridge_r'].median()):.3f}. {int(result['trusted'].sum()):,} of"
+            f" {fitted:,} fits are good enough to be believed."
+        )
+
+
 def has_modulation(result: xr.Dataset) -> bool:
     return "modulation_index" in result and bool(result["modulation_index"].count())
 
@@ -78,6 +87,9 @@ def lines(result: xr.Dataset) -> Iterator[str]:
     yield from _by_layer(result)
     if result["rsa"].isnull().all():
         yield "No similarity: it takes 4 stimuli that 3 neurons, and half of all, have seen."
+    elif "rsa_ceiling" in result and result["rsa_ceiling"].count():
+        yield f"The similarity has a ceiling of {float(result['rsa_ceiling'][0]):.3f}."
+    yield from overall(result)
     parts = subsets.each(result)
     for name, part in parts.items():
         yield f"{name}, {part.sizes['neuron']:,} neurons:"

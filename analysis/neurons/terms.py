@@ -22,16 +22,30 @@ TERMS = {
     ),
     "ridge_layer": Term("Best layer", "The layer whose ridge regression predicts the neuron best."),
     "ridge_r": Term(
-        "Best layer's fit (r)",
-        "The held-out correlation of a ridge regression on a whole layer, chosen anew for each"
-        " fold.",
+        "Ridge fit (r)",
+        "The held-out correlation of a ridge regression. With images it may combine the layers, and"
+        " is the twin's. Otherwise it is from one layer, chosen anew for each fold.",
     ),
+    "trusted": Term(
+        "Good enough to believe", "Whether the held-out r, less two standard errors, is 0.25 or more."
+    ),
+    "narrow": Term(
+        "Narrow readout", "Whether one small patch of one layer fits better than the whole maps do."
+    ),
+    "field_x": Term("Field's column (pixels)", "Of its centre, in the model's input."),
+    "field_y": Term("Field's row (pixels)", "Of its centre, in the model's input."),
+    "field_sd": Term("Field's SD (pixels)", "The spread of the input that the fit draws on."),
+    "field_x_deg": Term("Field's centre, right (degrees)", "From the centre of the image."),
+    "field_y_deg": Term("Field's centre, up (degrees)", "From the centre of the image."),
+    "field_sd_deg": Term("Field's SD (degrees)", "The spread of the input that the fit draws on."),
+    "best_x": Term("Best unit's column (pixels)", "The centre of its field, in the model's input."),
+    "best_y": Term("Best unit's row (pixels)", "The centre of its field, in the model's input."),
     "r_norm": Term(
         "Best unit's fit over the ceiling",
         "Given where the stimuli have an effect at p < 0.05. Chance can take it above 1.",
     ),
     "ridge_r_norm": Term(
-        "Best layer's fit over the ceiling",
+        "Ridge fit over the ceiling",
         "Given where the stimuli have an effect at p < 0.05. Chance can take it above 1.",
     ),
     "stimuli": Term("Stimuli", "How many different stimuli the neuron saw."),

@@ -109,8 +109,32 @@ class Recording(ImageJob, StreamingStudy):
                 fields[layer] = [pixels.start + self.views[0].centre - view.centre, len(pixels)]
         return fields
 
-    def _responses(self, items: range) -> tuple[list[dict[str, np.ndarray]], _Input]:
-        noted, (view, *others) = _Input(), self.views
+    def whole_maps(
+        self, items: range, layers: Sequence[str], shapes: dict[str, tuple[int, ...]]
+    ) -> tuple[dict[str, np.ndarray], _Input]:
+        """The maps of any layers. ``shapes`` keeps the first that are seen, which all must match."""
+        responses, noted = self._responses(items, [self.views[0]._replace(layers=list(layers))])
+        for name, values in responses[0].items():
+            shapes.setdefault(name, values.shape[1:])
+        self._check_shapes(items, responses, {name: shapes[name] for name in responses[0]})
+        if len(responses) == 1:
+            return responses[0], noted
+        return {name: np.concatenate([r[name] for r in responses]) for name in responses[0]}, noted
+
+    def _check_shapes(
+        self, items: range, responses: list[dict[str, np.ndarray]], shapes: dict[str, tuple[int, ...]]
+    ) -> None:
+        for index, by_layer in zip(items, responses, strict=False):
+            if any(by_layer[name].shape[1:] != shape for name, shape in shapes.items()):
+                raise ImageError(
+                    f"{self.image_name(index)}: whole maps need every image to have the size of"
+                    f" {self.image_name(0)}"
+                )
+
+    def _responses(
+        self, items: range, chosen: Sequence[View] = ()
+    ) -> tuple[list[dict[str, np.ndarray]], _Input]:
+        noted, (view, *others) = _Input(), chosen or self.views
         if not isinstance(self.model, HMAX):
             by_layer = self._responses_in_frame(items, view, noted)
             for other in others:
@@ -123,7 +147,7 @@ class Recording(ImageJob, StreamingStudy):
             try:
                 picture = present_in_own_frame(picture, view.presentation)
                 responses.append(
-                    respond(self.model, picture.luminance()[None], self.layers, self.maps)
+                    respond(self.model, picture.luminance()[None], view.layers, self.maps)
                 )
             except (InputError, StimulusError) as error:
                 raise ImageError(f"{self.image_name(index)}: {error}") from None
@@ -203,12 +227,7 @@ class Recording(ImageJob, StreamingStudy):
 
     def compute(self, items: range) -> Piece:
         responses, noted = self._responses(items)
-        for index, by_layer in zip(items, responses, strict=False):
-            if any(by_layer[name].shape[1:] != shape for name, shape in self.shapes.items()):
-                raise ImageError(
-                    f"{self.image_name(index)}: whole maps need every image to have the size of"
-                    f" {self.image_name(0)}"
-                )
+        self._check_shapes(items, responses, self.shapes)
         rows = np.empty((len(items), storage.row_bytes(self.shapes) // 4), "<f4")
         for by_layer, part in zip(responses, np.split(rows, len(responses)), strict=True):
             for name, columns in storage.layers_in(part, self.shapes).items():
@@ -257,8 +276,12 @@ class Recording(ImageJob, StreamingStudy):
         return xr.load_dataset(file, engine="h5netcdf")
 
 
+def has_maps(model: Model) -> bool:
+    return isinstance(model, Network | HMAX) or callable(getattr(model, "maps", None))
+
+
 def check_maps(model: Model, options: RecordingOptions) -> None:
-    if not isinstance(model, Network | HMAX):
+    if not has_maps(model):
         options.refuse(["maps"], f"to {type(model).__name__}, which gives only `record`")
 
 
@@ -270,7 +293,8 @@ def respond(
         return model.forward(batch[:, None] if batch.ndim == 3 else batch, layers)
     if maps and isinstance(model, HMAX):
         return model.forward(batch, layers)
-    return dict(zip(layers, protocol.record(model, batch, layers), strict=True))
+    answer = protocol.maps if maps else protocol.record
+    return dict(zip(layers, answer(model, batch, layers), strict=True))
 
 
 def _rows_at_once(row_bytes: int) -> int:

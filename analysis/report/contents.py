@@ -83,10 +83,15 @@ def write_tables(name: str, results: Results, asked: Provenance | None = None) -
         if not results.folder.is_current(table, provenance.key):
             with results.folder.writing(table, [name], provenance.key) as file:
                 write_table(file, result, rows)
-    for path, make in experiment.files(result).items():
+
+    def write(path: str, make: Callable[[], bytes]) -> None:
+        content = make()  # first, as it may need weights that are out of reach
+        with results.folder.writing(path, [name], provenance.key) as file:
+            file.write(content)
+
+    for path, make in experiment.files(result, results).items():
         if not results.folder.is_current(path, provenance.key):
-            with results.folder.writing(path, [name], provenance.key) as file:
-                file.write(make())
+            results.attempt(functools.partial(write, path, make))
 
 
 def derive(name: str, results: Results) -> None:

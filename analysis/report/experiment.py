@@ -70,7 +70,7 @@ class Experiment:
         """The result's CSV tables, by file name."""
         return {}
 
-    def files(self, result: xr.Dataset) -> Mapping[str, Callable[[], bytes]]:
+    def files(self, result: xr.Dataset, results: Results) -> Mapping[str, Callable[[], bytes]]:
         """Other files that come and go with the tables: by path in DIR, what makes their bytes."""
         return {}
 

@@ -95,12 +95,13 @@ class Provenance:
         if "recordings" in self.settings:
             tuning = "a neuron got a best unit, a kind of blur tuning and an APC fit"
             meanings.append(
-                "copies of a picture could lie in different folds, and rows were pooled as repeats"
-                " whatever their other columns held. "
+                "the fits read only the centre units. Copies of a picture could lie in different"
+                " folds, and rows were pooled as repeats whatever their other columns held. "
                 + (
-                    f"Its shards were merged by a later release, so {tuning} only with evidence."
+                    f"Its shards were merged by a later release, so {tuning} only with evidence,"
+                    " and rsa z-scores the units too."
                     if "fitted_in_format" in self.about
-                    else f"With no evidence for them, {tuning}."
+                    else f"With no evidence for them, {tuning}. Its rsa did not z-score the units."
                 )
             )
         start = f"This result has format {self.format_version}, in which"

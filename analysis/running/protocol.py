@@ -67,19 +67,35 @@ def record(model: Model, batch: np.ndarray, layers: Sequence[str]) -> list[np.nd
     if batch.ndim == 3 and len(batch) == 3:  # a network could take these for one colour image
         halves = record(model, batch[:2], layers), record(model, batch[2:], layers)
         return [np.concatenate(pair) for pair in zip(*halves, strict=True)]
-    recorded, name = model.record(batch, layers), f"{type(model).__name__}.record"
+    return _checked(model, "record", batch, layers)
+
+
+def maps(model: Model, batch: np.ndarray, layers: Sequence[str]) -> list[np.ndarray]:
+    """Each layer's whole maps, from a model that has the optional method ``maps``."""
+    responses = _checked(model, "maps", batch, layers)
+    for layer, values in zip(layers, responses, strict=True):
+        if not np.isfinite(values).all():
+            raise InputError(f"expected finite maps from {type(model).__name__}, for {layer!r}")
+    return responses
+
+
+def _checked(
+    model: Model, method: str, batch: np.ndarray, layers: Sequence[str]
+) -> list[np.ndarray]:
+    recorded, name = getattr(model, method)(batch, layers), f"{type(model).__name__}.{method}"
     if not isinstance(recorded, Mapping):
         raise InputError(f"expected {name} to give a dict by layer, got {type(recorded).__name__}")
     responses = []
+    axes, more = ((2, 4), ", rows, columns") if method == "maps" else ((2,), "")
     for layer in layers:
         if layer not in recorded:
             raise InputError(f"{name} was asked for {layer!r}, and gave only {list(recorded)}")
         values = np.asarray(recorded[layer])
-        is_table = values.ndim == 2 and len(values) == len(batch) and values.size
-        if not is_table or values.dtype.kind not in "buif":
+        has_shape = values.ndim in axes and len(values) == len(batch) and values.size
+        if not has_shape or values.dtype.kind not in "buif":
             raise InputError(
-                f"expected {name} to give real numbers ({len(batch)}, units) for {layer!r}, got"
-                f" {values.dtype} {values.shape}"
+                f"expected {name} to give real numbers ({len(batch)}, units{more}) for {layer!r},"
+                f" got {values.dtype} {values.shape}"
             )
         responses.append(values)
     return responses

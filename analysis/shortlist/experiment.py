@@ -114,7 +114,7 @@ class Shortlisting(Experiment):
     def tables(self, provenance: Provenance) -> Mapping[str, Table]:
         return {"shortlist.csv": list_table, "shortlist-accuracy.csv": score_table}
 
-    def files(self, result: xr.Dataset) -> Mapping[str, Callable[[], bytes]]:
+    def files(self, result: xr.Dataset, results: Results) -> Mapping[str, Callable[[], bytes]]:
         if "rank" not in result.dims:
             return {}
 

@@ -1,0 +1,198 @@
+"""Where each neuron looks in a layer: its best single unit, and its best small pool of cells.
+
+Everything comes from the covariance of each unit, at each position, with each neuron. That is
+summed in one pass over the images, once without each fold and once with all of them.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alexnet_np.kernels import threads
+from stimuli.sources import spread
+
+from .maps import Maps, Source, averaging, gaussians, pooled
+from .targets import ROWS, Targets
+
+#: A larger stack of maps is averaged down before it is searched.
+MOST_SEARCHED = 450_000
+#: The SDs of the pools, in cells. A pool is narrow if its SD is within an eighth of the map's side.
+_SDS = 0, 1, 2, 4
+#: The images from which the covariance between units is taken.
+_SAMPLE = 48
+#: Added to each direction's variance, as a share of the mean, before the units are decorrelated.
+_SHRINKAGE = 0.05
+#: A pool must beat what noise gives by this many SDs. Among thousands, the best of noise has 4.
+_SIGNIFICANT = 6
+_COLUMNS = 4096
+
+
+class Place(NamedTuple):
+    """A Gaussian pool of searched cells. An SD of 0 is one cell."""
+
+    row: int
+    column: int
+    sd: float
+
+    @classmethod
+    def of(cls, stored: np.ndarray) -> Place:
+        return cls(int(stored[0]), int(stored[1]), float(stored[2]))
+
+
+class Search(NamedTuple):
+    """What was found in one source. Each array is (ROWS, neurons).
+
+    Attributes:
+        unit: the best single unit, by its place in the flattened (rows, columns, units).
+        merit: its covariance with the neuron, over its own SD.
+        cell, sd: the best pool's place in the flattened (rows, columns), and its SD.
+        share: the part of the neuron's variance that this pool seems to explain. It is 0 unless
+            the pool is narrow, and clear of the noise.
+    """
+
+    unit: np.ndarray
+    merit: np.ndarray
+    cell: np.ndarray
+    sd: np.ndarray
+    share: np.ndarray
+
+
+def searched_shape(source: Source) -> tuple[int, int, int]:
+    height, width, units = source.shape
+    factor = math.ceil(math.sqrt(source.size / MOST_SEARCHED))
+    return math.ceil(height / factor), math.ceil(width / factor), units
+
+
+@functools.lru_cache(maxsize=8192)
+def axis_weights(source: Source, place: Place) -> tuple[np.ndarray, np.ndarray]:
+    """The share of each of a source's own rows in a pool, and of each of its columns."""
+    rows, columns = (
+        gaussians(cells, place.sd)[at] @ averaging(length, cells)
+        for at, cells, length in zip(place[:2], searched_shape(source), source.shape, strict=False)
+    )
+    return rows, columns
+
+
+def search(maps: Maps, group: Sequence[Source], targets: Targets) -> list[Search]:
+    """Search each source of a group for these neurons."""
+    centred, sampled = targets.centred(), np.array(spread(maps.count, _SAMPLE))
+    sums = [_Sums(source, len(centred)) for source in group]
+    for part, batch in maps.batches(group):
+        wanted = sampled[(part.start <= sampled) & (sampled < part.stop)] - part.start
+        for total, whole in zip(sums, batch, strict=True):
+            total.add(whole, np.ascontiguousarray(centred[:, part]), wanted)
+    power = np.square(centred, dtype=float).sum(axis=1)
+    seen = (centred != 0).sum(axis=1).clip(1)
+    return [sums.pop(0).searched(maps.count, power, seen) for _ in group]
+
+
+class _Sums:
+    """One source's sums over the images: of its values, their squares, and their products."""
+
+    def __init__(self, source: Source, columns: int) -> None:
+        self.shape = searched_shape(source)
+        self.grids = [averaging(*pair) for pair in zip(source.shape[:2], self.shape, strict=False)]
+        size = math.prod(self.shape)
+        self.products = np.zeros((columns, size), np.float32)
+        self.values, self.squares = np.zeros((2, size))
+        self.origin: np.ndarray | None = None
+        self.sample: list[np.ndarray] = []
+
+    def add(self, maps: np.ndarray, centred: np.ndarray, wanted: np.ndarray) -> None:
+        if maps.shape[1:] != self.shape:
+            maps = np.array(list(threads.stream(lambda one: pooled(one, *self.grids), maps)))
+        self.sample += list(maps[wanted])
+        flat = maps.reshape(len(maps), -1)
+        # A shift changes no covariance, and leaves a unit that never varies at exactly 0.
+        origin = self.origin = flat[0].copy() if self.origin is None else self.origin
+
+        def add_columns(columns: slice) -> None:
+            x = flat[:, columns] - origin[columns]
+            self.products[:, columns] += centred @ x
+            self.values[columns] += x.sum(axis=0)
+            self.squares[columns] += np.einsum("ij,ij->j", x, x)
+
+        threads.each(add_columns, threads.chunks(flat.shape[1], _COLUMNS))
+
+    def searched(self, count: int, power: np.ndarray, seen: np.ndarray) -> Search:
+        """``power`` and ``seen`` are each column's sum of squares, and its number of images."""
+        variance = self.squares / count - (self.values / count) ** 2
+        varies = variance > 1e-5 * self.squares / count
+        gain = (1 / np.sqrt(np.where(varies, variance, np.inf))).astype(np.float32)
+        unit = np.array([np.argmax(products * gain) for products in self.products])
+        merit = self.products[range(len(unit)), unit] * gain[unit]
+        has_map = math.prod(self.shape[:2]) > 1
+        pools = self._pools(count, variance, power, seen) if has_map else np.zeros((3, len(unit)))
+        cell, sd, share = pools.reshape(3, ROWS, -1)
+        return Search(unit.reshape(ROWS, -1), merit.reshape(ROWS, -1), cell.astype(int), sd, share)
+
+    def _pools(
+        self, count: int, variance: np.ndarray, power: np.ndarray, seen: np.ndarray
+    ) -> np.ndarray:
+        """(3, columns): the cell, SD and share of each column's best pool."""
+        sds = [sd for sd in _SDS if sd <= min(self.shape[:2]) / 8]
+        assert self.origin is not None
+        sample = np.array(self.sample) - (self.origin + self.values / count).reshape(self.shape)
+        by_unit = variance.reshape(self.shape).clip(0)
+        pools = list(
+            threads.stream(
+                lambda sd: _Pool.of(sample.astype(np.float32), by_unit, sd),
+                [*sds, max(self.shape[:2]) / 4],  # the last is broad, for the others to beat
+            )
+        )
+
+        def search_column(column: int) -> tuple[float, ...]:
+            products, scale = self.products[column], seen[column] * power[column] or np.inf
+            explained = np.array([pool.explained(products.reshape(self.shape)) for pool in pools])
+            freedom = np.array([[pool.freedom] for pool in pools])
+            shares = explained / scale - freedom / seen[column]
+            which, cell = np.unravel_index(shares.argmax(), shares.shape)
+            is_clear = shares.max() * seen[column] > _SIGNIFICANT * math.sqrt(2 * freedom[which, 0])
+            share = shares.max() if is_clear and which < len(sds) else 0
+            return cell, pools[which].sd, share
+
+        return np.array(list(threads.stream(search_column, range(len(power)))), float).T
+
+
+class _Pool(NamedTuple):
+    """Pools of one SD, at every cell. The units are taken to covary alike at all cells.
+
+    Attributes:
+        whitening: (units, units), which decorrelates the pooled units.
+        spread: (cells,), the variance at each cell, as a share of the mean.
+        freedom: the number of directions that a fit would use, and so the part of noise.
+    """
+
+    sd: float
+    grids: tuple[np.ndarray, np.ndarray]
+    whitening: np.ndarray
+    spread: np.ndarray
+    freedom: float
+
+    @classmethod
+    def of(cls, sample: np.ndarray, variance: np.ndarray, sd: float) -> _Pool:
+        height, width, units = variance.shape
+        grids = gaussians(height, sd), gaussians(width, sd)
+        unit_variance = variance.mean(axis=(0, 1))
+        gain = 1 / np.sqrt(np.where(unit_variance > 0, unit_variance, np.inf))
+        x = (pooled(sample, *grids) if sd else sample).reshape(-1, units) * np.float32(gain)
+        values, vectors = np.linalg.eigh((x.T @ x / len(x)).astype(float))
+        shrunk = values.clip(0) + _SHRINKAGE * (values.mean() or 1)
+        # A pool at the edge averages fewer cells, and so varies more. The sample shows how much.
+        spread = np.square(x).reshape(len(sample), height, width, units).mean(axis=(0, 3))
+        if not sd:
+            spread = variance @ gain**2
+        spread = np.maximum(spread / (spread.mean() or 1), 1e-3).ravel()
+        whitening = np.float32(gain[:, None] * vectors / np.sqrt(shrunk))
+        return cls(sd, grids, whitening, spread, float((values / shrunk).sum()))
+
+    def explained(self, products: np.ndarray) -> np.ndarray:
+        """(cells,): the sum of squares that a fit at each cell explains, times the images."""
+        x = pooled(products, *self.grids) if self.sd else products
+        whitened = x.reshape(-1, x.shape[-1]) @ self.whitening
+        return np.asarray(np.einsum("ij,ij->i", whitened, whitened) / self.spread)
