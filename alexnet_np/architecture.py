@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from weights import Graph, Layer, WeightsError
+from weights import Graph, Layer, Readout, WeightsError
 from weights.layers import DATA
 
 from .operations import Image, Operation, operation
@@ -59,7 +59,9 @@ def descendants(graph: Mapping[str, Operation], names: Collection[str]) -> list[
 
 
 def main_layers(graph: dict[str, Operation]) -> tuple[str, ...]:
-    """The sums, and the layers with weights that no path to a sum goes round."""
+    """The sums, and the layers with weights that no path to a sum goes round; or a readout."""
+    if readouts := tuple(name for name, x in graph.items() if isinstance(x.layer, Readout)):
+        return readouts
     on_some_path: dict[str, set[str]] = {DATA: set()}
     on_every_path: dict[str, set[str]] = {DATA: set()}
     inside_blocks: set[str] = set()

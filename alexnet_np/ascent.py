@@ -67,8 +67,7 @@ class Ascent:
         self.rates = np.geomspace(*RATES, steps)
         mean = np.array(net.model.mean, np.float32)
         self.low, self.high = np.ceil(-mean), np.floor(255 - mean)
-        weighted = (operation for operation in plan.chain if operation.weighted)
-        self.work: int = sum(x.layer.weights.size * math.prod(plan.shape(x)[:2]) for x in weighted)
+        self.work: int = sum(x.weight_count() * math.prod(plan.shape(x)[:2]) for x in plan.chain)
 
     def start(self, unit: int) -> np.ndarray:
         """A unit's first picture, (3, rows, columns)."""

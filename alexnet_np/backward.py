@@ -141,15 +141,17 @@ class RoundTrip:
             if layer.looks_back(self.rule):
                 seen = Maps(held[below.holder.name], windows[below.name], below.floor)
             signal = signals.take(layer.name).padded(windows[layer.name], signals.room)
-            sent = layer.backward(
-                signal, Descent(self.rule, windows[below.name], seen, signals.room)
-            )
+            descent = Descent(self.rule, windows[below.name], seen, signals.room)
+            sent = layer.backward(signal, descent)
             if sent is None:
                 raise self._overflow(layer)
             if layer.reads_images:
                 pictures = self._add_pictures(layer, sent, pictures)
-            elif not all(signals.send(x, sent, windows[x.name]) for x in layer.sources):
-                raise self._overflow(layer)
+                continue
+            for source in layer.sources:
+                share = layer.to_source(sent, source, descent)
+                if not signals.send(source, share, windows[source.name]):
+                    raise self._overflow(layer)
         assert pictures is not None
         return pictures
 

@@ -17,7 +17,7 @@ _WORK = 40 * 10**6  # for each thread: the kernels' own room, and a photograph a
 def estimate(graph: Iterable[Operation], schedule: Schedule, threads: int) -> int:
     """The bytes with which ``threads`` threads run ``schedule`` on the whole network ``graph``."""
     plan = schedule.plan
-    weights = sum(operation.layer.weights.nbytes for operation in graph if operation.weighted)
+    weights = 4 * sum(operation.weight_count() for operation in graph)
     packed = sum(operation.packed_bytes() for operation in plan.chain)
     thread = _WORK + schedule.bytes_needed(_BATCH) + spared_by_feeding(*plan.image.size)
     thread += max(0, RoundTrip(plan, Rule.GRADIENT).image_bytes - GROUP_BYTES)  # a group of one

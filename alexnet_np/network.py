@@ -90,7 +90,7 @@ class Network:
         units: the number of units (channels) in each layer.
         layers: the names of all layers, in order.
         main_layers: those with weights, except that a residual block counts only by its sum. They
-            give signed values, before rectification.
+            give signed values, before rectification. A twin has only its readout.
         input_size: the side of the images that the network was trained on.
     """
 
@@ -613,7 +613,7 @@ class Network:
         if not misfits:
             return
         side = self.input_size
-        if any(x.weighted and not x.has_map and x.source.has_map for x in chain):
+        if any(x.weighted and not x.has_map and y.has_map for x in chain for y in x.sources):
             raise InputError(f"expected {side} x {side} pixels for {layer}, {given}")
         if 0 in self.map_size(layer, size):
             least = next(n for n in itertools.count(1) if architecture.lengths(chain, n)[layer])

@@ -13,6 +13,7 @@ from .layers import (
     InnerProduct,
     Layer,
     MaxPool,
+    Readout,
     ReLU,
     Softmax,
     Sum,
@@ -30,11 +31,15 @@ from .published import (
     is_trained_caffenet,
 )
 from .sources import load, read_caffemodel
+from .terms import Term
+from .twin_file import twin_bytes
+from .twins import twin
 
 __all__ = [
     "BUILT_IN", "FETCHABLE", "FILES", "LRN", "NETWORKS", "TRAINED_CAFFENET", "AveragePool",
     "BlurPool", "Convolution", "DownloadError", "GlobalAveragePool", "Graph", "InnerProduct",
-    "Layer", "MaxPool", "Preprocessing", "ReLU", "Softmax", "Sum", "UnsupportedLayerError",
-    "WeightsError", "cache_folder", "class_names", "class_names_for", "control_of", "fetch",
-    "fetch_with_hash", "is_trained_caffenet", "lesion", "load", "read_caffemodel", "untrained",
+    "Layer", "MaxPool", "Preprocessing", "ReLU", "Readout", "Softmax", "Sum", "Term",
+    "UnsupportedLayerError", "WeightsError", "cache_folder", "class_names", "class_names_for",
+    "control_of", "fetch", "fetch_with_hash", "is_trained_caffenet", "lesion", "load",
+    "read_caffemodel", "twin", "twin_bytes", "untrained",
 ]  # fmt: skip

@@ -34,6 +34,7 @@ class Contents:
         besides: all that decides the responses and that the file's own hash does not stand for.
         obstacle: why the layers end early, if they do.
         link: the name of the file that has its companion files beside it, if it needs any.
+        name: what the network is called, if not after its file.
     """
 
     layers: tuple[Layer, ...]
@@ -45,6 +46,7 @@ class Contents:
     besides: str = ""
     obstacle: str | None = None
     link: Path | None = None
+    name: str | None = None
 
 
 class Assembly:

@@ -35,6 +35,7 @@ def control_of(
         seed: a whole number from 0.
         layers: those whose weights to change; by default all that have any.
     """
+    refuse_twin(graph)
     if not isinstance(kind, str) or kind not in KINDS:
         raise WeightsError(f"expected a control that is 'untrained' or 'shuffled', got {kind!r}")
     weighted = [x.name for x in graph.layers if isinstance(x, Convolution | InnerProduct)]
@@ -53,6 +54,15 @@ def control_of(
     where = "" if layers is None else f" in {', '.join(chosen)}"
     name = f"{kind.upper()} control of {graph.name}{where}, seed {seed}"
     return dataclasses.replace(graph, layers=tuple(changed), name=name)
+
+
+def refuse_twin(graph: Graph) -> None:
+    """A readout means nothing on other weights than those that it was fitted to."""
+    if graph.readout:
+        raise WeightsError(
+            "a twin's control is a refit: fit the same neurons to a control network, or fit"
+            " shuffled responses, and run the experiment on that twin"
+        )
 
 
 def _bits(seed: int) -> np.random.PCG64:

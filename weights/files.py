@@ -15,6 +15,7 @@ from .onnx_file import read_onnx
 from .pickles import conversion_advice
 from .preprocessing import Preprocessing
 from .state_dict import read_state_dict
+from .twin_file import KEY, read_twin
 
 _LARGEST_MESSAGE = 2**31 - 1  # protobuf's own limit
 _SAFETENSORS = rb"(?s).{4}\0{4}\{"  # the header's length, and its start
@@ -39,6 +40,10 @@ def read_file(
     try:
         before = path.stat()
         kind = _kind(path)
+        if kind == "twin":  # its checksum shows whether it changed meanwhile
+            if stated:
+                raise WeightsError("is a twin, which brings its own preprocessing: state none")
+            return read_twin(path)
         if kind != ".safetensors" and before.st_size > _LARGEST_MESSAGE:
             raise WeightsError(f"is larger than 2 GiB, the limit of a {kind}")
         with ThreadPoolExecutor(1) as hasher:  # it takes as long as parsing, and frees the GIL
@@ -70,7 +75,7 @@ def _kind(path: Path) -> str:
     with open(path, "rb") as file:
         start = file.read(4096)
     if re.match(_SAFETENSORS, start):
-        return ".safetensors"
+        return "twin" if f'"{KEY}"'.encode() in start else ".safetensors"
     if re.match(_PICKLE, start):
         raise WeightsError(conversion_advice(path))
     for pattern, cause in _IMPOSTORS.items():

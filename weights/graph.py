@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from .errors import WeightsError
-from .layers import DATA, Convolution, InnerProduct, Layer
+from .layers import DATA, Convolution, InnerProduct, Layer, Readout
 
 #: What ``load`` takes in the place of a path.
 BUILT_IN = "caffenet", "alexnet", "untrained", "resnet18", "resnet50", "vgg16"
@@ -142,6 +142,8 @@ class Graph:
         notes = self.notes
         if not isinstance(notes, tuple | list) or not all(isinstance(x, str) for x in notes):
             raise WeightsError(f"expected the notes to be a tuple of sentences, got {notes!r}")
+        if any(isinstance(layer, Readout) for layer in layers[:-1]):
+            raise WeightsError("expected a readout to be the last layer")
         object.__setattr__(self, "layers", layers)
         object.__setattr__(self, "mean", tuple(map(float, mean)))
         object.__setattr__(self, "notes", tuple(notes))
@@ -150,6 +152,8 @@ class Graph:
     def __repr__(self) -> str:
         weighted = [x for x in self.layers if isinstance(x, Convolution | InnerProduct)]
         count = sum(layer.weights.size + layer.bias.size for layer in weighted)
+        if readout := self.readout:
+            count += readout.bias.size + sum(term.weights.size for term in readout.terms)
         return (
             f"<Graph {self.name}: {self.layers[0].name} to {self.layers[-1].name},"
             f" {count:,} parameters, {self.input_size} x {self.input_size} pixels>"
@@ -167,6 +171,12 @@ class Graph:
         ours = {layer.name for layer in self.layers}
         pairs = self.origin.aliases.items()
         return {other: name for other, name in pairs if name in ours and other not in ours}
+
+    @property
+    def readout(self) -> Readout | None:
+        """The fitted neurons, if the network is a twin."""
+        last = self.layers[-1]
+        return last if isinstance(last, Readout) else None
 
     @property
     def source(self) -> str | None:
@@ -190,17 +200,19 @@ class Graph:
     def sha256(self) -> str:
         """The hash of the file that it was read from or, without one, of its layers.
 
-        A lesioned network's is made from the intact network's and from the lesion.
+        A lesioned network's is made from the intact network's and from the lesion. A twin's is
+        always that of its layers.
         """
-        if self.origin.file_sha256:
-            return self.origin.file_sha256
+        return self.origin.file_sha256 or self.hash_of_layers()
+
+    def hash_of_layers(self) -> str:
+        """The hash of the layers and of what they expect of an image, wherever they came from."""
         # Stored results hold this hash, so the layers' reprs must stay as they are.
         digest = hashlib.sha256()
         for layer in self.layers:
             digest.update(repr(layer).encode())
-            if isinstance(layer, Convolution | InnerProduct):
-                digest.update(np.ascontiguousarray(layer.weights).data)
-                digest.update(np.ascontiguousarray(layer.bias).data)
+            for array in layer.arrays():
+                digest.update(np.ascontiguousarray(array).data)
         if self.input_size != CAFFE_INPUT_SIZE:
             digest.update(f"input_size={self.input_size}".encode())
         if self.mean != CAFFE_MEAN:

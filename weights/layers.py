@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import json
 import math
 import numbers
 from dataclasses import dataclass, field
@@ -20,13 +21,15 @@ from typing import Any
 import numpy as np
 
 from .errors import WeightsError
-from .parameters import sealed
+from .parameters import seal, sealed
+from .terms import Term
 
 #: The name by which a layer reads the image.
 DATA = "data"
 # A network's hash is made from its layers' reprs, so settings that Caffe's AlexNet lacks show
 # only where they are set.
 _SHOWN_IF_SET = {"shown if set": True}
+_PRESENTATION = "resize", "blank", "size", "offset", "aperture"
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -74,6 +77,10 @@ class _Layer:
         # Pickles and copies go through the constructor, which seals their arrays again.
         settings = {entry.name: getattr(self, entry.name) for entry in dataclasses.fields(self)}
         return functools.partial(type(self), **settings), ()
+
+    def arrays(self) -> list[np.ndarray]:
+        """Its parameters, in the order in which they are hashed."""
+        return [value for value in self._values() if isinstance(value, np.ndarray)]
 
     def same_as(self, other: _Layer) -> bool:
         """Whether the two have the same kind, name, settings and parameters."""
@@ -322,10 +329,91 @@ class Softmax(_Layer):
     """
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Readout(_Layer):
+    """Fitted neurons, each a linear function of some layers' maps. It is a twin's last layer.
+
+    Attributes:
+        name: the layer's name.
+        terms: what the neurons take from the layers. A neuron may be in several terms, or in none.
+        bias: (neurons,), read-only float32. The responses are in the units of the recordings.
+        names: the neurons' names.
+        fields: (neurons, 3), each field's column, row and side, in pixels of the network's input.
+        scores: (neurons,), each one's held-out correlation, which may be NaN.
+        trusted: (neurons,), False where the fit is too poor to be believed.
+        presentation_json: how the fit showed its images. ``twin`` sets it.
+        image_degrees: the width of such an image in degrees, or None. ``twin`` sets it.
+        inputs: the terms' sources, whatever is given.
+        held: as for every ``Layer``.
+    """
+
+    name: str = field(default="neurons", kw_only=False)
+    terms: tuple[Term, ...]
+    bias: np.ndarray = field(repr=False)
+    names: tuple[str, ...]
+    fields: np.ndarray = field(repr=False)
+    scores: np.ndarray = field(repr=False)
+    trusted: np.ndarray = field(repr=False)
+    presentation_json: str = "{}"
+    image_degrees: float | None = None
+
+    def __post_init__(self) -> None:
+        terms = tuple(self.terms) if np.iterable(self.terms) else ()
+        if not terms or not all(isinstance(term, Term) for term in terms):
+            raise WeightsError(f"expected {self.name!r} to have one or more weights.Term")
+        object.__setattr__(self, "terms", terms)
+        object.__setattr__(self, "inputs", tuple(dict.fromkeys(term.source for term in terms)))
+        super().__post_init__()
+        self._seal_neurons()
+        if (last := max(term.units.max() for term in terms)) >= len(self.names):
+            raise WeightsError(f"{self.name} has neurons 0 to {len(self.names) - 1}, not {last}")
+        if unknown := [key for key in self.presentation if key not in _PRESENTATION]:
+            raise WeightsError(f"expected any of {', '.join(_PRESENTATION)}, got {unknown[0]!r}")
+        if (degrees := self.image_degrees) is not None:
+            if not (isinstance(degrees, numbers.Real) and 0 < degrees < math.inf):
+                raise WeightsError(f"expected a width in degrees above 0, got {degrees!r}")
+            object.__setattr__(self, "image_degrees", float(degrees))
+
+    def _seal_neurons(self) -> None:
+        object.__setattr__(self, "names", tuple(map(str, self.names)))
+        object.__setattr__(self, "bias", sealed(self.bias, f"{self.name}'s bias"))
+        count = len(self.names)
+        for part, dtype in ("fields", float), ("scores", float), ("trusted", bool):
+            try:
+                values = np.array(getattr(self, part), dtype, order="C")
+            except (TypeError, ValueError):
+                raise WeightsError(f"expected {self.name}'s {part} to be numbers") from None
+            object.__setattr__(self, part, seal(values))
+        shapes = [part.shape for part in (self.bias, self.fields, self.scores, self.trusted)]
+        if shapes != [(count,), (count, 3), (count,), (count,)]:
+            raise WeightsError(
+                f"expected a bias, a field (column, row, side), a score and a flag for each of"
+                f" {count} names, got the shapes {', '.join(map(str, shapes))}"
+            )
+        if not np.isfinite(self.fields).all() or self.fields[:, 2].min(initial=1) <= 0:
+            raise WeightsError(f"expected {self.name}'s fields to be finite, with sides above 0")
+
+    @property
+    def presentation(self) -> dict[str, Any]:
+        """The keywords of ``analysis.record`` with which the fit showed its images."""
+        return dict(json.loads(self.presentation_json))
+
+    def arrays(self) -> list[np.ndarray]:
+        """Its parameters, in the order in which they are hashed."""
+        return [*super().arrays(), *(x for term in self.terms for x in term.arrays().values())]
+
+    def same_as(self, other: _Layer) -> bool:
+        """Whether the two have the same kind, name, settings and parameters."""
+        return repr(self) == repr(other) and all(
+            ours is theirs or np.array_equal(ours, theirs, equal_nan=True)
+            for ours, theirs in zip(self.arrays(), other.arrays(), strict=True)
+        )
+
+
 #: Any kind of layer. Each has a ``name``, and two keywords. ``inputs`` names the layers that it
 #: reads: "data" is the image, and none means the layer before. ``held`` has pairs of a unit and the
 #: constant that it gives at every position, as ``lesion`` sets them.
 Layer = (
     Convolution | InnerProduct | MaxPool | AveragePool | BlurPool | GlobalAveragePool | Sum | LRN
-    | ReLU | Softmax
+    | ReLU | Softmax | Readout
 )  # fmt: skip

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 
 from .graph import Graph
-from .layers import DATA, Convolution, InnerProduct, Layer
+from .layers import DATA, Convolution, InnerProduct, Layer, Readout
 from .units import Units, parse_units
 
 _LONGEST_NAME = 40  # of a lesion that a network's name spells out
@@ -60,7 +60,7 @@ def lesion(graph: Graph, units: Units) -> Graph:
 def _unit_counts(graph: Graph) -> dict[str, int]:
     counts, wiring = {DATA: 3}, graph.wiring
     for layer in graph.layers:
-        if isinstance(layer, Convolution | InnerProduct):
+        if isinstance(layer, Convolution | InnerProduct | Readout):
             counts[layer.name] = len(layer.bias)
         else:
             counts[layer.name] = counts[wiring[layer.name][0]]

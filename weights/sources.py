@@ -118,7 +118,7 @@ def _origin(contents: Contents, name: str, source: str, path: Path, sha256: str)
     if contents.besides:
         sha256 = hashlib.sha256(f"{sha256} {contents.besides}".encode()).hexdigest()
     return Origin(
-        contents.layers, contents.input_size, name, source, path, sha256,
+        contents.layers, contents.input_size, contents.name or name, source, path, sha256,
         mean=contents.mean, resize=contents.resize, notes=contents.notes, aliases=contents.aliases,
     )  # fmt: skip
 

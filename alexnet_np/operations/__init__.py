@@ -8,6 +8,7 @@ from .convolution import Convolution, FirstConvolution
 from .lesion import lesioned
 from .pointwise import LRN, ReLU, StoredReLU, Sum
 from .pooling import AveragePool, BlurPool, GlobalAveragePool, MaxPool
+from .readout import Readout
 
 __all__ = ["Image", "Operation", "operation"]
 
@@ -22,6 +23,7 @@ _KINDS: dict[type, type[Operation]] = {
     weights.LRN: LRN,
     weights.ReLU: ReLU,
     weights.Softmax: Softmax,
+    weights.Readout: Readout,
 }
 
 

@@ -153,6 +153,9 @@ class Operation:
         """The rows that one image adds to the layer's matrix product."""
         return 1
 
+    def weight_count(self) -> int:
+        return int(self.layer.weights.size) if self.weighted else 0
+
     def packed_bytes(self) -> int:
         """The memory of the layer's weights as the kernels want them, forward and backward."""
         return 0
@@ -187,6 +190,10 @@ class Operation:
     def backward(self, signal: Maps, descent: Descent) -> Maps | None:
         """The signal that this layer sends down to each source. None if it has overflowed."""
         raise NotImplementedError
+
+    def to_source(self, signal: Maps, source: Operation, descent: Descent) -> Maps:
+        """What one source gets of the signal that ``backward`` gave."""
+        return signal
 
     def signal_shape(self, images: int, window: Window) -> tuple[int, ...]:
         """The shape of the signal that this layer sends to its source."""
