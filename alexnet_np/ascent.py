@@ -40,6 +40,7 @@ class Ascent:
         layer: one whose responses are signed.
         steps: how many gradients make a picture.
         seed: of the first pictures and of the moves.
+        field: the side of the units' field, where that is only a part of the window that they read.
 
     Attributes:
         window: the field, as far as it lies in the frame.
@@ -50,7 +51,9 @@ class Ascent:
         work: the multiply-adds of one picture's way up, were each convolution direct.
     """
 
-    def __init__(self, net: Network, layer: str, steps: int, seed: int) -> None:
+    def __init__(
+        self, net: Network, layer: str, steps: int, seed: int, field: int | None = None
+    ) -> None:
         plan = net.centre_plan(layer)
         if not (plan.chain[-1].weighted or plan.chain[-1].joins):
             raise InputError(
@@ -58,7 +61,8 @@ class Ascent:
                 f" name a layer such as {', '.join(net.main_layers)}"
             )
         self._trip, self._seed, self.window = RoundTrip(plan, Rule.GRADIENT), seed, plan.image
-        side = max(self.window.size)
+        side = field or max(self.window.size)
+        self._pull = PULL * (side / max(self.window.size))  # as the RMS is over the whole window
         sd, jitter = SMOOTHING * side, math.floor(JITTER * side)
         taps = np.exp(-0.5 * (np.arange(round(2.5 * sd) + 1) / sd) ** 2)
         self.taps = (taps / (2 * taps.sum() - 1)).astype(np.float32)
@@ -93,7 +97,7 @@ class Ascent:
             return x[..., top : top + height, left : left + width]
 
         moved(0, 0)[...] = [self.start(unit) for unit in units.tolist()]
-        pulls = PULL * signs
+        pulls = self._pull * signs
         for (down, right), rate in zip(self.moves.tolist(), self.rates.tolist(), strict=True):
             shown[...] = moved(down, right)
             gradient = self._trip.run(Maps(shown, self.window), units)

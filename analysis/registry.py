@@ -65,7 +65,12 @@ EXPERIMENTS = (
     Entry("paperclips", "the invariance of view-tuned units", exports="paperclips"),
     Entry("lesion", "silence units, and see what changes"),
     Entry("neurons", "compare the model with your recorded neurons"),
-    Entry("synthesis", "make the stimuli that units like most and least", "synthesise"),
+    Entry(
+        "synthesis",
+        "make the stimuli that units like most and least",
+        "synthesise",
+        exports="synthesis",
+    ),
     Entry("shortlist", "choose the few stimuli that tell the classes apart", exports="shortlist"),
     Entry(
         "recording",

@@ -35,7 +35,7 @@ def control_of(
         seed: a whole number from 0.
         layers: those whose weights to change; by default all that have any.
     """
-    refuse_twin(graph)
+    refuse_control(graph)
     if not isinstance(kind, str) or kind not in KINDS:
         raise WeightsError(f"expected a control that is 'untrained' or 'shuffled', got {kind!r}")
     weighted = [x.name for x in graph.layers if isinstance(x, Convolution | InnerProduct)]
@@ -56,7 +56,7 @@ def control_of(
     return dataclasses.replace(graph, layers=tuple(changed), name=name)
 
 
-def refuse_twin(graph: Graph) -> None:
+def refuse_control(graph: Graph) -> None:
     """A readout means nothing on other weights than those that it was fitted to."""
     if graph.readout:
         raise WeightsError(

@@ -27,6 +27,8 @@ def _draw(results: Results, layer: str, unit: int, stimuli: str) -> None:
 
     source = SOURCES[stimuli]
     result, net = results[source], results.network(results[source])
+    if net.model.readout:
+        raise InputError("circuits are drawn for a network's units, and these results are a twin's")
     if stimuli == "photos":
         probe = probes.photo_probe(result, results.shared(Illustrator.of).images, layer, [unit])
     elif stimuli == "shapes":

@@ -15,7 +15,7 @@ def run(exported: Exportable, options: DestinationOptions) -> None:
         value_at_white=options.value_at_white, gamma=options.gamma,
     )  # fmt: skip
     print(f"Wrote {len(chosen):,} PNG files and stimuli.csv to {options.folder}.")
-    if options.degrees is not None:
+    if options.pixels_per_degree is not None:
         side, degrees = chosen[0].shape[-1], chosen.labels["image_deg"][0]
         print(f"Each is {side} pixels wide. Show it pixel for pixel, at {degrees:.4g} degrees.")
     print(

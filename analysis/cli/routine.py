@@ -60,7 +60,7 @@ def _study_chosen(
     network = {name: getattr(options, name) for name in ("weights", "preprocessing", "lesion")}
     context = Context(folder, JobOptions(**network))
     net, seeds = context.network, options.controls
-    is_alexnet = set(convolutional_layers(net)) <= _CONTROLLED
+    is_alexnet = set(convolutional_layers(net)) <= _CONTROLLED and not net.model.readout
     jobs = _jobs(["blur"], context, colours=options.all)
     jobs += _jobs([name for name in names if name != "blur"], context)
     if images is not None:

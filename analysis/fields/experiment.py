@@ -59,7 +59,7 @@ class Fields(Experiment):
         yield f"Receptive fields, {weights_label(result)}. Median SD in pixels (units with a fit):"
         yield f"  {'':<8}{'field':>6}" + "".join(f"{kind:>14}" for kind in KINDS)
         for layer, units in by_layer(result):
-            at, field = population.sel(layer=layer), int(units["theoretical_field"][0])
+            at, field = population.sel(layer=layer), int(units["theoretical_field"].median())
             cells = (f"{number(at[f'{k}_sd'], '.1f')} ({int(at[f'{k}_fitted'])})" for k in KINDS)
             yield f"  {layer:<8}{field:>6}" + "".join(f"{cell:>14}" for cell in cells)
 
@@ -102,12 +102,14 @@ class Fields(Experiment):
             Maps("map", maps),
             Texts("Gaussian fit", np.transpose([_captions(layer, kind) for kind in KINDS])),
         ]
-        note = (
-            f"Each square is {int(layer['field'][0])} pixels wide, and the theoretical field is"
-            f" {int(layer['theoretical_field'][0])}. Red is where bars excite or the gradient is"
-            " large, and blue where bars suppress. Each map is scaled to its own peak."
-        )
-        yield Panel("Receptive field", [Strip(rows)], note)
+        sides = zip(layer["field"].values, layer["theoretical_field"].values, strict=True)
+        notes = [
+            f"Each square is {side} pixels wide, and the theoretical field is {theory}. Red is"
+            " where bars excite or the gradient is large, and blue where bars suppress. Each map is"
+            " scaled to its own peak."
+            for side, theory in sides
+        ]
+        yield Panel("Receptive field", [Strip(rows)], notes)
 
 
 EXPERIMENT = Fields()

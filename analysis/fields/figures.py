@@ -60,7 +60,8 @@ def example_maps(result: xr.Dataset, *, stamp: bool = True) -> Figure:
             for panel, kind in zip(panels, KINDS, strict=True):
                 _draw_map(panel, unit, kind)
                 panel.set_title(f"#{int(unit['unit'])}", fontsize=6.5, pad=2)
-        row[0].set_ylabel(f"{layer_title(layer)}\n{int(at['field'][0])} pixels", size=style.SMALL)
+        sides = "-".join(map(str, sorted({int(at["field"].min()), int(at["field"].max())})))
+        row[0].set_ylabel(f"{layer_title(layer)}\n{sides} pixels", size=style.SMALL)
     for panel, kind in zip(grid[-1], KINDS * len(_QUARTILES), strict=True):
         panel.set_xlabel(kind.capitalize(), fontsize=7)
     label = "Share of the map's peak; suppression is below 0"
@@ -99,7 +100,7 @@ def sizes_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         draw_quartiles(offsets, away, shift, color=colour)
     places, halves = (
         np.arange(len(layers)),
-        [int(at["theoretical_field"][0]) / 2 for at in layers.values()],
+        [int(at["theoretical_field"].median()) / 2 for at in layers.values()],
     )
     half_field = "half the theoretical field"
     pixels.hlines(halves, places - 0.35, places + 0.35, "#777777", "dashed", label=half_field, lw=1)

@@ -84,7 +84,7 @@ class FieldMapping(Sweep):
                 maps, measures = _from_bars(responses, layer, field, design)
             gradient = np.full((count, CELLS, CELLS), np.nan)
             if notes["gradients"]:
-                gradient = responses.array((layer, "gradients"))
+                gradient = responses.by_unit((layer, "gradients"))
                 gradient[gradient.max(axis=(1, 2)) <= rounding(gradient)] = np.nan
             sizes = {
                 "theoretical_field": np.full(count, notes["theory"]),

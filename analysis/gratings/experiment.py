@@ -78,13 +78,17 @@ _PLOTS = {
 
 def _curve(layer: xr.Dataset, factor: str) -> Curve:
     plot, tuning = _PLOTS[factor], layer[f"{factor}_tuning"].dropna(factor, how="all")
-    levels = tuning[factor].values * (int(layer["field"][0]) if factor == "diameter" else 1)
+    levels, axis = tuning[factor].values, plot.axis
+    if factor == "diameter" and np.ptp(layer["field"].values):
+        axis = "Diameter / field's width"
+    elif factor == "diameter":
+        levels = levels * int(layer["field"][0])
     ticks = [""] * len(levels)
     ticks[plot.ticks] = [f"{x:.3g}" for x in levels[plot.ticks]]
     texts = ([number(x, form) for x in layer[name].values] for name, form in plot.measures.items())
     label = "at each phase" if factor == "phase" else "mean over phase"
     titles = list(map(plot.title.format, *texts))
-    return Curve(titles, ticks, plot.axis, [Line(label, tuning.values.T)])
+    return Curve(titles, ticks, axis, [Line(label, tuning.values.T)])
 
 
 class Gratings(Experiment):

@@ -118,7 +118,7 @@ def mean_curves(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         axes, "ABCDE", factors.items(), strict=False
     ):
         for colour, (layer, at) in zip(colours, layers.items(), strict=True):
-            tuning = at[f"{factor}_tuning"].dropna(factor, how="all")
+            tuning = at[f"{factor}_tuning"].dropna(factor)  # the levels that all its units saw
             levels, curves = tuning[factor].values, tuning.values[:, tuning.values.any(axis=0)]
             if cycle:
                 levels, curves = np.append(levels, cycle) - cycle / 2, _centred(curves)

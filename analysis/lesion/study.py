@@ -17,7 +17,7 @@ from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
-from alexnet_np.preprocessing import to_input
+from alexnet_np.preprocessing import present
 from stimuli.sources import spread
 from weights.units import Units
 
@@ -36,6 +36,7 @@ from ..running.images import ImageJob, add_checks, read
 from ..running.jobs import progress
 from ..running.rows import Content
 from ..running.shards import Shard
+from ..running.twins import fitted_presentation, presentation_in
 from ..studies.base import Piece, StreamingStudy
 from . import classes as true_classes
 from . import matching, measures
@@ -106,9 +107,11 @@ class LesionStudy(ImageJob, StreamingStudy):
             if self.classifier is None:
                 raise InputError(f"{net.model.name} ends at {net.layers[-1]}, so it has no classes")
             true_classes.check_range(self.classes, images, net.units[self.classifier])
-        self.resize = self.options.resize or net.model.resize
+        fitted = fitted_presentation(net)
+        self.resize = self.options.resize or fitted.get("resize", net.model.resize)
+        self.presentation = presentation_in(fitted)
         settings = self.options.values_of(LesionOptions, but=ReadingOptions)
-        settings |= {"resize": self.resize, "layers": self.layers}
+        settings |= fitted | {"resize": self.resize, "layers": self.layers}
         if self.classes is not None:
             settings["classes"] = f"with the fingerprint {_digest(self.classes.tolist())}"
         super().__init__(net, images, units=self.units, **settings)
@@ -140,8 +143,8 @@ class LesionStudy(ImageJob, StreamingStudy):
         side, mean = self.model.input_size, self.model.model.mean
         batch, digests = scratch("stimuli", (len(indices), 3, side, side)), []
         for row, index in zip(batch, indices, strict=True):
-            picture, digest = read(self.images, index, mean[::-1])
-            to_input(picture, self.resize, row, mean=mean)
+            picture, digest = read(self.images, index, self.presentation.blank or mean[::-1])
+            present(picture, self.presentation, self.resize, row, mean=mean)
             digests.append(digest)
         return batch, digests
 

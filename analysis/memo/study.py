@@ -23,6 +23,7 @@ from ..running.arguments import Layers
 from ..running.placement import centre_of
 from ..running.protocol import Model
 from ..running.statistics import spearman
+from ..running.twins import refuse_twin
 from ..studies.responses import Responses
 from ..studies.sweep import Sweep
 from .options import MemoOptions
@@ -81,6 +82,7 @@ class MemoExperiment(Sweep):
         sigma: float = MemoOptions.sigma,
         silhouettes: tuple[Sequence[str], np.ndarray] | None = None,
     ) -> None:
+        refuse_twin(model, "the memo's experiment")
         self.options = MemoOptions(sets=sets, afferents=afferents, sigma=sigma)
         forms, self.scaled = _both_forms(), model is not None
         main = next(iter(forms.values())) if model is None else model

@@ -19,6 +19,7 @@ from ..results.units import neuroids
 from ..running.arguments import Layers, given_fields
 from ..running.placement import field_in_frame, placement
 from ..running.protocol import Model
+from ..running.twins import refuse_twin
 from ..studies.responses import Responses
 from ..studies.sweep import Sweep
 from .measures import MEASURES, measures
@@ -57,6 +58,7 @@ class PaperclipStudy(Sweep):
         afferents: Sequence[int] = PaperclipOptions.afferents,
         seeds: Sequence[int] = PaperclipOptions.seeds,
     ) -> None:
+        refuse_twin(model, "the paperclip study")
         options = PaperclipOptions(afferents=afferents, seeds=seeds)
         main = hmax.HMAX(input_size=FIELD) if model is None else model
         if isinstance(model, Network) and layers is None:

@@ -53,7 +53,7 @@ class OwnStimuli(Experiment):
         images = context.images(options.sources, options)
         model = options.chosen_model(context)
         keywords = options.values_of(RecordingOptions, but=ReadingOptions)
-        if not isinstance(model, HMAX):
+        if not (isinstance(model, HMAX) or model.model.readout):
             keywords["resize"] = options.resize or _default_resize(images, context.folder)
         return [Recording(model, images, options.layers, **keywords)]
 

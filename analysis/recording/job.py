@@ -35,10 +35,11 @@ from ..running.placement import centre_field
 from ..running.protocol import Model
 from ..running.rows import Chunk, Content
 from ..running.shards import Shard
+from ..running.twins import readout_of
 from ..studies.base import Piece, StreamingStudy
 from . import labels, shown, storage
 from .options import RecordingOptions
-from .placing import View, view_settings, views
+from .placing import View, as_fitted, view_settings, views
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -76,9 +77,10 @@ class Recording(ImageJob, StreamingStudy):
     one_picture = False
 
     def __init__(self, model: Model, images: Images, layers: Layers = None, **options: Any) -> None:
-        self.layers, chosen = chosen_layers(model, layers), RecordingOptions.given(options)
+        self.layers, chosen = chosen_layers(model, layers), as_fitted(model, options)
         self.maps, self.resize, self.csv = chosen.maps, chosen.resize or "crop", chosen.csv
-        self.views = views(model, self.layers, chosen, self.maps or self.one_picture)
+        one_picture = self.maps or self.one_picture or bool(readout_of(model))
+        self.views = views(model, self.layers, chosen, one_picture)
         settings = {"resize": self.resize}
         if isinstance(model, HMAX):
             chosen.refuse(["resize"], "to HMAX, which takes images as they are")

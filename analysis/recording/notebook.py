@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from ..results.provenance import Provenance
 from ..running import protocol
 from ..running.arguments import Images, Layers
 from ..running.protocol import Model
+from ..running.twins import readout_of
 from ..studies.responses import Responses, label_coordinates
 from ..studies.sweep import Sweep, labels_of
 from .job import Recording, check_maps, respond
 from .options import RecordingOptions
 from .placing import placed_sets, presentation_for
-from .storage import axes_of
+from .storage import NEURON, axes_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,6 +30,7 @@ class _SetRecording(Sweep):
     """A stimulus set is drawn in whole batches, so it needs none of the reading of images."""
 
     name = "responses"
+    unit_axis: ClassVar[str | None] = None
 
     def __init__(self, model: Model, source: StimulusSet, layers: Layers, **options: Any) -> None:
         chosen = RecordingOptions.given(options)
@@ -52,10 +54,16 @@ class _SetRecording(Sweep):
         result = xr.Dataset(coords=label_coordinates(responses.notes["labels"]))
         for number, run in enumerate(responses.notes["runs"]):
             for layer, *parts in zip(run, *responses.parts(number), strict=True):
-                name, axes = axes_of(layer, parts[0].ndim - 1)
+                name, axes = axes_of(layer, parts[0].ndim - 1, responses.provenance.about)
                 result[name] = ("stimulus", *axes), np.concatenate(parts)
         places = {axis: np.arange(length, dtype=np.int32) for axis, length in result.sizes.items()}
         return result.assign_coords(places | {"stimulus": np.arange(result.sizes["stimulus"])})
+
+
+class _PlacedSetRecording(_SetRecording):
+    """A set that can be drawn anywhere, and so on the field of each of a twin's neurons."""
+
+    unit_axis = NEURON
 
 
 def _by_layer(
@@ -85,13 +93,18 @@ def record(
 
     Returns:
         What ``responses.nc`` holds: for each layer a variable such as ``conv2``, of (stimulus,
-        conv2_unit), with the stimuli's labels as coordinates.
+        conv2_unit), with the stimuli's labels as coordinates. A twin's ``neurons`` is (stimulus,
+        neuron), and it is shown images as its fit was, unless an option says otherwise.
 
     >>> import alexnet_np, stimuli
     >>> responses = record(alexnet_np.load("untrained"), stimuli.shape_set(31, [0, 4]), "conv2")
     >>> responses["conv2"].groupby("blur").mean().shape
     (2, 256)
     """
-    if isinstance(source, StimulusSet):
-        return _SetRecording(model, source, layers, **options).measure()
-    return Recording(model, source, layers, **options).measure()
+    if not isinstance(source, StimulusSet):
+        return Recording(model, source, layers, **options).measure()
+    kind = _PlacedSetRecording if source.redraw and not options.get("maps") else _SetRecording
+    result = kind(model, source, layers, **options).measure()
+    if (readout := readout_of(model)) and readout.name in result:
+        result = result.assign_coords({NEURON: list(readout.names)})
+    return result

@@ -19,7 +19,8 @@ from stimuli.sets import centre_in
 
 from ..running.placement import by_centre, centre_field
 from ..running.protocol import Model
-from .options import PlacementOptions
+from ..running.twins import fitted_presentation
+from .options import PlacementOptions, RecordingOptions
 
 
 class View(NamedTuple):
@@ -28,6 +29,14 @@ class View(NamedTuple):
     layers: list[str]
     centre: int
     presentation: Presentation
+
+
+def as_fitted(model: Model, options: dict[str, Any]) -> RecordingOptions:
+    """A recording's options. Those that were not given are, for a twin, as in its fit."""
+    chosen, usual = RecordingOptions.given(options), RecordingOptions()
+    fitted = fitted_presentation(model)
+    unset = [name for name in fitted if np.array_equal(getattr(chosen, name), getattr(usual, name))]
+    return dataclasses.replace(chosen, **{name: fitted[name] for name in unset})
 
 
 def presentation_for(model: Model, options: PlacementOptions) -> Presentation:

@@ -10,6 +10,7 @@ import numpy as np
 
 from stimuli.presentation import shared_border
 from stimuli.stacks import Numbered
+from weights import Readout
 
 from ..results.errors import Refusal
 from ..running.images import add_checks
@@ -17,6 +18,8 @@ from ..running.shards import Shard, spans
 from . import labels, shown
 
 _NAMES_AT_ONCE = 4096
+#: The axis of a twin's neurons.
+NEURON = "neuron"
 
 
 def row_bytes(shapes: Mapping[str, Sequence[int]]) -> int:
@@ -45,7 +48,7 @@ def write(
     versions: dict[str, list[int]] = {}  # of the labels, with the shards that have each
     with h5netcdf.File(file, "w") as result:
         result.dimensions["stimulus"] = first.length
-        variables = [_variable(result, name, shape) for name, shape in shapes.items()]
+        variables = [_variable(result, name, shape, about) for name, shape in shapes.items()]
         names = result.create_variable("stimulus", ("stimulus",), h5py.string_dtype())
         for part in parts:
             for items, data in part.rows:
@@ -90,19 +93,27 @@ def _write_names(variable: Any, part: Shard) -> None:
 
 
 def variable_names(layers: Iterable[str]) -> set[str]:
-    named = (axes_of(layer, 3) for layer in layers)
+    named = [axes_of(layer, 3) for layer in layers]
+    named += [(name, [NEURON]) for name, _ in named if name == Readout.name]
     return {"stimulus", shown.GROUP, *(each for name, axes in named for each in (name, *axes))}
 
 
-def axes_of(layer: str, count: int) -> tuple[str, list[str]]:
+def axes_of(layer: str, count: int, about: Mapping[str, Any] = {}) -> tuple[str, list[str]]:
     """The name of a layer's variable, and of its ``count`` axes after the stimuli's."""
     name = layer.replace("/", "_")
+    if layer == about.get("neurons", {}).get("layer"):
+        return name, [NEURON]
     return name, [f"{name}_{axis}" for axis in ("unit", "row", "col")[:count]]
 
 
-def _variable(result: Any, layer: str, shape: Sequence[int]) -> Any:
-    name, axes = axes_of(layer, len(shape))
+def _variable(result: Any, layer: str, shape: Sequence[int], about: dict[str, Any]) -> Any:
+    import h5py
+
+    name, axes = axes_of(layer, len(shape), about)
     for axis, length in zip(axes, shape, strict=True):
         result.dimensions[axis] = length
-        result.create_variable(axis, (axis,), data=np.arange(length, dtype=np.int32))
+        values = np.arange(length, dtype=np.int32)
+        if axis == NEURON:
+            values = np.array(about["neurons"]["names"], h5py.string_dtype())
+        result.create_variable(axis, (axis,), data=values)
     return result.create_variable(name, ("stimulus", *axes), "<f4")

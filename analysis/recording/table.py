@@ -18,8 +18,8 @@ _BLOCK_VALUES = 1 << 18
 def response_table(result: xr.Dataset) -> Iterator[dict[Any, Any]]:
     """A block of rows at a time, as the responses may not fit in memory."""
     layers = [result[name].variable for name in result.data_vars]
-    counts = {name: result[name].shape[1] for name in result.data_vars}
-    units = tuple(f"{name}_{unit}" for name, count in counts.items() for unit in range(count))
+    axes = {name: result[result[name].dims[1]].values for name in result.data_vars}
+    units = tuple(f"{name}_{unit}" for name, axis in axes.items() for unit in axis)
     columns = {"stimulus": result["stimulus"].values}
     for name, label in result.coords.items():
         if label.dims == ("stimulus",) and name != "stimulus":

@@ -9,6 +9,7 @@ from pathlib import Path
 import weights
 from alexnet_np.kernels.errors import InputError
 
+from ..results import neurons
 from ..results.opening import Results
 from ..results.provenance import provenance_of
 from ..results.units import layers_of
@@ -42,13 +43,16 @@ def class_names(file: str | None, sha256: str, count: int) -> list[str] | None:
 
 
 def by_layer_of(results: Results, file: str | None) -> dict[str, list[str]]:
-    """The class names of each layer that has a unit for each class, if the results hold it."""
+    """The names of a twin's neurons, or the class names of each layer with a unit for each."""
     counts = contents.unit_counts(results)
     if not counts:
         return {}
     wanted = len(_read(file)) if file else _IMAGENET
     layers = [layer for layer, count in counts.items() if count == wanted]
     first = next(result for _, _, result in contents.held(results) if layers_of(result))
+    for _, _, result in contents.held(results):
+        if captions := neurons.captions(provenance_of(result).about):
+            return captions
     sha256 = provenance_of(first).intact.sha256 or ""
     if not (layers or file):
         return {}

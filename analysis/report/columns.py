@@ -14,6 +14,7 @@ import numpy as np
 from alexnet_np.kernels.errors import InputError
 
 from .. import registry
+from ..results import neurons
 from ..results.opening import Results, ResultsInMemory
 from ..results.provenance import provenance_of
 from ..results.units import by_layer, layers_of
@@ -44,6 +45,7 @@ class Measure:
 def measures(results: Results) -> Iterator[Measure]:
     """All measures of units, in the registry's order and then that of each experiment's terms."""
     counts = contents.unit_counts(results)
+    yield from _of_neurons(results)
     for name, experiment, result in contents.held(results):
         by_name: dict[str, Measure] = {}
         for layer, at in by_layer(result):
@@ -60,6 +62,17 @@ def measures(results: Results) -> Iterator[Measure]:
         yield from (
             by_name[n] for n in dict.fromkeys([*experiment.terms, *by_name]) if n in by_name
         )
+
+
+def _of_neurons(results: Results) -> Iterator[Measure]:
+    """A twin's names and fits, under the first result that has its neurons."""
+    for name, _, result in contents.held(results):
+        about = provenance_of(result).about
+        if (layer := about.get("neurons", {}).get("layer")) in layers_of(result):
+            units = np.arange(len(about["neurons"]["names"]))
+            for label, values in neurons.labels(about, layer, units).items():
+                yield Measure(name, Column(label, values), {"": {layer: (units, values)}})
+            return
 
 
 def layers_by_depth(results: Results) -> list[str]:

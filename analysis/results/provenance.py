@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ import alexnet_np
 import weights
 from weights.graph import CAFFE_MEAN
 
+from . import neurons
 from .errors import Refusal
 from .files import printable
 
@@ -51,6 +53,9 @@ class Provenance:
             about["aliases"] = data.aliases
         if data.notes:
             about["notes"] = list(data.notes)
+        if data.readout:
+            about["neurons"] = neurons.described(data.readout, data.input_size)
+            about["notes"] = [*data.notes, neurons.caution(data.readout)]
         if (intact := data.intact) is not data:
             about["intact"] = [printable(intact.name), intact.source, intact.sha256]
         return cls({"weights_sha256": data.sha256, **settings}, about)
@@ -109,6 +114,8 @@ class Provenance:
     def is_made_up(self) -> bool:
         """Whether the weights are untrained, shuffled or otherwise made in memory, not read."""
         intact = self.intact
+        if "neurons" in self.about:  # only its name tells which network a twin was made from
+            return bool(re.match("twin of (untrained|UNTRAINED|SHUFFLED)", self.about["weights"]))
         if not intact.sha256 or weights.is_trained_caffenet(intact.sha256):
             return False
         return (intact.about.get("weights_source") or "untrained").split("?")[0] == "untrained"
@@ -129,6 +136,8 @@ class Provenance:
     def label(self) -> str:
         """Which model a result is from, in words fit for a figure."""
         name = self.about["weights"]
+        if "neurons" in self.about:
+            return f"PREDICTION by the {name} (SHA-256 {self.settings['weights_sha256'][:12]})"
         if (intact := self.intact) is not self:
             return intact.label + name.removeprefix(intact.about["weights"])
         if self.about.get("weights_source") == "untrained":

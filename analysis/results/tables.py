@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from stimuli.labels import as_text, csv_line
+
+from . import neurons
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,7 +25,10 @@ _PATH_COLUMNS = "image", "stimulus"
 def write_table(file: IO[bytes], result: xr.Dataset, table: Table) -> None:
     """Write a table of a result, each row stamped with its weights and format version."""
     stamp = {name: result.attrs[name] for name in ("weights", "format_version")}
+    about = json.loads(result.attrs.get("about", "{}"))
     for number, rows in enumerate(table(result)):
+        if {"layer", "unit"} <= rows.keys():
+            rows = {**rows, **neurons.labels(about, rows["layer"], rows["unit"])}
         block, columns, forms = {**rows, **stamp}, {}, {}
         shape = np.broadcast_shapes(*(np.shape(v) for k, v in block.items() if isinstance(k, str)))
         for name, values in block.items():

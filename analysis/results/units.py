@@ -11,6 +11,7 @@ from alexnet_np.kernels.errors import InputError
 from weights import WeightsError
 from weights.units import Units, parse_units
 
+from . import neurons
 from .provenance import provenance_of
 
 if TYPE_CHECKING:
@@ -30,6 +31,16 @@ def layers_of(result: xr.Dataset) -> list[str]:
     if "layer" not in result.coords or result["layer"].dims != ("neuroid",):
         return []
     return list(dict.fromkeys(result["layer"].values.tolist()))
+
+
+def with_neurons(result: xr.Dataset) -> xr.Dataset:
+    """A result with its neurons' names and fits as coordinates, if it is a twin's."""
+    if "about" not in result.attrs or not layers_of(result):
+        return result
+    labels = neurons.labels(provenance_of(result).about, result["layer"], result["unit"])
+    return (
+        result.assign_coords({n: ("neuroid", v) for n, v in labels.items()}) if labels else result
+    )
 
 
 def in_layer(result: xr.Dataset, layer: str) -> xr.Dataset:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Protocol, runtime_checkable
 
 from alexnet_np.kernels.errors import InputError
 
@@ -27,6 +27,13 @@ class Exportable(Protocol):
         """The set at its usual size, or drawn afresh at the given size with the same labels."""
 
 
+@runtime_checkable
+class Measured(Protocol):
+    """An ``Exportable`` that may know its size in degrees, and then needs no ``--degrees``."""
+
+    def known_degrees(self) -> float | None: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class ScreenOptions(Options):
     degrees: Annotated[
@@ -43,9 +50,7 @@ class ScreenOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (self.degrees is None) != (self.pixels_per_degree is None):
-            raise InputError("--degrees and --pixels-per-degree go together")
-        if self.degrees is None or self.aperture is None:
+        if self.pixels_per_degree is None or self.aperture is None:
             self.refuse(["aperture_degrees"], "without --aperture and --degrees")
 
     def shown(self, exported: Exportable) -> StimulusSet:
@@ -53,14 +58,22 @@ class ScreenOptions(Options):
         from stimuli.apertures import windowed
         from stimuli.sets import LARGEST_FRAME
 
-        diameter = None
-        if self.degrees is None or self.pixels_per_degree is None:
+        degrees, diameter = self.degrees, None
+        if (
+            degrees is None
+            and self.pixels_per_degree is not None
+            and isinstance(exported, Measured)
+        ):
+            degrees = exported.known_degrees()
+        if (degrees is None) != (self.pixels_per_degree is None):
+            raise InputError("--degrees and --pixels-per-degree go together")
+        if degrees is None or self.pixels_per_degree is None:
             stimuli, centre = exported.drawn()
         else:
-            resolution, wanted = self.pixels_per_degree, self.degrees * self.pixels_per_degree
+            resolution, wanted = self.pixels_per_degree, degrees * self.pixels_per_degree
             if not 1 <= wanted <= LARGEST_FRAME:
                 raise InputError(
-                    f"expected a size of 1 to {LARGEST_FRAME} pixels, but {self.degrees:g} degrees"
+                    f"expected a size of 1 to {LARGEST_FRAME} pixels, but {degrees:g} degrees"
                     f" are {wanted:.4g}"
                 )
             stimuli, centre = exported.drawn(round(wanted))

@@ -14,6 +14,7 @@ from alexnet_np.kernels import threads
 from stimuli.blur import serial_blas
 
 from ..results.provenance import Provenance
+from ..results.units import with_neurons
 from .protocol import Model
 from .shards import Shard
 
@@ -73,7 +74,7 @@ class Job(abc.ABC):
     @classmethod
     def write(cls, file: IO[bytes], first: Shard, parts: Iterable[Shard]) -> None:
         """Write the result as netCDF."""
-        file.write(cls.join(first, parts).to_netcdf(engine="h5netcdf"))
+        file.write(with_neurons(cls.join(first, parts)).to_netcdf(engine="h5netcdf"))
 
     @classmethod
     def upgraded(cls, shard: Shard) -> Shard | None:
@@ -120,7 +121,7 @@ class Job(abc.ABC):
         self.begin(shard := self.new_shard())
         for _ in self.advance(shard):
             pass
-        return self.join(shard, [shard])
+        return with_neurons(self.join(shard, [shard]))
 
     def advance(self, shard: Shard) -> Generator[None, None, None]:
         """Run ``steps`` with a progress bar."""

@@ -14,7 +14,7 @@ from ..running.options import Option, Options
 @dataclass(frozen=True, kw_only=True)
 class ScanOptions(Options):
     top: Annotated[int, Option("patches of each kind", least=1, most=200, metavar="K")] = 10
-    resize: Annotated[str, resize_option()] = "lab"
+    resize: Annotated[str | None, resize_option(" (default: lab, or a twin's own)")] = None
     interior: Annotated[bool, Option("leave out patches that the image's edge clips")] = False
 
 

@@ -15,7 +15,7 @@ import stimuli
 from alexnet_np.geometry import ReceptiveField
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
-from alexnet_np.preprocessing import to_input, to_pixels
+from alexnet_np.preprocessing import present, to_pixels
 from stimuli import ImageError, ImageSet
 from stimuli.sources import Paths
 
@@ -24,6 +24,7 @@ from ..results.files import printable
 from ..results.opening import Results, network_of
 from ..results.provenance import provenance_of
 from ..results.units import in_layer
+from ..running.twins import presentation_in
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,7 +41,7 @@ class ScannedImages:
     def __init__(self, scan: xr.Dataset, location: Paths | None = None) -> None:
         provenance = provenance_of(scan)
         self.resize, self.side = provenance.settings["resize"], provenance.about["input_size"]
-        self.mean = provenance.mean
+        self.mean, self.presentation = provenance.mean, presentation_in(provenance.settings)
         kind, root = provenance.about["images_kind"], provenance.about["images_root"]
         self.names, self.digests = (scan[f"file_{n}"].values.tolist() for n in ("name", "digest"))
         if not location and not os.path.exists(root):
@@ -66,7 +67,7 @@ class ScannedImages:
         try:
             if index is None:
                 raise ImageError("not found")
-            picture, digest = self.images.picture(index, self.mean[::-1])
+            picture, digest = self.images.picture(index, self.presentation.blank or self.mean[::-1])
         except ImageError as error:
             raise ImageError(
                 f"{name} has moved or changed since the scan ({error} in {self.images.root}): give"
@@ -74,7 +75,7 @@ class ScannedImages:
             ) from None
         if digest != self.digests[file]:
             raise ImageError(f"{name} has changed since the scan: give the originals with --images")
-        return to_input(picture, self.resize, out, mean=self.mean)
+        return present(picture, self.presentation, self.resize, out, mean=self.mean)
 
 
 def field_of(scan: xr.Dataset, layer: str) -> ReceptiveField:

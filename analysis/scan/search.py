@@ -14,7 +14,7 @@ from alexnet_np.feed import Feed
 from alexnet_np.kernels.errors import InputError
 from alexnet_np.kernels.memory import scratch
 from alexnet_np.network import Network
-from alexnet_np.preprocessing import Painter, resizer
+from alexnet_np.preprocessing import Painter, present, resizer
 from hmax import HMAX
 from stimuli import ImageError
 from stimuli.readings import Reading
@@ -28,6 +28,7 @@ from ..running.image_options import ReadingOptions
 from ..running.images import ImageJob, add_checks
 from ..running.protocol import Model
 from ..running.shards import Shard
+from ..running.twins import fitted_presentation, presentation_in
 from ..studies.base import Study
 from . import ranking
 from .options import ScanOptions
@@ -53,7 +54,8 @@ class Scan(ImageJob, Study):
         images: a folder, or anything else that ``stimuli.open_images`` takes or gives.
         layers: by default, the main ones.
         top: the patches to keep of each kind.
-        resize: how images come to the network's size.
+        resize: how images come to the network's size; by default "lab". A twin is shown them as
+            its fit was.
         interior: whether to leave out patches that the image's edge clips.
         **reading: ``stack``, ``axes``, ``range`` and ``variable``, as for ``stimuli.open_images``.
 
@@ -69,7 +71,7 @@ class Scan(ImageJob, Study):
         images: Images,
         layers: Layers = None,
         top: int = ScanOptions.top,
-        resize: str = ScanOptions.resize,
+        resize: str | None = ScanOptions.resize,
         interior: bool = ScanOptions.interior,
         **reading: Any,
     ) -> None:
@@ -77,7 +79,9 @@ class Scan(ImageJob, Study):
         self.layers = chosen_layers(model, layers)
         if isinstance(model, HMAX):
             raise InputError("a scan needs a model with a fixed frame: for HMAX, use `record`")
-        settings: dict[str, Any] = {"layers": self.layers, "top": top, "resize": resize}
+        settings: dict[str, Any] = {"layers": self.layers, "top": top, "resize": "lab"}
+        settings |= fitted_presentation(model) | ({"resize": resize} if resize else {})
+        self.resize, self.presentation = settings["resize"], presentation_in(settings)
         if interior:
             settings["interior"] = True
             for layer in self.layers:  # any refusal comes before the work
@@ -103,18 +107,22 @@ class Scan(ImageJob, Study):
 
         What cannot beat it is dropped here, so that the thread that merges has little to do.
         """
-        side, mean, resize = self.model.input_size, self.provenance.mean, self.options.resize
+        side, mean, resize = self.model.input_size, self.provenance.mean, self.resize
+        presentation, is_plain = self.presentation, not self.presentation.settings
         digests: dict[int, str] = {}
         faults: dict[int, str] = {}
 
         def painter(reading: Reading) -> Painter:
             digests[reading.index] = reading.digest
-            if reading.fault is None:
+            if reading.fault is None and is_plain:
                 return resizer(reading.picture, resize, side, mean)
+            if reading.fault is None:
+                return functools.partial(present, reading.picture, presentation, resize, mean=mean)
             faults[reading.index] = reading.fault
             return lambda out: out.fill(0)
 
-        extremes = self._extremes(feed(self.images, items, side, mean[::-1], painter), items)
+        behind = presentation.blank or mean[::-1]
+        extremes = self._extremes(feed(self.images, items, side, behind, painter), items)
         images = np.array([-1 if index in faults else index for index in items], np.int32)
         contenders = [*_contenders(extremes, images, self.options.top, least)]
         winners = ranking.entrants(contenders, items)

@@ -18,6 +18,7 @@ from ..results.provenance import Provenance
 from ..running.arguments import Layers, later_convolutions
 from ..running.placement import chosen_fields, field_in_frame, place_of
 from ..running.protocol import Model
+from ..running.twins import refuse_twin
 from ..studies.responses import Responses
 from ..studies.sweep import Sweep
 from .options import ShortlistOptions
@@ -58,6 +59,8 @@ class Shortlist(Sweep):
         other: tuple[Model, Layers] | None = None,
         **options: Any,
     ) -> None:
+        for subject in model, other and other[0]:
+            refuse_twin(subject, "the shortlist")
         chosen = ShortlistOptions.given(options)
         self._assays = [
             BoundaryAssay(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from alexnet_np.kernels import threads
 from alexnet_np.kernels.errors import InputError
 from stimuli.blur import serial_blas
+from weights.control import refuse_control
 
 from .. import registry
 from ..report import contents, folders
@@ -50,6 +51,7 @@ class Study(Job):
         if f"{self.name}-controls" not in registry.result_names():
             raise InputError(f"--controls does not apply to {self.name}.nc")
         net = require_network(self.model, "a control")
+        refuse_control(net.model)
         population = contents.experiment_of(self.name).population
         return control_runs.job_class(self.name)(net, self.with_model, population, seeds)
 

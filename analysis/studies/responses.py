@@ -38,11 +38,13 @@ class Responses:
     Attributes:
         provenance: the result's.
         notes: what the sweep's ``notes`` gave.
+        units: those of each array that are read. A twin's neurons are read one at a time.
     """
 
     provenance: Provenance
     notes: dict[str, Any]
     _places: dict[Name, dict[int, dict[int, _Place]]]  # by name, part and group
+    units: slice = dataclasses.field(default_factory=lambda: slice(None))
 
     @classmethod
     def of(
@@ -72,8 +74,17 @@ class Responses:
         """A set's responses without labels: the one array of each part, end to end."""
         return np.concatenate([values for (values,) in self.parts(name)])
 
+    def by_unit(self, name: Name) -> np.ndarray:
+        """As ``array``, where each part has some of the units, along its first axis."""
+        return np.concatenate([values for (values,) in self._whole_parts(name)])[self.units]
+
     def parts(self, name: Name) -> Iterator[list[np.ndarray]]:
         """The arrays that were kept of each part. Groups of layers are joined on the last axis."""
+        for arrays in self._whole_parts(name):
+            is_whole = self.units == slice(None)
+            yield arrays if is_whole else [x[..., self.units].copy() for x in arrays]
+
+    def _whole_parts(self, name: Name) -> Iterator[list[np.ndarray]]:
         if (by_part := self._places.get(as_name(name))) is None:
             raise KeyError(f"the sweep showed nothing under the name {name!r}")
         for part in range(len(by_part)):

@@ -7,7 +7,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from ..running.placement import by_centre, placement
 from ..running.protocol import Model
 from ..running.rows import Content
 from ..running.shards import Shard
+from . import twin_sweep
 from .base import Piece, StreamingStudy
 from .migration import format_2_blocks
 from .responses import Name, Responses, as_name, packed
@@ -62,7 +63,8 @@ def every_response(
 class Sweep(StreamingStudy):
     """A study that names its sets with ``show``, and gets their responses back in ``analyse``.
 
-    It brings threads, progress, checksums, resuming and shards.
+    It brings threads, progress, checksums, resuming and shards. On a twin, it runs once for each
+    place where neurons look, and each neuron is analysed alone.
 
     Args:
         model: a network, HMAX, or any object that fits the protocol.
@@ -70,10 +72,22 @@ class Sweep(StreamingStudy):
         **settings: the options that decide the stimuli or the analysis, for the provenance.
     """
 
+    #: The dimension of its result along which a twin's neurons are joined. None, if they all see
+    #: the same stimuli.
+    unit_axis: ClassVar[str | None] = "neuroid"
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        kind = twin_sweep.class_for(cls, arguments, keywords) if cls.unit_axis else cls
+        study: Self = super().__new__(kind, *arguments, **keywords)
+        return study
+
     def __init__(self, model: Model, layers: Layers = None, **settings: Any) -> None:
-        self.model, self.layers = model, chosen_layers(model, layers)
-        place = placement(model, self.layers)
-        self.provenance = Provenance.of(model, layers=self.layers, **settings, **place)
+        names = chosen_layers(model, layers)
+        place = placement(model, names)
+        self._start(model, names, Provenance.of(model, layers=names, **settings, **place))
+
+    def _start(self, model: Model, layers: list[str], provenance: Provenance) -> None:
+        self.model, self.layers, self.provenance = model, layers, provenance
         self.blocks: list[Block] = []
         self.length, self._stimuli = 0, 0.0
         self._sets: dict[Name, StimulusSet] = {}
@@ -187,7 +201,10 @@ class Sweep(StreamingStudy):
         remaining = iter(parts)
         head = next(remaining)
         responses = Responses.of(itertools.chain([head], remaining), first.provenance, head.notes)
-        result = cls.analyse(responses, first.provenance.settings)
+        if twin_sweep.NOTES in head.notes:
+            result = twin_sweep.analysed(cls, responses)
+        else:
+            result = cls.analyse(responses, first.provenance.settings)
         return result.assign_attrs(first.provenance.attributes())
 
 

@@ -14,10 +14,12 @@ from alexnet_np.ascent import Ascent
 from alexnet_np.network import Network
 from weights.units import Units
 
+from ..results import neurons
 from ..results.provenance import Provenance
 from ..running.arguments import chosen_units, convolutional_layers, require_network
 from ..running.rows import Content
 from ..running.shards import Shard, spans
+from ..running.twins import places
 from ..studies.base import Piece, StreamingStudy
 from .measures import colour_share, mean_frequency
 from .options import AscentOptions
@@ -43,7 +45,7 @@ class Synthesis(StreamingStudy):
         model: a network.
         units: such as "conv2:118", "conv5:0-15", "conv3" or ``{"conv2": [6, 58]}``. By default they
             are the units of the main layers that have a map or, in a large network, the first few
-            of each.
+            of each. A twin's are its neurons.
         **options: ``steps`` and ``seed``.
 
     ``Synthesis(net, ["conv2:118"]).measure()`` gives what ``synthesis.nc`` holds.
@@ -57,8 +59,12 @@ class Synthesis(StreamingStudy):
         self.model = net = require_network(model, "synthesis, which follows gradients,")
         settings = vars(AscentOptions.given(options))
         self._ascent = functools.cache(functools.partial(Ascent, net, **settings))
+        #: A twin's neurons read the whole frame, but each ascent is scaled to the neuron's field.
+        self._fields: dict[tuple[str, int], int] = {}
+        if readout := net.model.readout:
+            self._fields = {(readout.name, n): place.side for n, place in enumerate(places(net))}
         if units is None:
-            mapped = convolutional_layers(net)
+            mapped = convolutional_layers(net) or net.main_layers
             self.units = usual_units(net, {layer: self._ascent(layer).work for layer in mapped})
         else:
             self.units = chosen_units(net, units)
@@ -80,7 +86,11 @@ class Synthesis(StreamingStudy):
     def compute(self, items: range) -> Piece:
         layer, units = self._blocks[items.start]
         repeated, signs = np.repeat(units, len(KINDS)), np.tile([*KINDS.values()], len(units))
-        pictures = self._ascent(layer)(repeated.tolist(), signs.tolist())
+        pictures = np.empty((len(signs), 3, *self._ascent(layer).window.size), np.float32)
+        fields = np.array([self._fields.get((layer, unit)) for unit in repeated.tolist()])
+        for field in set(fields.tolist()):
+            alike, ascent = fields == field, self._ascent(layer, field=field)
+            pictures[alike] = ascent(repeated[alike].tolist(), signs[alike].tolist())
         shown = self._responses(layer, pictures)
         response, blank = shown[np.arange(len(pictures)), repeated], shown[-1, repeated]
         # Some units are least active on a blank, on which steps of a fixed size never settle.
@@ -111,6 +121,7 @@ class Synthesis(StreamingStudy):
         remaining = iter(parts)
         head = next(remaining)
         labels, frame = _labels(head.notes["layers"]), head.notes["frame"]
+        labels |= neurons.labels(first.provenance.about, labels["layer"], labels["unit"])
         with h5netcdf.File(file, "w") as result:
             result.attrs.update(first.provenance.attributes())
             _lay_out(result, labels, frame)
@@ -176,7 +187,12 @@ def _lay_out(result: Any, labels: dict[str, np.ndarray], frame: int) -> None:
     for name, (dimension, values) in coordinates.items():
         if values.dtype.kind == "U":
             values = values.astype(h5py.string_dtype())
-        result.create_variable(name, (dimension,), data=values)
+        is_flag = values.dtype == bool  # netCDF has none, so it is stored as xarray stores it
+        stored = result.create_variable(
+            name, (dimension,), data=values.view("i1") if is_flag else values
+        )
+        if is_flag:
+            stored.attrs["dtype"] = "bool"
     chunk = 1, 1, 3, min(_CHUNK, frame), min(_CHUNK, frame)
     packing = {"chunks": chunk, "compression": "gzip", "compression_opts": 1, "shuffle": True}
     variables = [result.create_variable("stimulus", tuple(sizes), np.float32, **packing)]

@@ -1,0 +1,124 @@
+"""Where a twin's neurons look, and how a twin is shown images."""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alexnet_np.geometry import ReceptiveField
+from alexnet_np.kernels.errors import InputError
+from alexnet_np.network import Layers, Network
+from stimuli import Presentation
+from stimuli.sets import centre_in
+from stimuli.textures import SMALLEST_FIELD
+from weights import Readout
+
+#: Sides are rounded to this many steps in an octave, and centres to this many across a side.
+_SIDES_IN_OCTAVE, _CENTRES_ACROSS = 2, 5
+
+
+class Place(NamedTuple):
+    """The pixel on which a neuron's stimuli are centred, and the side that they are scaled to."""
+
+    row: int
+    column: int
+    side: int
+
+
+def readout_of(model: object) -> Readout | None:
+    """The fitted neurons, if the model is a twin."""
+    return model.model.readout if isinstance(model, Network) else None
+
+
+def refuse_twin(model: object, what: str) -> None:
+    if readout_of(model):
+        raise InputError(
+            f"{what} needs units that share one field, and a twin's neurons do not: run it on the"
+            " network that the twin was made from"
+        )
+
+
+def fitted_presentation(model: object) -> dict[str, Any]:
+    """The keywords of ``record`` with which a twin's fit showed its images; for others, none."""
+    readout = readout_of(model)
+    return {"resize": "crop", **readout.presentation} if readout else {}
+
+
+def presentation_in(settings: dict[str, Any]) -> Presentation:
+    """The presentation that is among some settings."""
+    return Presentation(**{name: settings[name] for name in vars(Presentation()) & settings.keys()})
+
+
+def places(twin: Network) -> list[Place]:
+    """Each neuron's place, which follows from that neuron alone.
+
+    A neuron that reads one cell of a map keeps that cell's field, as a unit would. Any other's is
+    rounded, so that nearly equal fields share their stimuli.
+    """
+    readout, frame = twin.model.readout, twin.input_size
+    assert readout is not None
+    cell_sides = collections.defaultdict(list)
+    for term in readout.terms:
+        if np.count_nonzero(term.rows) == np.count_nonzero(term.columns) == 1:
+            for unit in term.units.tolist() if twin.has_map(term.source) else ():
+                cell_sides[unit].append(min(twin.receptive_field(term.source).size, frame))
+    chosen = []
+    for unit, (column, row, side) in enumerate(readout.fields.tolist()):
+        if round(side) not in cell_sides[unit]:
+            steps = round(_SIDES_IN_OCTAVE * math.log2(min(side / frame, 1)))
+            side = frame * 2 ** (steps / _SIDES_IN_OCTAVE)
+            step, middle = max(1, round(side / _CENTRES_ACROSS)), centre_in(frame)
+            row, column = (middle + step * round((x - middle) / step) for x in (row, column))
+        row, column = (min(max(0, math.floor(x)), frame - 1) for x in (row, column))
+        chosen.append(Place(row, column, min(max(SMALLEST_FIELD, round(side)), frame)))
+    return chosen
+
+
+class CentredNeurons(Network):
+    """Some of a twin's neurons, as a network with one cell, whose field is in its frame's middle.
+
+    So an experiment draws its stimuli as it would for any unit. This frame is larger than the
+    twin's, and the twin sees the part of it that brings the middle to ``place``. The twin's frame
+    then cuts off a stimulus near its edge, and is filled with the stimulus's background elsewhere.
+    """
+
+    def __init__(self, twin: Network, units: Sequence[int], place: Place) -> None:
+        vars(self).update(vars(twin))  # it shares the twin's operations, and their packed weights
+        self._twin, self._chosen, self.layers = twin, list(units), twin.main_layers
+        self.units = dict.fromkeys(self.layers, len(units))
+        frame, (row, column, side) = twin.input_size, place
+        margin = max(abs(x - centre_in(frame)) for x in (row, column))
+        self.input_size = frame + 2 * margin
+        middle = centre_in(self.input_size)
+        self._seen = [slice(middle - x, middle - x + frame) for x in (row, column)]
+        self._field = ReceptiveField(side, self.input_size, middle - (side - 1) // 2)
+
+    def has_map(self, layer: str) -> bool:
+        return True
+
+    def map_size(self, layer: str, image_size: Sequence[int] | None = None) -> tuple[int, int]:
+        return 1, 1
+
+    def receptive_field(
+        self, layer: str, image_size: Sequence[int] | None = None
+    ) -> ReceptiveField:
+        return self._field
+
+    def record(
+        self, batch: Any, layers: Layers = None, *, position: Sequence[int] | None = None
+    ) -> dict[str, np.ndarray]:
+        responses = self._twin.record(self._images(batch)[..., *self._seen], layers)
+        return {layer: values[:, self._chosen] for layer, values in responses.items()}
+
+    def gradient(
+        self, batch: Any, layer: str, unit: int, position: Sequence[int] | None = None
+    ) -> np.ndarray:
+        images = self._images(batch)
+        slopes = np.zeros((len(images), 3, *images.shape[2:]), np.float32)
+        seen = images[..., *self._seen]
+        slopes[..., *self._seen] = self._twin.gradient(seen, layer, self._chosen[unit])
+        return slopes
