@@ -91,7 +91,7 @@ def _tuning(responses: Responses, layer: str, field: int) -> xr.Dataset:
     faint = by_factor("faint", len(discs), len(CONTRASTS) - 1)
     least = rounding(full)
     for values in full, faint:
-        values -= np.maximum(blank, 0)
+        values -= np.maximum(blank, responses.floor)
         values[values <= least] = 0
     curves, best = _through_the_best(full, faint, field)
     measured = {

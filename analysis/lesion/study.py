@@ -286,7 +286,7 @@ class LesionStudy(ImageJob, StreamingStudy):
 def classifier_of(net: Network) -> str | None:
     """The layer whose units are classes, if the network reaches one."""
     last = net.main_layers[-1]
-    return None if net.has_map(last) else last
+    return None if net.has_map(last) or net.model.readout else last
 
 
 def deeper_layers(net: Network, sites: Collection[str]) -> list[str]:

@@ -29,7 +29,7 @@ def caution(readout: Readout) -> str:
     note = "These are PREDICTIONS by twins of recorded neurons, and not recordings."
     poor = [repr(readout.names[unit]) for unit in np.flatnonzero(~readout.trusted)]
     if not poor:
-        return note
+        return f"{note} None of the twins fits too poorly to be believed."
     more = ", and others that the tables mark" if len(poor) > _MOST_NAMED else ""
     return (
         f"{note} {len(poor)} of {len(readout.names)} twins fit too poorly to be believed:"

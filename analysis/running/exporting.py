@@ -12,6 +12,8 @@ from .options import Option, Options
 if TYPE_CHECKING:
     from stimuli import StimulusSet
 
+_TOGETHER = "--degrees and --pixels-per-degree go together"
+
 
 class Drawn(NamedTuple):
     """A set, and the row and column of its centre; None if that is the frame's middle."""
@@ -50,6 +52,8 @@ class ScreenOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.degrees is not None and self.pixels_per_degree is None:
+            raise InputError(_TOGETHER)
         if self.pixels_per_degree is None or self.aperture is None:
             self.refuse(["aperture_degrees"], "without --aperture and --degrees")
 
@@ -66,7 +70,7 @@ class ScreenOptions(Options):
         ):
             degrees = exported.known_degrees()
         if (degrees is None) != (self.pixels_per_degree is None):
-            raise InputError("--degrees and --pixels-per-degree go together")
+            raise InputError(_TOGETHER)
         if degrees is None or self.pixels_per_degree is None:
             stimuli, centre = exported.drawn()
         else:

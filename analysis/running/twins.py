@@ -81,21 +81,29 @@ def places(twin: Network) -> list[Place]:
 class CentredNeurons(Network):
     """Some of a twin's neurons, as a network with one cell, whose field is in its frame's middle.
 
-    So an experiment draws its stimuli as it would for any unit. This frame is larger than the
-    twin's, and the twin sees the part of it that brings the middle to ``place``. The twin's frame
-    then cuts off a stimulus near its edge, and is filled with the stimulus's background elsewhere.
+    So an experiment draws the very stimuli that it would for a unit, and they are then moved to
+    ``place``. What that uncovers, which lies outside the field, takes each stimulus's background.
     """
 
     def __init__(self, twin: Network, units: Sequence[int], place: Place) -> None:
         vars(self).update(vars(twin))  # it shares the twin's operations, and their packed weights
         self._twin, self._chosen, self.layers = twin, list(units), twin.main_layers
         self.units = dict.fromkeys(self.layers, len(units))
-        frame, (row, column, side) = twin.input_size, place
-        margin = max(abs(x - centre_in(frame)) for x in (row, column))
-        self.input_size = frame + 2 * margin
-        middle = centre_in(self.input_size)
-        self._seen = [slice(middle - x, middle - x + frame) for x in (row, column)]
-        self._field = ReceptiveField(side, self.input_size, middle - (side - 1) // 2)
+        frame, middle = twin.input_size, centre_in(twin.input_size)
+        self._field = ReceptiveField(place.side, frame, middle - (place.side - 1) // 2)
+        # The pixels that stay in the frame: where they are drawn, and where the twin sees them.
+        self._drawn, self._seen = ReceptiveField(frame, 1, middle).overlap(
+            (-place.row, -place.column), (frame, frame)
+        )
+
+    def _moved(self, batch: Any) -> np.ndarray:
+        x = self._images(batch)
+        if self._drawn == self._seen:
+            return x
+        border = np.concatenate([x[..., 0], x[..., -1], x[..., 0, :], x[..., -1, :]], axis=-1)
+        moved = np.full(x.shape, np.median(border, axis=-1)[..., None, None], x.dtype)
+        moved[:, :, *self._seen] = x[:, :, *self._drawn]
+        return moved
 
     def has_map(self, layer: str) -> bool:
         return True
@@ -111,14 +119,13 @@ class CentredNeurons(Network):
     def record(
         self, batch: Any, layers: Layers = None, *, position: Sequence[int] | None = None
     ) -> dict[str, np.ndarray]:
-        responses = self._twin.record(self._images(batch)[..., *self._seen], layers)
+        responses = self._twin.record(self._moved(batch), layers)
         return {layer: values[:, self._chosen] for layer, values in responses.items()}
 
     def gradient(
         self, batch: Any, layer: str, unit: int, position: Sequence[int] | None = None
     ) -> np.ndarray:
-        images = self._images(batch)
-        slopes = np.zeros((len(images), 3, *images.shape[2:]), np.float32)
-        seen = images[..., *self._seen]
-        slopes[..., *self._seen] = self._twin.gradient(seen, layer, self._chosen[unit])
+        seen = self._twin.gradient(self._moved(batch), layer, self._chosen[unit])
+        slopes = np.zeros_like(seen)
+        slopes[:, :, *self._drawn] = seen[:, :, *self._seen]
         return slopes

@@ -24,12 +24,14 @@ _IMAGE, _LARGEST_PATCH = 96, 112
 
 
 def _usual_units(at: xr.Dataset, layer: str, results: Results) -> list[int]:
-    """Every unit with a map, and the other units that meet a blur criterion at any size.
+    """Every unit with a map, a twin's neurons, and other units that meet a blur criterion.
 
     In a network with many more than AlexNet's, that would take hours. There it is a few of each
     layer: strict units, then lax ones, then the first of the rest.
     """
     units, study = at["unit"].values, results.get("blur")
+    if layer == provenance_of(at).about.get("neurons", {}).get("layer"):
+        return list(units.tolist())
     lax = strict = np.zeros(len(units), bool)
     if study is not None and layer in layers_of(study):
         lax, strict = (in_layer(study, layer)[n].any("size").values for n in ("lax", "strict"))

@@ -39,12 +39,14 @@ class Responses:
         provenance: the result's.
         notes: what the sweep's ``notes`` gave.
         units: those of each array that are read. A twin's neurons are read one at a time.
+        floor: where the units' output is rectified. A twin's neurons have no such level.
     """
 
     provenance: Provenance
     notes: dict[str, Any]
     _places: dict[Name, dict[int, dict[int, _Place]]]  # by name, part and group
     units: slice = dataclasses.field(default_factory=lambda: slice(None))
+    floor: float = 0
 
     @classmethod
     def of(

@@ -90,7 +90,8 @@ def analysed(kind: Any, responses: Responses) -> xr.Dataset:
     for neuron in neurons:
         provenance = Provenance(neuron["settings"], responses.provenance.about)
         shown = responses.within(neuron["sweep"], provenance, listed[0]["notes"] | neuron["notes"])
-        alone = dataclasses.replace(shown, units=slice(neuron["column"], neuron["column"] + 1))
+        units = slice(neuron["column"], neuron["column"] + 1)
+        alone = dataclasses.replace(shown, units=units, floor=-np.inf)
         results.append(kind.analyse(alone, provenance.settings))
         if kind.unit_axis not in results[0].dims:
             raise InputError(f"a sweep on a twin needs a result along {kind.unit_axis!r}")

@@ -50,7 +50,7 @@ def test_a_circle_has_its_size_in_degrees_and_a_sharp_edge(cli):
 @pytest.mark.parametrize("centre", [None, 70])
 @pytest.mark.parametrize(
     "entry",
-    [x for x in registry.EXPERIMENTS if x.exports not in ("", "shortlist")],
+    [x for x in registry.EXPERIMENTS if x.exports not in ("", "shortlist", "synthesis")],
     ids=lambda entry: entry.exports,
 )
 def test_every_built_in_set_is_the_same_stimuli_at_three_times_the_size(entry, centre):

@@ -154,6 +154,7 @@ COMMANDS = {
     "export silhouettes": export("silhouettes", "", "--size 90 --shifts -8 0 8 --aperture soft"),
     "export paperclips": export("paperclips", "--field 60", "--field 200"),
     "export shortlist": export("shortlist", "--from {results}", "--from {results}", ("shortlist",)),
+    "export synthesis": export("synthesis", "--from {results}", "--from {results}", ("synthesis",)),
     "no command": Command("--weights {file} --out {work}/new --controls 0", large=None),
 }
 

@@ -13,6 +13,7 @@ import hmax
 import stimuli
 import weights
 from analysis.curvature import apc, descriptors
+from tests.twins import readout_of
 
 from . import needs
 from .commands import make
@@ -110,6 +111,13 @@ def parameters(c):
     return sum(layer.weights.size for layer in c.net.model.layers if hasattr(layer, "weights"))
 
 
+def twin_arguments(c):
+    count, pools = c(2, 200), np.eye(c.net.map_size("conv1")[0])[:7]
+    values = c.random((count, c.net.units["conv1"], 7, 7))
+    term = weights.Term("conv1", pools, pools, range(count), values)
+    return c.net.model, readout_of([term], np.ones((count, 3))), {}, None
+
+
 FUNCTIONS = {
     "alexnet_np.load": Function(
         lambda c: partial(alexnet_np.load, c.file), lambda c, _: checked(c.file)
@@ -171,6 +179,11 @@ FUNCTIONS = {
     "weights.control_of": Function(
         lambda c: partial(weights.control_of, c.net.model, "untrained"),
         lambda c, _: needs.random(parameters(c)),
+    ),
+    "weights.twin": Function(lambda c: partial(dropped, weights.twin, *twin_arguments(c))),
+    "weights.twin_bytes": Function(
+        lambda c: partial(weights.twin_bytes, weights.twin(*twin_arguments(c))),
+        lambda c, content: copy(2 * len(content)),
     ),
     "weights.lesion": Function(
         lambda c: partial(dropped, weights.lesion, c.net.model, {"conv2": range(c(1, 200))})
