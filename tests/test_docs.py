@@ -66,9 +66,13 @@ def test_examples_run(page, cli, tmp_path, monkeypatch, untrained, narrow_resnet
     file = caffemodels.write(Graph(untrained.up_to("conv2"), "short"), tmp_path / "w.caffemodel")
     short = alexnet_np.load(file)
     usual = untrained if page.name == "stimuli.md" else short
-    monkeypatch.setattr(
-        alexnet_np, "load", lambda name, **_: narrow_resnet if name == "resnet18" else usual
-    )
+
+    def stand_in(name, load=alexnet_np.load, **_):
+        if str(name).endswith("twin.safetensors"):
+            return load(name)
+        return narrow_resnet if name == "resnet18" else usual
+
+    monkeypatch.setattr(alexnet_np, "load", stand_in)
     save_images(
         tmp_path,
         ["cat.jpg", "photos/a.jpg", "photos/b.jpg", "my-stimuli/1.png", "my-stimuli/2.png"],

@@ -403,7 +403,11 @@ class Readout(_Layer):
         return [*super().arrays(), *(x for term in self.terms for x in term.arrays().values())]
 
     def same_as(self, other: _Layer) -> bool:
-        """Whether the two have the same kind, name, settings and parameters."""
+        """Whether the two have the same kind, name, settings and parameters.
+
+        Args:
+            other: any layer.
+        """
         return repr(self) == repr(other) and all(
             ours is theirs or np.array_equal(ours, theirs, equal_nan=True)
             for ours, theirs in zip(self.arrays(), other.arrays(), strict=True)

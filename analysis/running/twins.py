@@ -78,6 +78,16 @@ def places(twin: Network) -> list[Place]:
     return chosen
 
 
+def _backgrounds(x: np.ndarray) -> np.ndarray:
+    """For each image and channel, the median of its border or its corners, whichever is nearer 0.
+
+    A large, blurred shape reaches the border but not the corners. A texture's corners are random.
+    """
+    border = np.median(np.dstack([x[..., 0], x[..., -1], x[..., 0, :], x[..., -1, :]]), axis=-1)
+    corners = np.median(x[..., [0, 0, -1, -1], [0, -1, 0, -1]], axis=-1)
+    return np.where(abs(corners) < abs(border), corners, border)
+
+
 class CentredNeurons(Network):
     """Some of a twin's neurons, as a network with one cell, whose field is in its frame's middle.
 
@@ -100,8 +110,7 @@ class CentredNeurons(Network):
         x = self._images(batch)
         if self._drawn == self._seen:
             return x
-        border = np.concatenate([x[..., 0], x[..., -1], x[..., 0, :], x[..., -1, :]], axis=-1)
-        moved = np.full(x.shape, np.median(border, axis=-1)[..., None, None], x.dtype)
+        moved = np.full(x.shape, _backgrounds(x)[..., None, None], x.dtype)
         moved[:, :, *self._seen] = x[:, :, *self._drawn]
         return moved
 
