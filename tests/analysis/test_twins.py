@@ -125,6 +125,14 @@ def test_a_field_in_the_corner_sees_what_the_frame_leaves(net):
     )
 
 
+def test_the_background_fills_the_frame_around_a_moved_stimulus(net):
+    shapes, whole = stimuli.shape_set(15, [1], background=(9, -20, 30)), np.ones((1, 15))
+    term = weights.Term("relu2", whole, whole, [0], np.ones((1, 6, 1, 1)))
+    twin = alexnet_np.Network(weights.twin(net.model, readout_of([term], [[46, 20, 67]]), {}, None))
+    expected = twin.record(shapes[:][..., 113 - 20 : 180 - 20, 113 - 46 : 180 - 46])["neurons"]
+    assert_close(analysis.record(twin, shapes)["neurons"].values, expected)
+
+
 def test_built_in_sets_are_drawn_on_each_field_and_others_stay(net, twin):
     shapes = stimuli.shape_set(15, [0])
     ours = analysis.record(twin, shapes)["neurons"]
