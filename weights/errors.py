@@ -27,3 +27,7 @@ class UnsupportedLayerError(WeightsError):
     ) -> None:
         super().__init__(message)
         self.usable, self.aliases = usable, dict(aliases)
+
+
+#: The end of a message that refuses a network for what it computes.
+OR_WRAP_IT = "or wrap it as the manual shows under 'A PyTorch model', in docs/extending.md"

@@ -1,10 +1,12 @@
-"""The figure of networks side by side."""
+"""The figures of networks side by side."""
 
 from __future__ import annotations
 
 import itertools
+import textwrap
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -24,9 +26,13 @@ _APART = {"depth": 0.09, "field": 0.12}
 _AXES = {"depth": "Relative depth", "field": "Receptive field (pixels)"}
 
 
+def _rows(result: xr.Dataset) -> pd.DataFrame:
+    return result.drop_dims(["fit", "neuron", "pair"], errors="ignore").to_dataframe()
+
+
 def shown_size(result: xr.Dataset) -> float:
     """The size of shape that most networks saw; of those the smallest. NaN if there is none."""
-    seen = result.to_dataframe().groupby("size")["network"].nunique()
+    seen = _rows(result).groupby("size")["network"].nunique()
     return float(seen.idxmax() if len(seen) else "nan")
 
 
@@ -37,7 +43,7 @@ def side_by_side(result: xr.Dataset) -> Figure:
     Args:
         result: what ``compare.nc`` holds.
     """
-    rows = result.to_dataframe()
+    rows = _rows(result)
     rows = rows[rows["size"].isna() | (rows["size"] == shown_size(result))]
     looks = zip(itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
     networks = dict(zip(rows["network"].unique(), looks, strict=False))
@@ -100,3 +106,32 @@ def _logarithmic(axes: Axes) -> None:
     axes.set_xticks(ticks, map(str, ticks))
     axes.set_xlim(low, high)
     axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+@style.styled()
+def fits(result: xr.Dataset) -> Figure:
+    """Several models' held-out scores for the same neurons, and their gains over the first model.
+
+    Args:
+        result: what ``compare.nc`` holds, from two or more fits.
+    """
+    scores = result["ridge_r"].values
+    figure, (left, right) = style.panels(2, 2, 1.4 + 0.45 * len(scores))
+    places = np.arange(len(scores))
+    left.plot(scores, places, color=FAINT, linewidth=0.4, alpha=0.6)
+    left.plot(result["ridge_r"].median("neuron"), places, "o", color=INK, markersize=4)
+    # A text between two dollar signs would be drawn as mathematics.
+    names = [textwrap.fill(name, 30).replace("$", r"\$") for name in result["fit"].values]
+    left.set_yticks(places, names)
+    left.set(xlabel="Held-out r", ylim=(len(scores) - 0.5, -0.5))
+    right.axvline(0, color=FAINT, linewidth=0.7)
+    spread = np.linspace(-0.2, 0.2, scores.shape[1])
+    for place in places[1:]:  # the first pairs are those with the first model
+        pair = result.isel(pair=place - 1)
+        right.plot(scores[place] - scores[0], place + spread, ".", color=BLUE, ms=2, alpha=0.6)
+        right.hlines(place, pair["pair_gain_low"], pair["pair_gain_high"], INK, linewidth=1.2)
+        right.plot(pair["pair_gain"], place, "o", color=INK, markersize=4)
+    right.set(xlabel="Gain in r over the first model", ylim=left.get_ylim(), yticks=[])
+    style.title(left, "A")
+    style.title(right, "B")
+    return figure

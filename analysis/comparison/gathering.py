@@ -1,4 +1,4 @@
-"""The shares of blur-selective units in several folders of results, as one table."""
+"""Several folders of results as one: shares of blur-selective units, and fits to neurons."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from ..results.opening import network_of
 from ..results.provenance import Provenance, provenance_of
 from ..results.units import layers_of, unit_counts
 from ..running.anatomy import anatomy
+from .fits import side_by_side
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,14 +37,16 @@ def gather(folders: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
     """Set networks side by side.
 
     Args:
-        folders: each holds one network's blur study or boundary assay, with or without controls.
+        folders: each holds one network's blur study or boundary assay, with or without controls;
+            or its fit to the same neurons as the others'.
 
     Returns:
         What ``compare.nc`` holds: a ``row`` for each network, layer, size and measure. Shares are
-        fractions of the layer's units. What a folder has no controls for is NaN.
+        fractions of the layer's units. What a folder has no controls for is NaN. With two or more
+        fits, ``ridge_r`` is (fit, neuron), and each ``pair`` of fits has a paired test.
 
     Raises:
-        alexnet_np.InputError: if a folder holds neither result, or a damaged one.
+        alexnet_np.InputError: if a folder holds no such result, or a damaged one.
     """
     import pandas as pd
     import xarray as xr
@@ -51,30 +54,48 @@ def gather(folders: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
     homes = {os.path.realpath(folder.path): folder for folder in map(Folder, folders)}
     held = {folder: _held(folder) for folder in homes.values()}
     first = [provenance_of(next(iter(results.values()))) for results in held.values()]
-    labels, rows = [provenance.label for provenance in first], []
+    labels, rows, fits = [provenance.label for provenance in first], [], {}
     for (folder, results), label in zip(held.items(), labels, strict=True):
         network = (
             label if labels.count(label) == 1 else f"{label}, in {os.path.relpath(folder.path)}"
         )
+        if "neurons" in results:
+            fits[network] = results.pop("neurons")
         for name, result in results.items():
             controls = folder.open(f"{name}-controls")
             rows += [{"network": network} | row for row in _rows(name, result, controls)]
     frame = pd.DataFrame(rows, columns=_COLUMNS)
-    provenance = Provenance(
-        {"networks": [origin.sha256 for origin in first]},
-        {"weights": "several networks", "notes": list(_differences(list(held.values())))},
-    )
-    columns = {name: ("row", frame[name].to_numpy()) for name in frame}
-    return xr.Dataset(columns, attrs=provenance.attributes())
+    result = xr.Dataset({name: ("row", frame[name].to_numpy()) for name in frame if rows})
+    settings: dict[str, Any] = {"networks": [origin.sha256 for origin in first]}
+    notes = list(_differences(list(held.values())))
+    try:
+        if len(fits) > 1:
+            result = result.merge(side_by_side(fits))
+            settings |= {
+                "fits": [provenance_of(fit).key for fit in fits.values()],
+                "rows": len(rows),
+            }
+            olds = {name: provenance_of(fit).old_meaning for name, fit in fits.items()}
+            notes += [f"{name}: {meaning}" for name, meaning in olds.items() if meaning]
+    except Refusal as unpaired:
+        if not all(held.values()):  # some folder is here for its fit alone
+            raise
+        notes.append(f"The fits are left out, since {unpaired}.")
+    if not result:
+        raise Refusal("one fit cannot be compared: give the folder of another model's fit too")
+    about = {"weights": "several networks", "notes": notes}
+    return result.assign_attrs(Provenance(settings, about).attributes())
 
 
 def _held(folder: Folder) -> dict[str, xr.Dataset]:
     if not folder.path.exists():
         raise Refusal(f"{folder.path} does not exist")
-    results = {name: result for name in _EXPERIMENTS if (result := folder.open(name)) is not None}
+    names = *_EXPERIMENTS, "neurons"
+    results = {name: result for name in names if (result := folder.open(name)) is not None}
     if not results:
         raise Refusal(
-            f"{folder.path} holds nothing to compare: run `blur` or `boundary` with this --out"
+            f"{folder.path} holds nothing to compare: run `blur`, `boundary` or `neurons` with this"
+            " --out"
         )
     return results
 
@@ -120,5 +141,5 @@ def _differences(held: Sequence[dict[str, xr.Dataset]]) -> Iterator[str]:
 
 def table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
     """The rows of ``compare.csv``."""
-    columns = {str(name): values.values for name, values in result.items()}
+    columns = {name: result[name].values for name in _COLUMNS}
     yield columns | {"size": ["" if math.isnan(size) else f"{size:g}" for size in columns["size"]]}

@@ -14,5 +14,7 @@ from ..running.options import Option
 class CommandOptions(FigureOptions, OutOptions):
     folders: Annotated[
         Sequence[str],
-        Option("each network's results of blur or boundary", metavar="DIR", positional=True),
+        Option(
+            "each network's results of blur, boundary or neurons", metavar="DIR", positional=True
+        ),
     ]

@@ -113,7 +113,9 @@ def kernel(coarse: np.ndarray, root: np.ndarray) -> tuple[np.ndarray, float]:
     The mean is that of the landmarks' products with themselves, so all layers weigh alike.
     """
     chosen = landmarks(len(coarse))
-    across = (root @ (coarse if len(chosen) == len(coarse) else coarse[chosen])).reshape(len(chosen), -1)
+    across = (root @ (coarse if len(chosen) == len(coarse) else coarse[chosen])).reshape(
+        len(chosen), -1
+    )
     scale = len(chosen) / (float(np.einsum("ij,ij->i", across, across).sum(dtype=float)) or np.inf)
     if len(chosen) == len(coarse):
         return across @ across.T * np.float32(scale), scale
@@ -143,7 +145,10 @@ def fit(products: np.ndarray, targets: Targets, refit: bool = False) -> Fit:
         if not refit:
             continue
         line = ridge.refit(x, y, targets.groups[shown], is_whole)
-        result.error[-1, cohort.neurons], result.intercept[cohort.neurons] = line.error, line.intercept
+        result.error[-1, cohort.neurons], result.intercept[cohort.neurons] = (
+            line.error,
+            line.intercept,
+        )
         if is_whole:
             result.coefficients[cohort.cells] = line.coefficients
         else:

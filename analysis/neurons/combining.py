@@ -138,11 +138,18 @@ def _readouts(
     wide = np.flatnonzero(chosen == BROAD)
     width = sum(broad.coarse_size(source, len(sources)) for source in sources) * bool(len(wide))
     weights = np.zeros((len(chosen), max(width, *(s.shape[2] for s in sources))), np.float32)
-    bias, pool, field = together.intercept.copy(), np.zeros((len(chosen), 4)), np.zeros((len(chosen), 3))
+    bias, pool, field = (
+        together.intercept.copy(),
+        np.zeros((len(chosen), 4)),
+        np.zeros((len(chosen), 3)),
+    )
     pool[:, 0] = chosen
     for neuron in np.flatnonzero(chosen != BROAD):
         own, source = found.narrow[chosen[neuron]], sources[chosen[neuron]]
-        weights[neuron, : source.shape[2]], bias[neuron] = own.weights[neuron], own.intercept[neuron]
+        weights[neuron, : source.shape[2]], bias[neuron] = (
+            own.weights[neuron],
+            own.intercept[neuron],
+        )
         pool[neuron, 1:] = own.place[neuron]
         field[neuron] = fields.of_pool(source, Place.of(own.place[neuron]))
     if len(wide):

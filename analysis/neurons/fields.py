@@ -35,7 +35,9 @@ def _moments(source: Source, axis: int, weights: np.ndarray) -> tuple[np.ndarray
 
 
 def of_pool(source: Source, place: Place) -> tuple[float, float, float]:
-    (y, down), (x, across) = (_moments(source, *each) for each in enumerate(axis_weights(source, place)))
+    (y, down), (x, across) = (
+        _moments(source, *each) for each in enumerate(axis_weights(source, place))
+    )
     return float(x), float(y), float(np.sqrt((down + across) / 2))
 
 

@@ -132,13 +132,17 @@ def field_map(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     for is_narrow, colour, kind in (False, BLUE, "broad"), (True, RED, "narrow"):
         some = (result["narrow"].values == is_narrow) & ~np.isnan(r)
         for n in np.flatnonzero(some & is_trusted):
-            plane.add_patch(Circle((x[n], y[n]), sd[n], fill=False, color=colour, lw=0.5, alpha=0.4))
+            plane.add_patch(
+                Circle((x[n], y[n]), sd[n], fill=False, color=colour, lw=0.5, alpha=0.4)
+            )
         for kept, face, label in (
             (some & is_trusted, colour, f"{kind} readout"),
             (some & ~is_trusted, "none", f"{kind}, too poor a fit"),
         ):
             if kept.any():
-                plane.plot(x[kept], y[kept], "o", ms=3, color=colour, mfc=face, mew=0.6, label=label)
+                plane.plot(
+                    x[kept], y[kept], "o", ms=3, color=colour, mfc=face, mew=0.6, label=label
+                )
                 sizes.plot(sd[kept], r[kept], "o", ms=3, color=colour, mfc=face, mew=0.6)
     margin = 0.03 * (right - left) * np.sign(top - bottom)
     plane.set(xlim=(left - abs(margin), right + abs(margin)), ylim=(bottom - margin, top + margin))

@@ -106,5 +106,8 @@ def as_variables(
         whole = np.full((neurons, *own.shape[1:]), empty, own.dtype)
         whole[numbers] = own
         second = "model_layer" if name.startswith("layer_") else "stimulus"
-        variables[name] = ("neuron", name + "_part" if "readout" in name else second)[: own.ndim], whole
+        variables[name] = (
+            ("neuron", name + "_part" if "readout" in name else second)[: own.ndim],
+            whole,
+        )
     return variables

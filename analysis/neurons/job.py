@@ -143,7 +143,9 @@ class NeuronStudy(StreamingStudy):
                 " flattened image, reshape the array to (images, height, width)"
             )
         placing = self.options.values_of(PlacementOptions, but=ReadingOptions)
-        recording = _Recording(self.model, images, self.layers, maps=has_maps(self.model), **placing)
+        recording = _Recording(
+            self.model, images, self.layers, maps=has_maps(self.model), **placing
+        )
         digests = functools.partial(image_digests, images, recording.is_cropped)
         is_listed = isinstance(given, list | tuple) and len(given) == len(images)
         self._numbers = self._match(source, Catalogue.of_images(images, is_listed), digests)

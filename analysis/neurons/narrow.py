@@ -96,7 +96,9 @@ def _place(source: Source, cell: int, sd: float) -> Place:
     return Place(*divmod(int(cell), searched_shape(source)[1]), float(sd))
 
 
-def _within_memory(pools: list[_Pool], group: Sequence[Source], count: int) -> Iterator[list[_Pool]]:
+def _within_memory(
+    pools: list[_Pool], group: Sequence[Source], count: int
+) -> Iterator[list[_Pool]]:
     """The pools that can be gathered in one pass. There is always a first, for the single units."""
     some: list[_Pool] = []
     held = 0
@@ -151,7 +153,9 @@ class _Gathered:
             self.values[pool][part] = _pool_values(batch[number], self.group[number], place)
 
         threads.each(gather, list(self.values))
-        for source, maps, each, out in zip(self.group, batch, self.searches, self.units, strict=False):
+        for source, maps, each, out in zip(
+            self.group, batch, self.searches, self.units, strict=False
+        ):
             cells, units = np.divmod(each.unit.ravel(), source.shape[2])
             if searched_shape(source) == tuple(source.shape):
                 out[part] = maps.reshape(len(maps), -1)[:, each.unit.ravel()]

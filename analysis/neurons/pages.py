@@ -22,7 +22,18 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _MOST_POINTS, _MOST_NAMED, _MOST_DESCRIPTIONS = 400, 5, 3
-_LISTED = "best unit", "r", "ceiling", "ridge_layer", "ridge_r", "trusted", "b_max", "lax", "strict", "q_blur"
+_LISTED = (
+    "best unit",
+    "r",
+    "ceiling",
+    "ridge_layer",
+    "ridge_r",
+    "trusted",
+    "b_max",
+    "lax",
+    "strict",
+    "q_blur",
+)
 
 
 def item_list(result: xr.Dataset) -> ItemList:

@@ -76,7 +76,9 @@ def _broad(
 
     tasks = [(number, each) for number in range(len(group)) for each in broad.SMOOTHNESSES]
     scales, fits = [], []
-    for (number, _), (products, scale, fitted) in zip(tasks, threads.stream(fit, tasks), strict=True):
+    for (number, _), (products, scale, fitted) in zip(
+        tasks, threads.stream(fit, tasks), strict=True
+    ):
         kernels[len(fits)] += products
         scales.append(scale)
         fits.append(fitted)

@@ -49,7 +49,9 @@ def _ratio(parts: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return estimates
 
 
-def similarity(mean: np.ndarray, sem: np.ndarray, layers: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def similarity(
+    mean: np.ndarray, sem: np.ndarray, layers: Mapping[str, np.ndarray]
+) -> dict[str, Any]:
     """Spearman's correlation between the neurons' dissimilarities and each layer's, and its ceiling.
 
     The dissimilarity of two stimuli is 1 less the correlation of their patterns: across a layer's

@@ -27,7 +27,8 @@ TERMS = {
         " is the twin's. Otherwise it is from one layer, chosen anew for each fold.",
     ),
     "trusted": Term(
-        "Good enough to believe", "Whether the held-out r, less two standard errors, is 0.25 or more."
+        "Good enough to believe",
+        "Whether the held-out r, less two standard errors, is 0.25 or more.",
     ),
     "narrow": Term(
         "Narrow readout", "Whether one small patch of one layer fits better than the whole maps do."

@@ -124,7 +124,10 @@ class Recording(ImageJob, StreamingStudy):
         return {name: np.concatenate([r[name] for r in responses]) for name in responses[0]}, noted
 
     def _check_shapes(
-        self, items: range, responses: list[dict[str, np.ndarray]], shapes: dict[str, tuple[int, ...]]
+        self,
+        items: range,
+        responses: list[dict[str, np.ndarray]],
+        shapes: dict[str, tuple[int, ...]],
     ) -> None:
         for index, by_layer in zip(items, responses, strict=False):
             if any(by_layer[name].shape[1:] != shape for name, shape in shapes.items()):

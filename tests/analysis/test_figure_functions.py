@@ -3,6 +3,7 @@
 import inspect
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
@@ -10,6 +11,7 @@ import analysis
 import stimuli
 from analysis.circuits.measures import of_boundary_assay
 from analysis.cli import main
+from analysis.comparison.fits import side_by_side
 from analysis.report import spreads
 from analysis.scan.patches import ScannedImages
 from analysis.scan.search import Scan
@@ -50,6 +52,8 @@ CALLS = {
     "modulation.units_by_layer": ["modulation", 31],
     "neurons.layers": ["neurons"],
     "neurons.neurons": ["neurons"],
+    "neurons.field_map": ["fit to maps"],
+    "comparison.fits": ["fits"],
     "neurons.blur_tuning": ["neurons"],
     "paperclips.stimulus_examples": ["paperclips"],
     "paperclips.invariance": ["paperclips"],
@@ -67,7 +71,7 @@ CALLS = {
 #: Those that show stimuli, neurons or several networks, and so have no stamp.
 UNSTAMPED = {
     "blur.stimulus_figure", "boundary.stimulus_examples", "comparison.side_by_side",
-    "curvature.elements", "neurons.blur_tuning", "paperclips.stimulus_examples",
+    "comparison.fits", "curvature.elements", "neurons.blur_tuning", "paperclips.stimulus_examples",
 }  # fmt: skip
 
 
@@ -112,6 +116,12 @@ def results(small, small_file, trained, tmp_path_factory):
     drive = analysis.record(Pixels(), shapes, "linear")["linear"].values[:, [7, 14, 21]].T.clip(0)
     trials = long_table(spikes(1 + 20 * drive / drive.max(), 3), shapes.labels)
     measured["neurons"] = analysis.neurons.compare(Pixels(), trials)
+    rng = np.random.default_rng(0)
+    rates, noise = rng.random((3, 20)), rng.integers(256, size=(20, 9, 9), dtype=np.uint8)
+    fit = measured["fit to maps"] = analysis.neurons.compare(
+        small, rates, noise, "conv3", recorded_axes="NS"
+    )
+    measured["fits"] = side_by_side({"$a_$": fit, "b": fit.assign(ridge_r=fit["ridge_r"] / 2)})
     circuits = of_boundary_assay(small, measured["boundary"])
     loaded = {name: as_loaded(result) for name, result in measured.items()}
     measured["one circuit"] = circuits.isel(neuroid=3)

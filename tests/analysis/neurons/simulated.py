@@ -48,3 +48,42 @@ def long_table(responses, labels, names=None):
     columns = {name: np.asarray(values)[stimulus] for name, values in labels.items()}
     measured = responses[neuron, stimulus, trial]
     return pd.DataFrame({"neuron": names[neuron], **columns, "trial": trial, "response": measured})
+
+
+def scattered(net, images, layers, count, seed=0):
+    """Rates (neurons, images), and each neuron's (layer, column, row) in pixels.
+
+    Each neuron sits on one cell of a rectified map. Half are one unit, and half are sums of four.
+    """
+    rng, read = np.random.default_rng(seed), {name: name.replace("conv", "relu") for name in layers}
+
+    def maps(some):
+        return net.forward(np.array([net.preprocess(image) for image in some]), list(read.values()))
+
+    sample, cells, truths = maps(images[:96]), [], []
+    for number in range(count):
+        layer = layers[number // 2 % len(layers)]
+        row, column = rng.integers(1, sample[read[layer]].shape[2] - 1, size=2)
+        # No animal's neuron would be kept if it were nearly silent.
+        active = np.flatnonzero((sample[read[layer]][:, :, row, column] > 0).mean(axis=0) > 0.15)
+        units = rng.choice(active, min(len(active), 4 if number % 2 else 1), replace=False)
+        cells.append((read[layer], units, row, column))
+        field = net.receptive_field(layer)
+        truths.append((layer, np.mean(field.pixels(column)), np.mean(field.pixels(row))))
+    drive = []
+    for start in range(0, len(images), 96):
+        answers = maps(images[start : start + 96])
+        drive.append([answers[name][:, units, y, x].sum(axis=1) for name, units, y, x in cells])
+    drive = np.hstack(drive)
+    return 2 + 4 * drive / drive.std(axis=1, keepdims=True), truths
+
+
+def recovered(net, fit, truths):
+    """For each neuron, whether the fit has its layer, and its position to within a stride."""
+    found = zip(*(fit[name].values for name in ("ridge_layer", "field_x", "field_y")), strict=True)
+    return np.array(
+        [
+            layer == own and max(abs(x - column), abs(y - row)) <= net.receptive_field(own).stride
+            for (layer, x, y), (own, column, row) in zip(found, truths, strict=True)
+        ]
+    )

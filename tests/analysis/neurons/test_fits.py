@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.neurons import ridge
-from analysis.neurons.fits import fit_neurons
+from analysis.neurons.centres import fit_centres
 from analysis.neurons.folds import deal
 from analysis.neurons.matching import Stimuli
 from analysis.neurons.recordings import Recordings
@@ -25,7 +25,8 @@ def problem(stimuli, units, neurons=3, seed=0):
 def fitted(y, layers, groups):
     mean, stimuli = y.T, Stimuli([], groups, {})
     recordings = Recordings([], stimuli, None, mean, None, np.ones(mean.shape, bool))
-    return {name: values for name, (_, values) in fit_neurons(recordings, layers).items()}
+    variables = fit_centres(recordings, layers).variables
+    return {name: values for name, (_, values) in variables.items()}
 
 
 @pytest.fixture

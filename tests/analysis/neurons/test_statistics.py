@@ -139,9 +139,21 @@ def test_similarity_is_spearman_between_correlation_distances(missing):
         return 1 - np.corrcoef(a[both], b[both])[0, 1]
 
     neural = pdist(stats.zscore(neurons, axis=1, nan_policy="omit").T, distance)
-    expected = stats.spearmanr(neural, pdist(layer, "correlation")).statistic
+    expected = stats.spearmanr(neural, pdist(stats.zscore(layer), "correlation")).statistic
     with_silent = np.vstack([neurons, np.zeros(25)])
-    assert similarity(with_silent, {"a": layer})["rsa"][1] == pytest.approx([expected])
+    found = similarity(
+        with_silent, np.nan * with_silent, {"a": np.c_[layer * range(1, 10), [1] * 25]}
+    )
+    assert found["rsa"][1] == pytest.approx([expected]) and np.isnan(found["rsa_ceiling"][1])
+
+
+@pytest.mark.parametrize("trials", [3, 20])
+def test_the_similaritys_ceiling_is_what_the_true_rates_reach(trials):
+    rng = np.random.default_rng(7)
+    rates = 6 + (rng.normal(size=(40, 6)) @ rng.normal(size=(6, 200)) / 2).clip(-5)
+    count, mean, variance = moments(spikes(rates, trials))
+    found = similarity(mean, np.sqrt(variance / count), {"truth": rates.T})
+    assert found["rsa_ceiling"][1] == pytest.approx(found["rsa"][1], abs=0.08)
 
 
 def test_the_effect_of_a_factor_is_tested_as_scipy_tests_it():
