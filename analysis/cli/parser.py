@@ -181,7 +181,7 @@ def _overview(lines: dict[str, Any]) -> str:
     grouped = {name for names in _GROUPS.values() for name in names}
     groups = _GROUPS | {_STANDARD: [name for name in lines if name not in grouped]}
     listed = (
-        "\n".join([f"{title}:", *(f"  {name:<12}{lines[name]}" for name in names)])
+        "\n".join([f"{title}:", *(f"  {name:<12}{lines[name]}" for name in names if name in lines)])
         for title, names in groups.items()
     )
     return "\n\n".join([_DESCRIPTION, *listed, _WITH_NO_COMMAND])

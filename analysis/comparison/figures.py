@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
 from ..report import style
-from ..report.controls import EXCEEDS
+from ..report.contrasts import EXCEEDS
 from ..report.palette import BLUE, FAINT, GREEN, INK, ORANGE, RED
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from weights import WeightsError
 
 from ..blur.experiment import EXPERIMENT as BLUR
 from ..boundary.experiment import EXPERIMENT as BOUNDARY
-from ..report.controls import contrasts, place_in_words, places
+from ..report.contrasts import contrasts, place_in_words, places
 from ..results.errors import Refusal
 from ..results.folder import Folder
 from ..results.opening import network_of

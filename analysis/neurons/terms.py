@@ -54,13 +54,13 @@ TERMS = {
         "The F-test that blur has an effect. A kind of blur tuning needs p < 0.001.",
     ),
     "apc_r": Term(
-        "Curvature model's fit (r)",
+        "Neuron's curvature fit (r)",
         "The correlation of the responses to the shapes with the best model of angular position"
         " and curvature (APC). Judge it against its chance level, which is high with few shapes.",
         jargon="APC r",
     ),
     "apc_chance_r": Term(
-        "Curvature model's fit by chance (r)",
+        "Curvature fit by chance (r)",
         "The mean fit to this neuron's responses when they are shuffled among the shapes it saw.",
     ),
     "p_blur": Term(

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from . import style
-from .controls import Contrast, contrasts
+from .contrasts import Contrast, contrasts
 from .layers import label_layers
 from .palette import BLUE, INK, ORANGE
 

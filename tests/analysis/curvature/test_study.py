@@ -80,7 +80,7 @@ def test_claims_say_which_descriptors_were_used(with_labs, outside, shared):
 def test_claims_on_all_the_main_layers(with_labs):
     counts = {"conv2": 256, "conv3": 384, "conv4": 384, "conv5": 256, "fc6": 4096, "fc7": 4096}
     layers = np.repeat([*counts, "fc8", "others"], [*counts.values(), 1000, 11_624])
-    whole = with_labs[["apc_r", "ti", "v4_kurtosis", "shapes_answered"]]
+    whole = with_labs[["apc_r", "ti", "v4_kurtosis", "shapes_answered"]].reset_index("neuroid")
     whole = whole.isel(neuroid=np.arange(22_096) % 256).assign_coords(layer=("neuroid", layers))
     whole["shapes_answered"][-2870:] = 0
 

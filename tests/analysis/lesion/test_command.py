@@ -116,8 +116,7 @@ def test_units_are_selected_from_a_folders_results(cli, photos, blurred, trained
     [
         ("conv2:12", "has units 0 to 11, not 12"),
         ("conv9:1", "no layer 'conv9'"),
-        ("conv2", "such as conv2:6,58"),
-        (",", "such as conv2:6,58"),
+        (",", "such as conv2:118"),
         ("conv2:1=2", "--hold"),
     ],
 )

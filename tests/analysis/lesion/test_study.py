@@ -6,6 +6,7 @@ import xarray as xr
 from scipy import special, stats
 
 import alexnet_np
+import analysis
 import stimuli
 from alexnet_np import InputError
 from analysis.lesion import LesionStudy, figures, matching, measures
@@ -108,7 +109,7 @@ def test_a_stopped_study_resumes_unless_its_lesions_would_differ(small, photos, 
     resumed.compute = lambda items: computed.extend(items) or job.compute(items)
     runner.run(resumed, folder)
     assert 0 < shard.done <= 3 and sorted(computed) == [*range(shard.done, 8)]
-    xr.testing.assert_allclose(folder.open("lesion"), result, rtol=1e-6)
+    xr.testing.assert_allclose(analysis.load(folder.file("lesion")), result, rtol=1e-6)
 
 
 def test_accuracy_and_intervals_of_made_up_outcomes():

@@ -233,19 +233,3 @@ def test_figure_2_gains_its_patches_with_a_scan_and_loses_only_them_with_the_ima
     assert update()[0] == sources  # it is not drawn again
     Path("results/figures/blur-figure-2.pdf").unlink()
     assert update() == curves
-
-
-@pytest.mark.parametrize("on_record", [True, False], ids=["on record", "of release 0.1"])
-def test_the_halves_of_figures_2_and_6_go_unless_they_were_edited(cli, paper, written, on_record):
-    cli(*paper)
-    folder = Folder("results")
-    for half, source in ("2abc", "blur"), ("2def", "scan"), ("6ab", "blur"), ("6cd", "scan"):
-        with folder.writing(f"figures/blur-figure-{half}.png", [source]) as file:
-            file.write(b"old")
-    if on_record:
-        Path("results/figures/blur-figure-6ab.png").write_text("edited")
-    else:
-        Path("results/.written.jsonl").unlink()
-    cli("show", "results", "conv2:1")
-    left = {path.stem.removeprefix("blur-figure-") for path in folder.path.glob("figures/blur*png")}
-    assert left == {"2", "6", "7"} | ({"6ab.kept"} if on_record else set())

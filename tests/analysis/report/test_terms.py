@@ -15,7 +15,8 @@ from tests.analysis import made_up
 
 def test_terms_are_plain_and_tell_the_columns_apart():
     experiments = [experiment_of(entry.result) for entry in registry.EXPERIMENTS]
-    assert all(x.terms for x in experiments if "columns" in vars(type(x)))
+    ours = [x for x in experiments if x is not experiment_of("measures")]  # users name their own
+    assert all(x.terms for x in ours if "columns" in vars(type(x)))
     terms = [term for x in experiments for term in x.terms.values()]
     assert len({term.heading for term in terms}) == len(terms)
     assert all("_" not in term.heading and term.meaning.endswith(".") for term in terms)

@@ -175,7 +175,10 @@ OTHERWISE = {"blur": ["--size", 9], "scan": ["--top", 1], "boundary": ["--seed",
 
 def replace(name, commands, cli, *more):
     place, _, job = f"results/{name}".rpartition("/")
-    cli(*commands[job], *OTHERWISE[job], "--out", place, *more)
+    words, (option, value) = list(commands[job]), OTHERWISE[job]
+    if option == "--top":
+        del words[words.index(option) : words.index(option) + 2]
+    cli(*words, option, value, "--out", place, *more)
 
 
 @pytest.mark.parametrize("name", SHOWING)
@@ -192,6 +195,8 @@ def test_all_that_shows_a_replaced_result_goes(reported, original, commands, cli
         replace(name, commands, cli, "--overwrite")
     assert all(any(file.startswith(start) for file in reported) for start in SHOWING[name])
     gone = {file for file in reported if file.startswith(SHOWING[name])}
+    if how == "with the record lost":  # nothing then says that a unit's own figure is ours
+        gone = {file for file in gone if not file.startswith("figures/circuit-")}
     assert files_in("results") == reported - gone
     home = Path(name).parent
     renewed = [f"{name}.nc", *(file for file in reported if file.startswith(f"{name}-"))]

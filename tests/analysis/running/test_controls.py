@@ -12,7 +12,7 @@ import alexnet_np
 import analysis
 from analysis.blur import BlurStudy
 from analysis.report import spreads
-from analysis.report.controls import Contrast
+from analysis.report.contrasts import Contrast
 from analysis.running.controls import ControlRuns
 from analysis.running.statistics import rank_p
 from tests import caffemodels

@@ -175,7 +175,7 @@ def test_show_notices_moved_and_changed_files(cli, small_file, tmp_path):
     for unit, words in (
         ("conv2:12", "units 0 to 11"),
         ("conv7:1", "no layer"),
-        ("118", "LAYER:NUMBER"),
+        ("118", "such as conv2:118"),
     ):
         assert words in cli("show", "results", unit, status=1)
 

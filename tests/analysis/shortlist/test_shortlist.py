@@ -18,7 +18,8 @@ from analysis.shortlist.outcome import Recorded, outcome
 from tests.support import table
 
 DESIGN = {"textures": 8, "directions": 4}
-QUICK = "shortlist", "--textures", 8, "--directions", 4, "--count", 12, "--no-figures"
+ANY_COUNT = "shortlist", "--textures", 8, "--directions", 4, "--no-figures"
+QUICK = *ANY_COUNT, "--count", 12
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +90,7 @@ def test_it_is_exported_for_a_rig_and_its_files_go_with_it(cli, folder, result, 
         assert np.corrcoef(model.ravel(), screen[1::3, 1::3].ravel())[0, 1] > 0.99
     assert "holds no shortlist" in cli("export", "shortlist", "none", status=1)
     shutil.copytree(folder, "results")
-    cli(*QUICK, "--weights", trained_file, "--count", 3, "--overwrite")
+    cli(*ANY_COUNT, "--weights", trained_file, "--count", 3, "--overwrite")
     assert stimuli.open_images("results/shortlist").names == ["0.png", "1.png", "2.png"]
 
 
@@ -102,7 +103,7 @@ def test_it_is_exported_for_a_rig_and_its_files_go_with_it(cli, folder, result, 
     ],
 )
 def test_bad_options_are_refused_before_the_work(cli, small_file, words, message):
-    assert message in cli(*QUICK, "--weights", small_file, *words, status=1)
+    assert message in cli(*ANY_COUNT, "--weights", small_file, *words, status=1)
 
 
 def test_the_same_units_are_no_other_network(small):
