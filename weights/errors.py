@@ -30,4 +30,4 @@ class UnsupportedLayerError(WeightsError):
 
 
 #: The end of a message that refuses a network for what it computes.
-OR_WRAP_IT = "or wrap it as the manual shows under 'A PyTorch model', in docs/extending.md"
+WRAP_IT = "Any PyTorch model runs in a wrapper: see docs/extending.md#a-pytorch-model"

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .assembly import Assembly, Contents, side_after
-from .errors import WeightsError
+from .errors import WRAP_IT, WeightsError
 from .layers import (
     DATA,
     LRN,
@@ -77,7 +77,9 @@ def read_onnx(path: Path, stated: Preprocessing | None) -> Contents:
         raise WeightsError("is cut off, or holds no ONNX graph")
     kinds = [node.op_type for node in model.graph.node]
     if "Attention" in kinds or ("LayerNormalization" in kinds and "Softmax" in kinds[:-1]):
-        raise WeightsError("holds a transformer, and only convolutional networks are implemented")
+        raise WeightsError(
+            f"holds a transformer, and only convolutional networks are implemented. {WRAP_IT}"
+        )
     if not stated:
         raise WeightsError(
             f"does not say what input it expects: state its preprocessing as {FORMS}"

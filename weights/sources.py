@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from .assembly import Contents
 from .control import untrained
-from .errors import UnsupportedLayerError, WeightsError
+from .errors import WRAP_IT, UnsupportedLayerError, WeightsError
 from .files import read_file
 from .graph import BUILT_IN, Graph, Origin
 from .lesions import lesion
@@ -135,7 +135,7 @@ def _graph(
     if obstacle and up_to not in names:
         way = f". The layers below it can be used: ask only for those up to {names[-1]}"
         raise UnsupportedLayerError(
-            f"{origin.path} cannot be used: {obstacle}{way}", names, aliases
+            f"{origin.path} cannot be used: {obstacle}{way}. {WRAP_IT}", names, aliases
         )
     options = {"preprocessing": str(stated)} if stated else {}
     if up_to is not None and up_to not in names:

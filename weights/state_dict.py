@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from .assembly import Assembly, Contents
-from .errors import OR_WRAP_IT, WeightsError
+from .errors import WRAP_IT, WeightsError
 from .layers import Convolution, GlobalAveragePool, InnerProduct, MaxPool, ReLU, Softmax, Sum
 from .naming import FORMER_NAMES, block_names, head_name
 from .preprocessing import TORCHVISION, Preprocessing
@@ -28,7 +28,7 @@ _TRANSFORMER = r"attn|attention|cls_token|class_token|pos_embed|patch_embed|posi
 #: The convolutions of each stage in VGG-11, 13, 16 and 19.
 _VGG_DEPTHS = (1, 1, 2, 2, 2), (2, 2, 2, 2, 2), (2, 2, 3, 3, 3), (2, 2, 4, 4, 4)
 _FAMILIES = "torchvision's AlexNet, VGG or ResNet"
-_OTHERWISE = f"Export any other network to ONNX, {OR_WRAP_IT}"
+_OTHERWISE = f"Export any other network to ONNX. {WRAP_IT}"
 
 
 def read_state_dict(path: Path, stated: Preprocessing | None, published: bool) -> Contents:
@@ -80,7 +80,7 @@ class _Builder:
         ):
             raise WeightsError(
                 f"holds a transformer (it has the key {sign!r}), and only convolutional networks"
-                " are implemented"
+                f" are implemented. {WRAP_IT}"
             )
 
     def build(self) -> Assembly:

@@ -43,7 +43,7 @@ def twin(
     origin = dataclasses.replace(
         graph.origin,
         layers=(*(layer for layer in graph.layers if layer.name in needed), readout),
-        name=f"twin of {graph.name}",
+        name=f"twin of {graph.name}", resize=presentation.get("resize", "crop"),
         source=None, path=None, file_sha256=None, intact=None,
     )  # fmt: skip
     return origin.graph()

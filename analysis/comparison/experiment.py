@@ -86,7 +86,7 @@ class Comparison(Experiment):
             yield FigureSpec(
                 f"{_NAME}-fits",
                 "Fits to the same neurons",
-                "A: each grey line is one neuron, and the black points are medians. B: each neuron's"
+                "A: a grey line is one neuron, and the black points are medians. B: each neuron's"
                 " gain over the first model, with the mean and its 95% bootstrap interval.",
                 [_NAME],
                 lambda: figures.fits(result),

@@ -68,7 +68,7 @@ def lines(result: xr.Dataset) -> Iterator[str]:
         *_pairs(result).values(), strict=True
     ):
         yield (
-            f"{second} is better than {first} for {wins:,} of {neurons:,} neurons. Its mean gain in r"
+            f"{second} is better than {first} for {wins:,} of {neurons:,} neurons. Its mean gain"
             f" is {gain:+.3f} ({low:+.3f} to {high:+.3f}; Wilcoxon's signed-rank p = {p:.2g})."
         )
 

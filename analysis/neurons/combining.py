@@ -1,4 +1,4 @@
-"""From all the passes over the images to each neuron's twin: its scores, its field and its weights."""
+"""From the passes over the images to each neuron's twin: its scores, field and weights."""
 
 from __future__ import annotations
 
@@ -133,7 +133,7 @@ def _readouts(
 ) -> dict[str, np.ndarray]:
     """The fits to all the images. ``chosen`` has each neuron's source, or ``BROAD``.
 
-    A broad row of ``readout`` has every source's (cells, units). A narrow one starts with its units.
+    A broad row of ``readout`` has every source's (cells, units). A narrow one has a pool's units.
     """
     wide = np.flatnonzero(chosen == BROAD)
     width = sum(broad.coarse_size(source, len(sources)) for source in sources) * bool(len(wide))

@@ -106,8 +106,6 @@ def as_variables(
         whole = np.full((neurons, *own.shape[1:]), empty, own.dtype)
         whole[numbers] = own
         second = "model_layer" if name.startswith("layer_") else "stimulus"
-        variables[name] = (
-            ("neuron", name + "_part" if "readout" in name else second)[: own.ndim],
-            whole,
-        )
+        second = f"{name}_part" if name.startswith("readout") else second
+        variables[name] = ("neuron", second)[: own.ndim], whole
     return variables

@@ -22,6 +22,7 @@ from ..recording import remarks, shown
 from ..recording.job import Recording, has_maps
 from ..recording.options import PlacementOptions
 from ..recording.placing import placed_sets, presentation_for
+from ..results import signals
 from ..results.provenance import FORMAT_VERSION, Provenance
 from ..running import protocol
 from ..running.arguments import Images, Layers, chosen_images, chosen_layers
@@ -233,7 +234,10 @@ class NeuronStudy(StreamingStudy):
             return
         with serial_blas():
             for item in shard.items[shard.done :]:  # one at a time, as each uses all the threads
-                self.absorb(shard, items := range(item, item + 1), self.compute(items))
+                with signals.at_once():
+                    piece = self.compute(items := range(item, item + 1))
+                self.absorb(shard, items, piece)
+                del piece
                 shard.done += 1
                 yield shard.done
 

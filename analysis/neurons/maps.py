@@ -128,7 +128,7 @@ def in_groups(sources: Sequence[Source], sizes: Sequence[int], most: int) -> lis
 
 
 def averaging(length: int, cells: int) -> np.ndarray:
-    """(cells, length): the means of equal stretches of an axis. Stretches share a cell they split."""
+    """(cells, length): the means of equal stretches of an axis. Two may share a cell."""
     edges, places = np.linspace(0, length, min(cells, length) + 1), np.arange(length)
     overlap = np.minimum(places + 1, edges[1:, None]) - np.maximum(places, edges[:-1, None])
     return _summing_to_1(overlap.clip(0))

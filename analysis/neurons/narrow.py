@@ -1,4 +1,4 @@
-"""Narrow readouts: a neuron as one unit at one position, or as a sum of the units in one small pool.
+"""Narrow readouts: a neuron as one unit at one position, or as a sum of a small pool's units.
 
 The search proposes them without each fold. A second pass over the images gathers their responses.
 """
@@ -64,22 +64,44 @@ class Fit(NamedTuple):
 def fit(maps: Maps, group: Sequence[Source], targets: Targets) -> list[Fit]:
     """The narrow readouts of some neurons, in each source of a group."""
     searches = search(maps, group, targets)
-    wanted: dict[_Pool, dict[int, list[int]]] = collections.defaultdict(dict)  # neurons' rows
-    best = np.max([each.share for each in searches], axis=0)
-    for number, each in enumerate(searches):
-        for row, neuron in np.argwhere((each.share > 0) & (each.share >= _PROMISING * best)):
-            pool = number, _place(group[number], each.cell[row, neuron], each.sd[row, neuron])
-            wanted[pool].setdefault(neuron, []).append(row)
+    wanted = _proposed(group, searches)
     fits: list[Fit] = []
     for pools in _within_memory(list(wanted), group, maps.count):
         gathered = _Gathered(group, pools, None if fits else searches, maps.count)
         for part, batch in maps.batches(group):
             gathered.add(part, batch)
         fits = fits or gathered.single_units(targets)
-        tasks = [(pool, *pair) for pool in pools for pair in wanted[pool].items()]
-        threads.each(functools.partial(_fit_pool, fits, group, gathered.values, targets), tasks)
-        del gathered
+        # One thread takes all of a neuron's pools in a source, as they compete for one place.
+        tasks = collections.defaultdict(list)
+        for pool in pools:
+            for neuron, rows in wanted[pool].items():
+                tasks[pool[0], neuron].append((pool, neuron, rows))
+        each = functools.partial(_fit_pools, fits, group, gathered.values, targets)
+        threads.each(each, list(tasks.values()))
+        del gathered, each
     return fits
+
+
+def _proposed(
+    group: Sequence[Source], searches: Sequence[Search]
+) -> dict[_Pool, dict[int, list[int]]]:
+    """The pools that are worth a fit, and for each the rows of each neuron that ask for it.
+
+    Where any pool looks good, the cell of the best single unit is tried as well.
+    """
+    wanted: dict[_Pool, dict[int, list[int]]] = collections.defaultdict(dict)
+    best = np.max([each.share for each in searches], axis=0)
+    best_layer = np.argmax([each.merit for each in searches], axis=0)
+    for number, (source, each) in enumerate(zip(group, searches, strict=True)):
+        for row, neuron in np.argwhere(best > 0):
+            places = set()
+            if each.share[row, neuron] >= _PROMISING * best[row, neuron]:
+                places.add(_place(source, each.cell[row, neuron], each.sd[row, neuron]))
+            if best_layer[row, neuron] == number and source.size > source.shape[2]:
+                places.add(_place(source, each.unit[row, neuron] // source.shape[2], 0))
+            for place in sorted(places):
+                wanted[number, place].setdefault(neuron, []).append(row)
+    return wanted
 
 
 def joined(blocks: Sequence[Fit]) -> Fit:
@@ -165,7 +187,7 @@ class _Gathered:
                 out[part, column] = _pool_values(one, source, _place(source, cell, 0))[:, 0]
 
     def single_units(self, targets: Targets) -> list[Fit]:
-        """Each source's fits, with a line through the best single unit as every readout."""
+        """Each source's fits, with every readout a line through the best single unit."""
         fits, compared = [], spread(self.count, MOST_COMPARED)
         for number, (source, each) in enumerate(zip(self.group, self.searches, strict=True)):
             x = self.units[number].T.reshape(ROWS, -1, self.count).astype(float)
@@ -181,8 +203,8 @@ class _Gathered:
             fits.append(
                 Fit(
                     np.float32(targets.chosen(predicted.swapaxes(1, 2), rows)), error,
-                    np.array([_place(source, cell, 0) for cell in cells], float), weights, intercept,
-                    each.unit, each.merit, np.float32(targets.chosen(x.swapaxes(1, 2), rows)),
+                    np.array([_place(source, cell, 0) for cell in cells], float), weights,
+                    intercept, each.unit, each.merit, np.float32(targets.chosen(x.swapaxes(1, 2), rows)),
                     np.float32(x[-1].T), patterns.reshape(len(compared), -1),
                 )
             )  # fmt: skip
@@ -209,28 +231,28 @@ def _lines(x: np.ndarray, targets: Targets) -> tuple[np.ndarray, ...]:
     return predicted, error, slope[-1, :, 0], (mean_y - slope * mean_x)[-1, :, 0]
 
 
-def _fit_pool(
+def _fit_pools(
     fits: list[Fit],
     group: Sequence[Source],
     values: dict[_Pool, np.ndarray],
     targets: Targets,
-    task: tuple[_Pool, int, list[int]],
+    tasks: list[tuple[_Pool, int, list[int]]],
 ) -> None:
-    """Fit one neuron to one pool for some rows, and keep each fit that beats the single unit."""
-    (number, place), neuron, rows = task
-    x, folds, kept = values[number, place], targets.folds[:, neuron], fits[number]
-    regression = _Regression(x, targets.mean[:, neuron], folds)
-    height, width, _ = searched_shape(group[number])
-    for row in rows:
-        error, weights, intercept = regression.without(row)
-        count = ((folds != row) & regression.seen).sum()
-        error *= math.exp(2 * math.log(height * width) / count)
-        if error < kept.error[row, neuron]:
-            kept.error[row, neuron] = error
-            kept.predicted[folds == row, neuron] = x[folds == row] @ weights + intercept
-            if row == ROWS - 1:
-                kept.place[neuron], kept.weights[neuron] = place, weights
-                kept.intercept[neuron] = intercept
+    """Fit a neuron to each pool for some rows, and keep each fit that is the best so far."""
+    for (number, place), neuron, rows in tasks:
+        x, folds, kept = values[number, place], targets.folds[:, neuron], fits[number]
+        regression = _Regression(x, targets.mean[:, neuron], folds)
+        height, width, _ = searched_shape(group[number])
+        for row in rows:
+            error, weights, intercept = regression.without(row)
+            count = ((folds != row) & regression.seen).sum()
+            error *= math.exp(2 * math.log(height * width) / max(count, 1))
+            if error < kept.error[row, neuron]:
+                kept.error[row, neuron] = error
+                kept.predicted[folds == row, neuron] = x[folds == row] @ weights + intercept
+                if row == ROWS - 1:
+                    kept.place[neuron], kept.weights[neuron] = place, weights
+                    kept.intercept[neuron] = intercept
 
 
 class _Regression:
@@ -245,15 +267,17 @@ class _Regression:
             rows = self.seen & (folds == fold)
             z = np.c_[(x[rows] - self.mean) * self.gain, np.ones(rows.sum()), y[rows]]
             self.sums[fold] = z.T @ z
-        self._solved = functools.cache(self._solve)
+        self._lines: dict[tuple[frozenset[int], float], np.ndarray] = {}
 
-    def _solve(self, folds: frozenset[int], penalty: float) -> np.ndarray:
+    def _solved(self, folds: frozenset[int], penalty: float) -> np.ndarray:
         """The weights and the intercept from these folds, and then -1 for the neuron itself."""
+        if (folds, penalty) in self._lines:
+            return self._lines[folds, penalty]
         sums = np.sum([self.sums[fold] for fold in sorted(folds)], axis=0)
         units = np.arange(len(self.gain))
         sums[units, units] += penalty * len(units)
         solution = cho_solve(cho_factor(sums[:-1, :-1], check_finite=False), sums[:-1, -1])
-        return np.r_[solution, -1]
+        return self._lines.setdefault((folds, penalty), np.r_[solution, -1])
 
     def without(self, row: int) -> tuple[float, np.ndarray, float]:
         """The error, weights and intercept from the other folds, which choose the penalty too."""

@@ -44,7 +44,7 @@ def plan(sources: Sequence[Source], stimuli: int, neurons: int) -> list[Pass]:
 
 
 def run(work: Pass, maps: Maps, sources: int, targets: Targets) -> memoryview:
-    """What a pass finds, as an ``.npz``. A name such as ``0/error`` is of the group's first source."""
+    """What a pass finds, as an ``.npz``. ``0/error`` is the error in the group's first source."""
     if work.neurons is None:
         arrays = _broad(work.group, maps, sources, targets)
     else:

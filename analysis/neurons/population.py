@@ -52,7 +52,7 @@ def _ratio(parts: np.ndarray, whole: np.ndarray) -> np.ndarray:
 def similarity(
     mean: np.ndarray, sem: np.ndarray, layers: Mapping[str, np.ndarray]
 ) -> dict[str, Any]:
-    """Spearman's correlation between the neurons' dissimilarities and each layer's, and its ceiling.
+    """Spearman's correlation of the neurons' dissimilarities with each layer's, with a ceiling.
 
     The dissimilarity of two stimuli is 1 less the correlation of their patterns: across a layer's
     units, or across the neurons that saw both. Each unit and each neuron is z-scored first. The

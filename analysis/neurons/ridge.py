@@ -114,7 +114,7 @@ def refit(x: np.ndarray, y: np.ndarray, groups: np.ndarray, is_kernel: bool = Fa
 
 
 def _by_group(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An order in which groups of one size make one array, and the size of each stimulus's group."""
+    """An order in which groups of one size make one array, and each stimulus's group's size."""
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     return np.lexsort((group, sizes[group])), sizes[group]
 
@@ -183,7 +183,7 @@ def _fit_all(basis: _Basis, sizes: np.ndarray, y: np.ndarray) -> tuple[np.ndarra
 def _fit(
     basis: _Basis, inverses: list[tuple[slice, np.ndarray]], y: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients (components, neurons) at each one's best penalty, and that penalty's error."""
+    """The coefficients (components, neurons) at each one's best penalty, and its error."""
     seen = ~np.isnan(y)
     y = np.where(seen, y, 0)
     coefficients = basis.weights[:, :, None] * (basis.training.T @ y)

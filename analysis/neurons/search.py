@@ -23,10 +23,12 @@ from .targets import ROWS, Targets
 MOST_SEARCHED = 450_000
 #: The SDs of the pools, in cells. A pool is narrow if its SD is within an eighth of the map's side.
 _SDS = 0, 1, 2, 4
-#: The images from which the covariance between units is taken.
-_SAMPLE = 48
-#: Added to each direction's variance, as a share of the mean, before the units are decorrelated.
-_SHRINKAGE = 0.05
+#: The covariance between units is taken from so many images, at so many cells along each side.
+_SAMPLE, _SAMPLED_CELLS = 600, 5
+#: Added to each direction's variance before the units are decorrelated.
+_SHRINKAGE = 0.1
+#: A unit's variance at a cell is taken to be at least this share of its mean over the cells.
+_LEAST_VARIANCE = 0.3
 #: A pool must beat what noise gives by this many SDs. Among thousands, the best of noise has 4.
 _SIGNIFICANT = 6
 _COLUMNS = 4096
@@ -101,12 +103,27 @@ class _Sums:
         self.products = np.zeros((columns, size), np.float32)
         self.values, self.squares = np.zeros((2, size))
         self.origin: np.ndarray | None = None
-        self.sample: list[np.ndarray] = []
+        side = min(self.shape[:2])
+        # The last pool is broad, for the others to beat. A layer without a map has none.
+        self.sds = (
+            [*(sd for sd in _SDS if sd <= side / 8), side / 4] if size > self.shape[2] else []
+        )
+        self.cells = [
+            np.unique(np.linspace(0, n - 1, _SAMPLED_CELLS, dtype=int)) for n in self.shape[:2]
+        ]
+        self.samples: list[list[np.ndarray]] = [[] for _ in self.sds]
 
     def add(self, maps: np.ndarray, centred: np.ndarray, wanted: np.ndarray) -> None:
         if maps.shape[1:] != self.shape:
             maps = np.array(list(threads.stream(lambda one: pooled(one, *self.grids), maps)))
-        self.sample += list(maps[wanted])
+        sampled = maps if len(wanted) == len(maps) else maps[wanted]
+
+        def sample(pool: int) -> None:
+            pairs = zip(self.shape[:2], self.cells, strict=True)
+            rows, columns = (gaussians(length, self.sds[pool])[at] for length, at in pairs)
+            self.samples[pool].append(pooled(sampled, rows, columns))
+
+        threads.each(sample, range(len(self.sds)))
         flat = maps.reshape(len(maps), -1)
         # A shift changes no covariance, and leaves a unit that never varies at exactly 0.
         origin = self.origin = flat[0].copy() if self.origin is None else self.origin
@@ -126,25 +143,18 @@ class _Sums:
         gain = (1 / np.sqrt(np.where(varies, variance, np.inf))).astype(np.float32)
         unit = np.array([np.argmax(products * gain) for products in self.products])
         merit = self.products[range(len(unit)), unit] * gain[unit]
-        has_map = math.prod(self.shape[:2]) > 1
-        pools = self._pools(count, variance, power, seen) if has_map else np.zeros((3, len(unit)))
+        pools = self._pools(variance, power, seen) if self.sds else np.zeros((3, len(unit)))
         cell, sd, share = pools.reshape(3, ROWS, -1)
         return Search(unit.reshape(ROWS, -1), merit.reshape(ROWS, -1), cell.astype(int), sd, share)
 
-    def _pools(
-        self, count: int, variance: np.ndarray, power: np.ndarray, seen: np.ndarray
-    ) -> np.ndarray:
+    def _pools(self, variance: np.ndarray, power: np.ndarray, seen: np.ndarray) -> np.ndarray:
         """(3, columns): the cell, SD and share of each column's best pool."""
-        sds = [sd for sd in _SDS if sd <= min(self.shape[:2]) / 8]
-        assert self.origin is not None
-        sample = np.array(self.sample) - (self.origin + self.values / count).reshape(self.shape)
         by_unit = variance.reshape(self.shape).clip(0)
-        pools = list(
-            threads.stream(
-                lambda sd: _Pool.of(sample.astype(np.float32), by_unit, sd),
-                [*sds, max(self.shape[:2]) / 4],  # the last is broad, for the others to beat
-            )
-        )
+
+        def prepared(pool: int) -> _Pool:
+            return _Pool.of(np.concatenate(self.samples[pool]), self.cells, by_unit, self.sds[pool])
+
+        pools = list(threads.stream(prepared, range(len(self.sds))))
 
         def search_column(column: int) -> tuple[float, ...]:
             products, scale = self.products[column], seen[column] * power[column] or np.inf
@@ -153,46 +163,60 @@ class _Sums:
             shares = explained / scale - freedom / seen[column]
             which, cell = np.unravel_index(shares.argmax(), shares.shape)
             is_clear = shares.max() * seen[column] > _SIGNIFICANT * math.sqrt(2 * freedom[which, 0])
-            share = shares.max() if is_clear and which < len(sds) else 0
+            share = min(shares.max(), 1) if is_clear and which < len(pools) - 1 else 0
             return cell, pools[which].sd, share
 
         return np.array(list(threads.stream(search_column, range(len(power)))), float).T
 
 
 class _Pool(NamedTuple):
-    """Pools of one SD, at every cell. The units are taken to covary alike at all cells.
+    """Pools of one SD, at every cell. The units are taken to correlate alike at all cells.
 
     Attributes:
-        whitening: (units, units), which decorrelates the pooled units.
-        spread: (cells,), the variance at each cell, as a share of the mean.
+        gain: (rows, columns, units), which gives each pooled unit an SD of about 1.
+        whitening: (units, units), which then decorrelates them.
         freedom: the number of directions that a fit would use, and so the part of noise.
     """
 
     sd: float
     grids: tuple[np.ndarray, np.ndarray]
+    gain: np.ndarray
     whitening: np.ndarray
-    spread: np.ndarray
     freedom: float
 
     @classmethod
-    def of(cls, sample: np.ndarray, variance: np.ndarray, sd: float) -> _Pool:
+    def of(
+        cls, sample: np.ndarray, cells: list[np.ndarray], variance: np.ndarray, sd: float
+    ) -> _Pool:
+        """``sample`` is (images, rows, columns, units): the pools at some ``cells``."""
         height, width, units = variance.shape
         grids = gaussians(height, sd), gaussians(width, sd)
-        unit_variance = variance.mean(axis=(0, 1))
-        gain = 1 / np.sqrt(np.where(unit_variance > 0, unit_variance, np.inf))
-        x = (pooled(sample, *grids) if sd else sample).reshape(-1, units) * np.float32(gain)
+        sample, at = sample - sample.mean(axis=0), np.ix_(*cells)
+        if sd:  # a mean varies less than its cells do, and the sample shows by how much
+            variance = pooled(variance, *grids)
+            own = np.square(sample).mean(axis=0)
+            variance = variance * _ratio(own.sum(axis=(0, 1)), variance[at].sum(axis=(0, 1)))
+            edges = _ratio(own, variance[at]).mean(axis=2, keepdims=True)
+            variance *= pooled(edges, *map(_between, (height, width), cells))
+        variance = np.maximum(variance, _LEAST_VARIANCE * variance.mean(axis=(0, 1)))
+        gain = np.sqrt(_ratio(1, variance)).astype(np.float32)
+        x = (sample * gain[at]).reshape(-1, units)
         values, vectors = np.linalg.eigh((x.T @ x / len(x)).astype(float))
-        shrunk = values.clip(0) + _SHRINKAGE * (values.mean() or 1)
-        # A pool at the edge averages fewer cells, and so varies more. The sample shows how much.
-        spread = np.square(x).reshape(len(sample), height, width, units).mean(axis=(0, 3))
-        if not sd:
-            spread = variance @ gain**2
-        spread = np.maximum(spread / (spread.mean() or 1), 1e-3).ravel()
-        whitening = np.float32(gain[:, None] * vectors / np.sqrt(shrunk))
-        return cls(sd, grids, whitening, spread, float((values / shrunk).sum()))
+        shrunk = values.clip(0) + _SHRINKAGE
+        whitening = np.asarray(vectors / np.sqrt(shrunk), np.float32)
+        return cls(sd, grids, gain, whitening, float((values / shrunk).sum()))
 
     def explained(self, products: np.ndarray) -> np.ndarray:
         """(cells,): the sum of squares that a fit at each cell explains, times the images."""
-        x = pooled(products, *self.grids) if self.sd else products
+        x = (pooled(products, *self.grids) if self.sd else products) * self.gain
         whitened = x.reshape(-1, x.shape[-1]) @ self.whitening
-        return np.asarray(np.einsum("ij,ij->i", whitened, whitened) / self.spread)
+        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
+
+
+def _ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
+    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))
+
+
+def _between(length: int, cells: np.ndarray) -> np.ndarray:
+    """(length, cells): the matrix that interpolates along an axis from some of its cells."""
+    return np.transpose([np.interp(range(length), cells, one) for one in np.eye(len(cells))])

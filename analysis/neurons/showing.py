@@ -57,7 +57,7 @@ class Showing:
         self._noted = {}
 
     def noted(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """Of the images in one pass: the notes for ``remarks``, and the contact sheet's pictures."""
+        """From one pass: the notes for ``remarks``, and the contact sheet's pictures."""
         batches = list(self._noted.values())
         borders = {key: value for batch in batches for key, value in batch.borders.items()}
         pictures = {key: value for batch in batches for key, value in batch.pictures.items()}
@@ -88,7 +88,7 @@ class Showing:
             raise InputError("--image-degrees needs images of one shape, as it gives their width")
         if abs(ratios[0] - 1) > 0.01 and not (is_whole or self.recording.is_cropped):
             raise InputError(
-                f"--resize {self.recording.resize} changes the shape of these images, so a pixel has"
-                " no one size in degrees: leave out --resize or --image-degrees"
+                f"--resize {self.recording.resize} changes the shape of these images, so a pixel"
+                " has no one size in degrees: leave out --resize or --image-degrees"
             )
         return 1 if is_whole else min(ratios[0], 1)

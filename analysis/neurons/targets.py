@@ -95,7 +95,7 @@ class Targets:
         return np.asarray(centred.reshape(-1, len(self.mean)), np.float32)
 
     def chosen(self, arrays: Sequence[np.ndarray] | np.ndarray, choice: np.ndarray) -> np.ndarray:
-        """(stimuli, neurons), each from the array that ``choice`` (ROWS, neurons) has for its fold."""
+        """(stimuli, neurons), each from the array that ``choice`` (ROWS, neurons) names."""
         which = np.take_along_axis(choice, self.folds.astype(int), axis=0)
         picked = np.full(self.mean.shape, np.nan)
         for number, array in enumerate(arrays):

@@ -114,7 +114,7 @@ class Recording(ImageJob, StreamingStudy):
     def whole_maps(
         self, items: range, layers: Sequence[str], shapes: dict[str, tuple[int, ...]]
     ) -> tuple[dict[str, np.ndarray], _Input]:
-        """The maps of any layers. ``shapes`` keeps the first that are seen, which all must match."""
+        """The maps of any layers. All must have the ``shapes`` that were first seen."""
         responses, noted = self._responses(items, [self.views[0]._replace(layers=list(layers))])
         for name, values in responses[0].items():
             shapes.setdefault(name, values.shape[1:])

@@ -175,12 +175,15 @@ def _claim(job: Job, folder: Folder, shard: Shard) -> None:
 def _advance(job: Job, shard: Shard, keep: bool) -> None:
     started = saved_at = time.monotonic()
     with signals.deferred() as received, contextlib.closing(job.advance(shard)) as steps:
-        for _ in steps:
-            if received:
-                break
-            if time.monotonic() - saved_at > SAVE_SECONDS:
-                job.save(shard)
-                saved_at = time.monotonic()
+        try:
+            for _ in steps:
+                if received:
+                    break
+                if time.monotonic() - saved_at > SAVE_SECONDS:
+                    job.save(shard)
+                    saved_at = time.monotonic()
+        except signals.Stopped as stop:  # the job has dropped a long piece
+            received.append(stop.number)
         if keep or received or saved_at > started:  # a short job goes straight to its result
             job.save(shard)
     if received:

@@ -248,7 +248,7 @@ def test_a_source_survives_an_awkward_path(write, tmp_path):
 
 def test_a_transformer_is_named(write):
     nodes = [node("LayerNormalization", "a gains", "n"), node("Softmax", "n", "s")]
-    with pytest.raises(weights.WeightsError, match="transformer"):
+    with pytest.raises(weights.WeightsError, match=r"transformer.*#a-pytorch-model"):
         weights.load(write([CONV, *nodes, node("MatMul", "s a", "y")]), "torchvision")
 
 

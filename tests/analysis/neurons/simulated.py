@@ -58,7 +58,9 @@ def scattered(net, images, layers, count, seed=0):
     rng, read = np.random.default_rng(seed), {name: name.replace("conv", "relu") for name in layers}
 
     def maps(some):
-        return net.forward(np.array([net.preprocess(image) for image in some]), list(read.values()))
+        return net.forward(
+            np.array([net.preprocess(image, "crop") for image in some]), list(read.values())
+        )
 
     sample, cells, truths = maps(images[:96]), [], []
     for number in range(count):

@@ -1,6 +1,7 @@
 """Fits to whole maps: against float64 versions, simulated neurons and real ones."""
 
 import itertools
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ def textures(count, side=48, seed=0):
 
 
 def maps_of(net, images, layers):
-    return net.forward(np.array([net.preprocess(image) for image in images]), layers)
+    return net.forward(np.array([net.preprocess(image, "crop") for image in images]), layers)
 
 
 def fitted(net, responses, images, layers=LAYERS, **options):
@@ -50,8 +51,8 @@ def responses(small, images):
         maps["relu3"][:, 1:].mean(axis=(1, 2, 3)),
         maps["relu2"][:, maps["relu2"][:, :, 6, 20].std(axis=0).argmax(), 6, 20],
     ]
-    signal = [*stats.zscore(drive, axis=1), np.zeros(len(images))]
-    return np.vstack([10 + np.array(signal) + 0.2 * rng.normal(size=(4, len(images))), signal[3]])
+    clean = [*stats.zscore(drive, axis=1), np.zeros(len(images))]
+    return np.vstack([10 + np.array(clean) + 0.2 * rng.normal(size=(4, len(images))), clean[3]])
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,7 @@ def fit(small, responses, images):
     return fitted(small, responses, images, image_degrees=10)
 
 
-def naive_features(maps, smoothness):
+def naive_features(maps, smoothness, landmarks):
     """In float64, features whose products are the documented kernel. The first images train."""
     parts = []
     for whole in maps:
@@ -79,37 +80,50 @@ def naive_features(maps, smoothness):
             kept = values > 1e-3 * values.max()
             x = x @ (vectors[:, kept] * np.sqrt(values[kept]))
         x = x.reshape(len(x), -1)
-        parts.append(x / np.sqrt((x[:150] ** 2).sum(axis=1).mean()))
+        parts.append(x / np.sqrt((x[landmarks] ** 2).sum(axis=1).mean()))
     return np.hstack(parts)
 
 
+def ridge_fits(gram, y, penalties):
+    """From centred products (images, 150), each fit's left-out error and its new predictions."""
+    for penalty in penalties:
+        inverse = np.linalg.inv(gram[:150] + penalty * np.eye(150))
+        hat = gram[:150] @ inverse + 1 / 150
+        error = (((y - hat @ y) / (1 - np.diag(hat))) ** 2).sum()
+        yield error, list(y.mean() + gram[150:] @ inverse @ (y - y.mean()))
+
+
+@pytest.mark.parametrize("landmarks", [150, 100])
 def test_a_broad_twin_is_the_float64_ridge_fit_with_the_least_left_out_error(
-    small, fit, responses, images
+    small, responses, images, monkeypatch, landmarks
 ):
-    new = textures(6, seed=5)
+    monkeypatch.setattr(broad, "MOST_LANDMARKS", landmarks)
+    fit, new, chosen = (
+        fitted(small, responses[:2], images),
+        textures(6, seed=5),
+        broad.landmarks(150),
+    )
     maps = maps_of(small, [*images, *new], ["relu2", "relu3"]).values()
+    grams = []
+    for smoothness in broad.SMOOTHNESSES:
+        x = naive_features(maps, smoothness, chosen)
+        x = x @ np.linalg.svd(x[chosen], full_matrices=False)[2].T  # within the landmarks' span
+        grams.append(x @ x[:150].T)
     predicted = analysis.record(twin(fit), new)["neurons"].values
-    assert not fit["narrow"][:2].any()
-    for neuron, y in enumerate(responses[:2]):
-        candidates = []
-        for smoothness in broad.SMOOTHNESSES:
-            x = naive_features(maps, smoothness)
-            gram = x @ x[:150].T
-            for penalty in ridge.PENALTIES * np.trace(gram) / 150:
-                inverse = np.linalg.inv(gram[:150] + penalty * np.eye(150))
-                hat = gram[:150] @ inverse + 1 / 150
-                error = (((y - hat @ y) / (1 - np.diag(hat))) ** 2).sum()
-                candidates.append((error, list(y.mean() + gram[150:] @ inverse @ (y - y.mean()))))
-        np.testing.assert_allclose(predicted[:, neuron], min(candidates)[1], atol=1e-4, rtol=0)
+    for ours, y in zip(predicted.T, responses, strict=False):
+        fits = (ridge_fits(gram, y, ridge.PENALTIES * np.trace(gram) / 150) for gram in grams)
+        np.testing.assert_allclose(ours, min(itertools.chain(*fits))[1], atol=1e-4, rtol=0)
 
 
-def test_a_twin_of_one_cell_is_the_line_through_it(small, fit, responses, images):
-    cell = fit.isel(neuron=2)
-    new = textures(6, seed=5)
-    x = maps_of(small, [*images, *new], "relu2")["relu2"][:, int(cell["best_unit"]), 6, 20]
-    line = np.polyfit(x[:150].astype(float), responses[2], 1)
+def test_a_narrow_twin_is_a_float64_fit_to_one_cell(small, fit, responses, images):
+    cell, new, y = fit.isel(neuron=2), textures(6, seed=5), responses[2]
+    x = maps_of(small, [*images, *new], "relu2")["relu2"][:, :, 6, 20].astype(float)
+    x = (x - x[:150].mean(axis=0)) / x[:150].std(axis=0).clip(1e-30)
+    fits = [new for _, new in ridge_fits(x @ x[:150].T, y, 12 * np.logspace(-3, 1, 5))]
+    unit = x[:, int(cell["best_unit"])]
+    fits.append(np.polyval(np.polyfit(unit[:150], y, 1), unit[150:]))
     predicted = analysis.record(twin(cell), new)["neurons"].values[:, 0]
-    np.testing.assert_allclose(predicted, np.polyval(line, x[150:]), atol=1e-4, rtol=0)
+    assert abs(np.array(fits) - predicted).max(axis=1).min() < 1e-4
 
 
 def test_fields_lie_where_the_neurons_look(fit):
@@ -127,6 +141,7 @@ def test_poor_fits_are_named_and_unfitted_neurons_keep_their_place(fit):
     assert fit["trusted"].values.tolist() == [True, True, True, False, False]
     assert "too poor" in fit["note"][3].item() and "same for every" in fit["note"][4].item()
     predicted = analysis.record(twin(fit), textures(2))["neurons"]
+    assert twin(fit).model.resize == "crop"
     assert predicted["neuron"].values.tolist() == list("01234") and not predicted[:, 4].any()
 
 
@@ -176,7 +191,8 @@ def test_a_stopped_fit_repeats_no_pass(small, responses, images, tmp_path, monke
     def stopping(work, *others):
         kinds.append("narrow" if work.neurons else "broad")
         if len(kinds) == 2:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGTERM)
+            pytest.fail("the pass went on")
         return run(work, *others)
 
     monkeypatch.setattr(passes, "run", stopping)
@@ -185,15 +201,6 @@ def test_a_stopped_fit_repeats_no_pass(small, responses, images, tmp_path, monke
         study.measure(tmp_path, figures=False)
     assert study.measure(tmp_path, figures=False)["ridge_r"].count() == 4
     assert kinds == ["broad", "narrow", "narrow"]
-
-
-def test_with_many_images_landmarks_stand_for_them(small, fit, responses, images, monkeypatch):
-    monkeypatch.setattr(broad, "MOST_LANDMARKS", 120)
-    reduced = fitted(small, responses, images)
-    np.testing.assert_allclose(reduced["ridge_r"][:3], fit["ridge_r"][:3], atol=0.05)
-    new = textures(40, seed=5)
-    ours, whole = (analysis.record(twin(x), new)["neurons"].values[:, :2] for x in (reduced, fit))
-    assert abs(ours - whole).mean() < 0.25 * whole.std()
 
 
 def test_neurons_may_have_seen_different_images(small, fit, responses, images):
@@ -206,7 +213,7 @@ def test_neurons_may_have_seen_different_images(small, fit, responses, images):
 
 
 def test_the_twin_shows_images_as_the_fit_did(small, responses, images):
-    placed = {"size": 100, "offset": (20, -10), "blank": 90, "aperture": "circle"}
+    placed = {"size": 100, "offset": (20, -10), "blank": 90, "aperture": "soft"}
     y = analysis.record(small, images, "relu2", maps=True, **placed)["relu2"].values
     y = y[:, y[:, :, 14, 15].std(axis=0).argmax(), 14, 15]
     found = fitted(small, [y], images, image_degrees=5, **placed)
