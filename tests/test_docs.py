@@ -1,6 +1,7 @@
 """The manual's examples, in order, with untrained weights in the place of the download."""
 
 import importlib.util
+import os
 import re
 import shlex
 
@@ -11,15 +12,16 @@ import pytest
 import alexnet_np
 from analysis.cli.parser import parse
 from tests import caffemodels
-from tests.support import ROOT, need, save_images
+from tests.support import PROGRAM, ROOT, need, run, save_images
 from weights import Graph
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"  # `make tutorial` runs its script, on trained weights
+V4 = ROOT / "docs" / "v4.md"  # it has a test of its own, on trained weights
 WITH_EXAMPLES = [
     page
     for page in PAGES
-    if page != TUTORIAL and re.search(r"(?m)^(```python|alexnet-np )", page.read_text())
+    if page not in (TUTORIAL, V4) and re.search(r"(?m)^(```python|alexnet-np )", page.read_text())
 ]
 
 
@@ -79,12 +81,28 @@ def test_examples_run(page, cli, tmp_path, monkeypatch, untrained, narrow_resnet
     )
     variables, missing = {}, []
     for language, code in re.findall(r"(?s)```(\w+)\n(.*?)```", text):
-        if "import rsatoolbox" in code and not importlib.util.find_spec("rsatoolbox"):
-            missing.append("rsatoolbox")
+        optional = re.findall("import (rsatoolbox|timm)", code)
+        if absent := [name for name in optional if not importlib.util.find_spec(name)]:
+            missing += absent
         elif language == "python" and not code.startswith("# analysis/"):  # see test_extending
             exec(code, variables)
         for line in re.findall(r"(?m)^alexnet-np (.*)", code):
             words = shlex.split(line, comments=True)
             # Those for a login node are only parsed here; test_slurm runs their like.
             parse(words) if "fetch" in code or "submit" in code else cli(*words)
-    need(not missing, "rsatoolbox for one example; the others ran")
+    need(not missing, f"{' and '.join(missing)} for one example; the others ran")
+
+
+@pytest.mark.slow
+def test_the_page_on_v4_runs_on_the_labs_files(fetched, shared, tmp_path):
+    text = V4.read_text().replace("\\\n", "")
+    for name in re.findall(r"(?m)^curl .*/(.*)", text):
+        os.symlink(shared / "recordings" / name, tmp_path / name)
+    said = ""
+    for line in re.findall(r"(?m)^alexnet-np (?!fetch)(.*)", text):
+        said += run(*PROGRAM, *shlex.split(line), cwd=tmp_path)
+    code = "".join(re.findall(r"(?s)```python\n(.*?)```", text))
+    run(PROGRAM[0], "-c", code, cwd=tmp_path)
+    assert "the median held-out r is 0.65" in said
+    assert (tmp_path / "v4/figures/neurons-fields.png").exists()
+    assert len(list(tmp_path.glob("for-the-rig/*.png"))) >= 2

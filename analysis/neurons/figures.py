@@ -57,7 +57,9 @@ def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
             if name != "rsa":
                 panel.vlines(x, part[f"{name}_low"], part[f"{name}_high"], colour, linewidth=1)
             elif "rsa_ceiling" in part and part["rsa_ceiling"].count():
-                panel.axhline(part["rsa_ceiling"][0], color=colour, linewidth=0.7, linestyle="--")
+                panel.axhline(
+                    float(part["rsa_ceiling"][0]), color=colour, linewidth=0.7, linestyle="--"
+                )
         label_layers(panel, names)
         panel.set(xlabel="Layer", ylabel=label)
     if len(populations) > 1:

@@ -43,7 +43,7 @@ class Fit(NamedTuple):
         weights: (neurons, units), on that pool.
         intercept: (neurons,).
         unit: (ROWS, neurons), the best single unit, as ``Search`` has it.
-        merit: (ROWS, neurons), likewise.
+        merit: (ROWS, neurons), its correlation, times a factor that is the same for all layers.
         unit_held_out: (images, neurons), the responses of the unit chosen without each fold.
         unit_final: (images, neurons), those of the unit chosen with all the images.
         patterns: (compared images, units), the units of the pools that most neurons chose.
@@ -191,23 +191,27 @@ class _Gathered:
         fits, compared = [], spread(self.count, MOST_COMPARED)
         for number, (source, each) in enumerate(zip(self.group, self.searches, strict=True)):
             x = self.units[number].T.reshape(ROWS, -1, self.count).astype(float)
-            predicted, error, slope, intercept = _lines(x, targets)
-            error *= _cost_of_search(math.prod(searched_shape(source)), targets)
+            lines = _lines(x, targets)
             cells, units = np.divmod(each.unit[-1], source.shape[2])
             weights = np.zeros((len(units), source.shape[2]), np.float32)
-            weights[range(len(units)), units] = slope
+            weights[range(len(units)), units] = lines.slope
             rows = np.broadcast_to(np.arange(ROWS)[:, None], each.unit.shape)
             patterns = np.zeros((len(compared), _COMPARED_POOLS, source.shape[2]), np.float32)
             for slot, pool in enumerate(pool for pool in self.compared if pool[0] == number):
                 patterns[:, slot] = self.values[pool][compared]
-            fits.append(
-                Fit(
-                    np.float32(targets.chosen(predicted.swapaxes(1, 2), rows)), error,
-                    np.array([_place(source, cell, 0) for cell in cells], float), weights,
-                    intercept, each.unit, each.merit, np.float32(targets.chosen(x.swapaxes(1, 2), rows)),
-                    np.float32(x[-1].T), patterns.reshape(len(compared), -1),
-                )
-            )  # fmt: skip
+            fit = Fit(
+                predicted=targets.chosen(lines.predicted.swapaxes(1, 2), rows).astype(np.float32),
+                error=lines.error * _cost_of_search(math.prod(searched_shape(source)), targets),
+                place=np.array([_place(source, cell, 0) for cell in cells], float),
+                weights=weights,
+                intercept=lines.intercept,
+                unit=each.unit,
+                merit=lines.merit,
+                unit_held_out=targets.chosen(x.swapaxes(1, 2), rows).astype(np.float32),
+                unit_final=x[-1].T.astype(np.float32),
+                patterns=patterns.reshape(len(compared), -1),
+            )
+            fits.append(fit)
         return fits
 
 
@@ -216,8 +220,18 @@ def _cost_of_search(candidates: int, targets: Targets) -> np.ndarray:
     return np.asarray(np.exp(2 * math.log(candidates) / targets.training.sum(axis=2).clip(1)))
 
 
-def _lines(x: np.ndarray, targets: Targets) -> tuple[np.ndarray, ...]:
-    """Least squares on x (ROWS, neurons, images): predictions, errors, and the last row's line."""
+class _Lines(NamedTuple):
+    """The slope and the intercept are the last row's. The others have every row."""
+
+    predicted: np.ndarray
+    error: np.ndarray
+    merit: np.ndarray
+    slope: np.ndarray
+    intercept: np.ndarray
+
+
+def _lines(x: np.ndarray, targets: Targets) -> _Lines:
+    """Least squares on x (ROWS, neurons, images)."""
     training, y = targets.training, np.nan_to_num(targets.mean.T)
     count = training.sum(axis=2, keepdims=True).clip(1)
     mean_x, mean_y = ((z * training).sum(axis=2, keepdims=True) / count for z in (x, y))
@@ -228,7 +242,8 @@ def _lines(x: np.ndarray, targets: Targets) -> tuple[np.ndarray, ...]:
     # As if each image had been left out, which is how the other fits are judged.
     error = (np.square(y - predicted) * training).sum(axis=2) / (1 - 2 / count[..., 0].clip(3)) ** 2
     error[~training.any(axis=2)] = np.inf
-    return predicted, error, slope[-1, :, 0], (mean_y - slope * mean_x)[-1, :, 0]
+    merit = (slope * np.sqrt(spread_x))[..., 0].astype(np.float32)  # so rounding breaks no tie
+    return _Lines(predicted, error, merit, slope[-1, :, 0], (mean_y - slope * mean_x)[-1, :, 0])
 
 
 def _fit_pools(

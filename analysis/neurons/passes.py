@@ -75,7 +75,8 @@ def _broad(
         return products, scale, broad.fit(products, targets)
 
     tasks = [(number, each) for number in range(len(group)) for each in broad.SMOOTHNESSES]
-    scales, fits = [], []
+    scales: list[float] = []
+    fits: list[broad.Fit] = []
     for (number, _), (products, scale, fitted) in zip(
         tasks, threads.stream(fit, tasks), strict=True
     ):

@@ -71,8 +71,8 @@ def compare_responses(
 
         def measure(neurons: np.ndarray | slice) -> dict[str, Any]:
             explained = population.explained_variance(scores[neurons], ceilings[0, neurons])
-            compared = (x[neurons][:, fitted.compared] for x in (mean, sem))
-            return explained | population.similarity(*compared, fitted.patterns)
+            means, errors = (x[neurons][:, fitted.compared] for x in (mean, sem))
+            return explained | population.similarity(means, errors, fitted.patterns)
 
         variables |= measure(slice(None))
         if split_by:

@@ -51,7 +51,7 @@ class Search(NamedTuple):
 
     Attributes:
         unit: the best single unit, by its place in the flattened (rows, columns, units).
-        merit: its covariance with the neuron, over its own SD.
+        merit: its covariance with the neuron, over its own SD in all the images.
         cell, sd: the best pool's place in the flattened (rows, columns), and its SD.
         share: the part of the neuron's variance that this pool seems to explain. It is 0 unless
             the pool is narrow, and clear of the noise.

@@ -31,8 +31,8 @@ class Cohort(NamedTuple):
         return np.ix_(self.stimuli, self.neurons)
 
     @property
-    def rows(self) -> list[int]:
-        return [*range(self.folds.max() + 1), ROWS - 1]
+    def rows(self) -> np.ndarray:
+        return np.array([*range(self.folds.max() + 1), ROWS - 1])
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Targets:
             stimuli = np.flatnonzero(recordings.design[neurons[0]])
             if (dealt := deal(groups[stimuli])) is not None and is_told_apart(stimuli):
                 folds[np.ix_(neurons, stimuli)] = dealt
-        numbers = np.flatnonzero((folds >= 0).any(axis=1) & list(map(varies, recordings.mean)))
+        is_varied = np.array([varies(means) for means in recordings.mean], bool)
+        numbers = np.flatnonzero((folds >= 0).any(axis=1) & is_varied)
         return cls(numbers, recordings.mean[numbers].T, folds[numbers].T, groups)
 
     def __len__(self) -> int:

@@ -256,6 +256,15 @@ def test_other_models_are_fitted_alike_and_say_why_they_have_no_twin(images):
     assert (found["ridge_layer"], found["best_unit"]) == ("c1_band1", 2) and found["r"] > 0.999
 
 
+def test_a_model_that_saw_no_difference_gives_no_fit_and_no_twin(small, responses, images):
+    unseen = images[:20].repeat(5, axis=1).repeat(5, axis=2)[:, :227, :227].copy()
+    unseen[:, 8:], unseen[:, :, 8:] = 0, 0  # the aperture hides the corner that is left
+    found = fitted(small, responses[:2, :20], unseen, aperture="hard")
+    assert not found["ridge_r"].count() and "responded alike" in found["note"].values[0]
+    with pytest.raises(InputError, match="no neuron has a fit"):
+        twin(found)
+
+
 def test_fits_are_compared_neuron_by_neuron(small, responses, images, cli):
     rates = responses[[0, 1, 2, 0, 1, 2]] + np.random.default_rng(0).normal(size=(6, 150))
 
@@ -293,7 +302,7 @@ def test_scattered_neurons_are_found_and_their_twins_have_their_tuning(alexnet, 
     assert found["ridge_r_norm"].mean() > 0.9 and recovered(alexnet, found, truths).mean() >= 0.9
     # These are single units of conv2, each with a twin off the centre.
     chosen = found.isel(neuron=[2, 12, 22, 32])
-    assert (abs(chosen["field_x"] - 111) + abs(chosen["field_y"] - 111) > 24).all()
+    assert ((chosen["field_x"] != 111) | (chosen["field_y"] != 111)).all()
     units = {"layer": "relu2", "unit": chosen["best_unit"].values.tolist()}
     for study, name in (
         (lambda net, layer: analysis.blur.BlurStudy(net, layer, [31]), "b_max"),

@@ -325,7 +325,7 @@ def test_descriptions_are_carried_and_split_the_population(cli, small_file, smal
     assert described[2:] == [("V4", "3.0", "2"), ("'=IT", "4.5", "3")]
     alone = compare(small, rows, imgs, "conv2", keep="region=V4")
     v4, _ = table("results/neurons-subsets.csv")
-    for name in "explained", "explained_norm_high", "rsa":
+    for name in "explained", "explained_norm_high", "rsa_ceiling":
         np.testing.assert_allclose(float(v4[name]), alone[name].item(), rtol=1e-4)
     assert "not among those: region; depth" in refusal(rows, imgs, split_by="trial")
 
@@ -371,10 +371,10 @@ def test_what_the_model_saw_is_said_as_record_says_it(cli, small_file, small, tm
     assert "border colour 128" in caplog.text and (whole["best_unit"] >= 0).all()
 
 
-def test_units_that_do_not_see_the_stimulus_give_no_best_unit(small):
-    frames = np.zeros((20, 227, 227), np.uint8)
-    frames[:, :20, :20] = pixels(20, 20, 20)
-    fit = compare(small, TRIALS, frames, "conv1", recorded_axes="NST", axes="NHW")
+def test_units_that_do_not_see_the_stimulus_give_no_best_unit():
+    frames = np.zeros((20, 45, 45), np.uint8)
+    frames[:, :8, :8] = pixels(20, 8, 8)
+    fit = compare(Pixels(), TRIALS, frames, recorded_axes="NST", axes="NHW")
     assert (fit["best_unit"] == -1).all() and "responded alike" in fit["note"].values[0]
 
 
