@@ -2,7 +2,8 @@
 
 It needs Chromium on the PATH. WEIGHTS may name a copy of CaffeNet; its conv1 and conv2 are enough.
 No photograph is shown to a network, so none can appear. replication.png is not made here: it is
-the figure of the `compare` command on findings/replication.md.
+the figure of the `compare` command on findings/replication.md. Nor are those of v4.md, which come
+from that page's commands.
 """
 
 import base64
