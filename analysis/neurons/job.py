@@ -169,6 +169,8 @@ class NeuronStudy(StreamingStudy):
         self._showing, degrees, shown = showing, self.options.image_degrees, showing.recording
         self._passes = passes.plan(showing.sources, *self._targets.mean.shape)
         self.units = {source.name: source.shape[2] for source in showing.sources}
+        # A control is cut off above these, so they must include the ReLUs.
+        self.layers = list(dict.fromkeys(source.layer for source in showing.sources))
         settings = shown.provenance.settings | {"pictures": showing.fingerprint()}
         about = shown.provenance.about | showing.placement(degrees)
         about["sources"] = list(map(dataclasses.asdict, showing.sources))

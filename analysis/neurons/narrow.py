@@ -87,10 +87,11 @@ def _proposed(
 ) -> dict[_Pool, dict[int, list[int]]]:
     """The pools that are worth a fit, and for each the rows of each neuron that ask for it.
 
-    Where any pool looks good, the cell of the best single unit is tried as well.
+    Where a narrow pool looks better than any broad one, the cell of the best unit is tried too.
     """
     wanted: dict[_Pool, dict[int, list[int]]] = collections.defaultdict(dict)
     best = np.max([each.share for each in searches], axis=0)
+    best[best < np.max([each.broad_share for each in searches], axis=0)] = 0
     best_layer = np.argmax([each.merit for each in searches], axis=0)
     for number, (source, each) in enumerate(zip(group, searches, strict=True)):
         for row, neuron in np.argwhere(best > 0):

@@ -55,6 +55,7 @@ class Search(NamedTuple):
         cell, sd: the best pool's place in the flattened (rows, columns), and its SD.
         share: the part of the neuron's variance that this pool seems to explain. It is 0 unless
             the pool is narrow, and clear of the noise.
+        broad_share: the same for the best broad pool, whatever it is.
     """
 
     unit: np.ndarray
@@ -62,6 +63,7 @@ class Search(NamedTuple):
     cell: np.ndarray
     sd: np.ndarray
     share: np.ndarray
+    broad_share: np.ndarray
 
 
 def searched_shape(source: Source) -> tuple[int, int, int]:
@@ -143,12 +145,12 @@ class _Sums:
         gain = (1 / np.sqrt(np.where(varies, variance, np.inf))).astype(np.float32)
         unit = np.array([np.argmax(products * gain) for products in self.products])
         merit = self.products[range(len(unit)), unit] * gain[unit]
-        pools = self._pools(variance, power, seen) if self.sds else np.zeros((3, len(unit)))
-        cell, sd, share = pools.reshape(3, ROWS, -1)
-        return Search(unit.reshape(ROWS, -1), merit.reshape(ROWS, -1), cell.astype(int), sd, share)
+        pools = self._pools(variance, power, seen) if self.sds else np.zeros((4, len(unit)))
+        cell, *others = pools.reshape(4, ROWS, -1)
+        return Search(unit.reshape(ROWS, -1), merit.reshape(ROWS, -1), cell.astype(int), *others)
 
     def _pools(self, variance: np.ndarray, power: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        """(3, columns): the cell, SD and share of each column's best pool."""
+        """(4, columns): the last four of a ``Search``."""
         by_unit = variance.reshape(self.shape).clip(0)
 
         def prepared(pool: int) -> _Pool:
@@ -164,7 +166,7 @@ class _Sums:
             which, cell = np.unravel_index(shares.argmax(), shares.shape)
             is_clear = shares.max() * seen[column] > _SIGNIFICANT * math.sqrt(2 * freedom[which, 0])
             share = min(shares.max(), 1) if is_clear and which < len(pools) - 1 else 0
-            return cell, pools[which].sd, share
+            return cell, pools[which].sd, share, min(shares[-1].max(), 1)
 
         return np.array(list(threads.stream(search_column, range(len(power)))), float).T
 

@@ -256,6 +256,15 @@ def test_other_models_are_fitted_alike_and_say_why_they_have_no_twin(images):
     assert (found["ridge_layer"], found["best_unit"]) == ("c1_band1", 2) and found["r"] > 0.999
 
 
+def test_a_control_is_fitted_as_the_network_is(small, responses, images):
+    def study(net):
+        return analysis.neurons.NeuronStudy(net, responses[:2], images, "conv2", recorded_axes="NS")
+
+    among = study(small).measure(controls=1)["controls_explained"].sel(controls_kind="shuffled")
+    alone = study(small.control("shuffled", 0)).measure()["explained"]
+    assert among.item() == pytest.approx(alone.item())
+
+
 def test_a_model_that_saw_no_difference_gives_no_fit_and_no_twin(small, responses, images):
     unseen = images[:20].repeat(5, axis=1).repeat(5, axis=2)[:, :227, :227].copy()
     unseen[:, 8:], unseen[:, :, 8:] = 0, 0  # the aperture hides the corner that is left
