@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import hashlib
 import io
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
@@ -265,8 +266,15 @@ class NeuronStudy(StreamingStudy):
         for number, pixels in pictures.items():  # the sheet goes by our stimuli, not by the images
             shard.arrays[f"{_PICTURE}{self._items[int(number)]}"] = pixels
 
-    def measure(self, *arguments: Any, **keywords: Any) -> xr.Dataset:
-        result = super().measure(*arguments, **keywords)
+    def measure(
+        self,
+        out: str | os.PathLike[str] | None = None,
+        controls: int = 0,
+        *,
+        overwrite: bool = False,
+        figures: bool = True,
+    ) -> xr.Dataset:
+        result = super().measure(out, controls, overwrite=overwrite, figures=figures)
         if "readout" in result:  # for `twin`, as the network may lie in no file
             result.encoding["network"] = self.model
         return result
