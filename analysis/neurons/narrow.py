@@ -28,6 +28,8 @@ _PENALTIES = np.logspace(-3, 1, 5)
 _PROMISING = 0.7
 #: The pools whose units stand for a layer in the representational similarity.
 _COMPARED_POOLS = 8
+#: A pool of more units than this is fitted only if there are two images for each.
+_FEW_UNITS = 512
 _GATHERED_BYTES = 2 << 30
 #: A source's number in its group, and a place in it.
 _Pool = tuple[int, Place]
@@ -64,7 +66,7 @@ class Fit(NamedTuple):
 def fit(maps: Maps, group: Sequence[Source], targets: Targets) -> list[Fit]:
     """The narrow readouts of some neurons, in each source of a group."""
     searches = search(maps, group, targets)
-    wanted = _proposed(group, searches)
+    wanted = _proposed(group, searches, maps.count)
     fits: list[Fit] = []
     for pools in _within_memory(list(wanted), group, maps.count):
         gathered = _Gathered(group, pools, None if fits else searches, maps.count)
@@ -83,7 +85,7 @@ def fit(maps: Maps, group: Sequence[Source], targets: Targets) -> list[Fit]:
 
 
 def _proposed(
-    group: Sequence[Source], searches: Sequence[Search]
+    group: Sequence[Source], searches: Sequence[Search], count: int
 ) -> dict[_Pool, dict[int, list[int]]]:
     """The pools that are worth a fit, and for each the rows of each neuron that ask for it.
 
@@ -94,6 +96,8 @@ def _proposed(
     best[best < np.max([each.broad_share for each in searches], axis=0)] = 0
     best_layer = np.argmax([each.merit for each in searches], axis=0)
     for number, (source, each) in enumerate(zip(group, searches, strict=True)):
+        if source.shape[2] > max(_FEW_UNITS, count / 2):  # the fit would be slow, and mostly noise
+            continue
         for row, neuron in np.argwhere(best > 0):
             places = set()
             if each.share[row, neuron] >= _PROMISING * best[row, neuron]:
