@@ -50,7 +50,7 @@ def stored_errors(net, name, size):
 
 def as_rounded(net, size, layer, activations):
     """``activations``, as ``net.gradient`` rounds them: it runs the receptive field alone."""
-    plan = net._schedule(size, [layer], centre=True, position=None).plan
+    plan = net._schedule(size, net.select(layer), centre=True, position=None).plan
     whole = Window(*map(range, size))
     held = RoundTrip(plan, Rule.GRADIENT)._schedule.run_slab(Maps(seeded.image(size), whole))
     rounded = dict(activations)
