@@ -121,9 +121,10 @@ def results(small, small_file, trained, tmp_path_factory):
     fit = measured["fit to maps"] = analysis.neurons.compare(
         small, rates, noise, "conv3", recorded_axes="NS"
     )
-    measured["fits"] = side_by_side({"$a_$": fit, "b": fit.assign(ridge_r=fit["ridge_r"] / 2)})
     circuits = of_boundary_assay(small, measured["boundary"])
     loaded = {name: as_loaded(result) for name, result in measured.items()}
+    fits = side_by_side({"$a_$": fit, "b": fit.assign(ridge_r=fit["ridge_r"] / 2)})
+    measured["fits"] = loaded["fits"] = fits
     measured["one circuit"] = circuits.isel(neuroid=3)
     loaded["one circuit"] = as_loaded(circuits).sel(layer="conv2", unit=3)
     filed = _from_commands(small_file, home, tmp_path_factory.mktemp("results"))
