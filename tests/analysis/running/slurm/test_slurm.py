@@ -467,15 +467,15 @@ def test_a_real_slurm(real, job, cli, monkeypatch):
     monkeypatch.setenv("SQUEUE_STATES", "RUNNING")
     monkeypatch.setenv("SBATCH_ARRAY_INX", "0-1")
 
-    def submit(*options, status=0):
-        usual = "--shards", 3, "-p", "hidden", "-t5", "--mem", "500M", "--comment", "a 'b'", "-Q"
+    def submit(*options, shards=3, status=0):
+        usual = "--shards", shards, "-p", "hidden", "-t5", "--mem", "500M", "--comment", "a 'b'", "-Q"
         return cli("submit", *usual, *options, *job[0], "--out", out, status=status)
 
     def queue():
         return real("squeue", "-har", "--states=PD,R,CG", "--format=%i").split()
 
     assert "to start at" in submit("--test-only") and not queue()
-    assert "use --shards 1001 or fewer" in submit("--shards", 1002, status=1)
+    assert "use --shards 1001 or fewer" in submit(shards=1002, status=1)
     array, merge = re.findall(r"as job (\d+)", submit("-H", "-J", "scan"))
     assert "Comment=a 'b'" in real("scontrol", "show", "job", array)
     assert f"in SLURM: 0-2\n  the merge is queued, as job {merge}" in cli("status", out)
