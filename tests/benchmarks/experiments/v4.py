@@ -77,7 +77,7 @@ def rows(work):
     name = f"PyTorch and RidgeCV, r = {max(map(float, said)):.3f}"
     row(words("AlexNet", peak, 2000, fit), {"ours": seconds, name: theirs}, 2)
     seconds, peak, fit = ours("resnet50")
-    row(words("ResNet-50", peak, 6000, fit), {"ours": seconds, "none": float("nan")})
+    row(words("ResNet-50", peak, 6000, fit), {"ours": seconds, "no peer": seconds})
 
 
 if __name__ == "__main__":
