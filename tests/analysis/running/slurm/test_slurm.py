@@ -468,8 +468,9 @@ def test_a_real_slurm(real, job, cli, monkeypatch):
     monkeypatch.setenv("SBATCH_ARRAY_INX", "0-1")
 
     def submit(*options, shards=3, status=0):
-        usual = "--shards", shards, "-p", "hidden", "-t5", "--mem", "500M", "--comment", "a 'b'", "-Q"
-        return cli("submit", *usual, *options, *job[0], "--out", out, status=status)
+        usual = "-p", "hidden", "-t5", "--mem", "500M", "--comment", "a 'b'", "-Q"
+        words = "--shards", shards, *usual, *options, *job[0]
+        return cli("submit", *words, "--out", out, status=status)
 
     def queue():
         return real("squeue", "-har", "--states=PD,R,CG", "--format=%i").split()
