@@ -24,35 +24,50 @@ def p_effect(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> float
     rows, columns = np.nonzero(count)
     means = mean[rows, columns]
     row, column = (np.unique(places, return_inverse=True)[1] for places in (rows, columns))
-    # Taking out each row's mean leaves a regression on the columns alone.
-    table = np.c_[np.eye(column.max() + 1)[column], means]
-    row_sums = np.zeros((row.max() + 1, table.shape[1]))
-    np.add.at(row_sums, row, table)
-    table -= (row_sums / np.bincount(row)[:, None])[row]
-    design, within = table[:, :-1], table[:, -1]
-    effects, _, rank, _ = np.linalg.lstsq(design.T @ design, design.T @ within, rcond=1e-9)
-    explained = design @ effects
+    within = means - (np.bincount(row, means) / np.bincount(row))[row]
+    # The residuals are the same either way round, and the factor with fewer levels is quicker.
+    many, few = (row, column) if row.max() >= column.max() else (column, row)
+    residuals, parameters = _additive_fit(many, few, means)
+    explained, rank = within - residuals, parameters - (row.max() + 1)
     if (repeated := count > 1).any():
         freedom = (count[repeated] - 1).sum()
         pooled = (count[repeated] - 1) @ variance[repeated] / freedom
         noise = pooled * np.mean(1 / count[rows, columns])
     else:
-        freedom = len(means) - len(row_sums) - rank
-        noise = ((within - explained) ** 2).sum() / max(freedom, 1)
+        freedom = len(means) - parameters
+        noise = residuals @ residuals / max(freedom, 1)
     if not rank or not freedom:
         return np.nan
     rounding = 1e-20 * np.mean(means**2) or 1.0
     return float(fdtrc(rank, freedom, explained @ explained / rank / max(noise, rounding)))
 
 
-def shuffled_fits(responses: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    """The best correlation with any row of ``predictions``, for each shuffle of the responses."""
-    rng, centred = np.random.default_rng(0), responses - responses.mean()
-    shuffled = rng.permuted(np.tile(centred / np.linalg.norm(centred), (_SHUFFLES, 1)), axis=1)
+def _additive_fit(first: np.ndarray, second: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, int]:
+    """The residuals of a sum of two factors' effects, and the number of its free parameters."""
+    # Taking out the first factor's means leaves a regression on the second alone.
+    table = np.c_[np.eye(second.max() + 1)[second], y]
+    sums = np.zeros((first.max() + 1, table.shape[1]))
+    np.add.at(sums, first, table)
+    table -= (sums / np.bincount(first)[:, None])[first]
+    design, within = table[:, :-1], table[:, -1]
+    effects, _, rank, _ = np.linalg.lstsq(design.T @ design, design.T @ within, rcond=1e-9)
+    return within - design @ effects, len(sums) + int(rank)
+
+
+def standardised_models(predictions: np.ndarray) -> np.ndarray:
+    """Each row with a mean of 0 and a length of 1; or all 0, if it is flat to float32."""
     models = predictions - predictions.mean(axis=1, keepdims=True)
     lengths = np.sqrt(np.einsum("ms,ms->m", models, models))
-    lengths[lengths <= 1e-6 * predictions.max(axis=1)] = np.inf  # flat, to float32
-    return np.asarray((shuffled.astype(np.float32) @ models.T / lengths).max(axis=1), float)
+    lengths[lengths <= 1e-6 * predictions.max(axis=1)] = np.inf
+    models /= lengths[:, None]
+    return np.asarray(models)
+
+
+def shuffled_fits(responses: np.ndarray, models: np.ndarray) -> np.ndarray:
+    """The best correlation with any of the ``standardised_models``, for each shuffle."""
+    rng, centred = np.random.default_rng(0), responses - responses.mean()
+    shuffled = rng.permuted(np.tile(centred / np.linalg.norm(centred), (_SHUFFLES, 1)), axis=1)
+    return np.asarray((shuffled.astype(np.float32) @ models.T).max(axis=1), float)
 
 
 def beats_shuffles(r: float, shuffled: np.ndarray) -> bool:

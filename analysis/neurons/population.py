@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -77,12 +78,13 @@ def similarity(
             return _standard_ranks(np.nan_to_num(_pattern_correlations(_z_scored(patterns))[pairs]))
 
         if pairs.any():
-            neural = ranked(means)
-            compared = threads.stream(lambda x: neural @ ranked(x[stimuli]), layers.values())
-            rsa[:] = list(compared)
-            if halves := _halves(means, errors):
-                first, second = threads.stream(ranked, halves)
-                between = max(float(first @ second), 0)
+            halves = _halves(means, errors)
+            patterns = itertools.chain([means], (x[stimuli] for x in layers.values()), halves)
+            each = threads.stream(ranked, patterns)  # one stream, so that no thread waits
+            neural = next(each)
+            rsa[:] = [neural @ next(each) for _ in layers]
+            if of_halves := list(each):
+                between = max(float(of_halves[0] @ of_halves[1]), 0)
                 ceiling[:] = np.sqrt(2 * between / (1 + between))  # after Spearman and Brown
     return {
         "rsa": ("model_layer", rsa),

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from alexnet_np.kernels import threads
+from stimuli.blur import serial_blas
 
 from ..blur.criteria import selectivity
 from ..curvature import apc
@@ -109,7 +113,7 @@ def _blur_measures(grid: _Grid, joint: np.ndarray) -> dict[str, Any]:
 
 
 def _apc_measures(
-    sharp: np.ndarray, p_shape: float, terms: ShapeTerms, table: np.ndarray
+    sharp: np.ndarray, p_shape: float, terms: ShapeTerms, table: np.ndarray, shuffled: np.ndarray
 ) -> dict[str, Any]:
     (models,), (folds,) = terms
     if models[-1] < 0:
@@ -117,7 +121,6 @@ def _apc_measures(
     responses, shapes = apc_responses(table, models), np.flatnonzero(~np.isnan(sharp))
     observed, held_out = sharp[shapes, None], responses[folds[shapes], shapes][:, None]
     r = correlation(responses[-1, shapes, None], observed)[0]
-    shuffled = evidence.shuffled_fits(sharp[shapes], table.take(shapes, axis=1))
     if np.isnan(p_shape) and not evidence.beats_shuffles(r, shuffled):
         return {"apc_chance_r": shuffled.mean()}
     return {
@@ -126,6 +129,21 @@ def _apc_measures(
         "apc_cv_r": held_out_score(held_out, observed, folds[shapes])[0],
         **apc.parameters(models[-1]),
     }
+
+
+def _chance_fits(sharp: np.ndarray, is_fitted: np.ndarray, table: np.ndarray) -> list[np.ndarray]:
+    """Each neuron's fits to its shuffled responses. Neurons that saw the same shapes share work."""
+    fits, seen = [np.empty(0)] * len(sharp), ~np.isnan(sharp)
+
+    def fit(models: np.ndarray, neuron: int) -> None:
+        fits[neuron] = evidence.shuffled_fits(sharp[neuron, seen[neuron]], models)
+
+    with serial_blas():
+        for shapes in np.unique(seen[is_fitted], axis=0):
+            models = evidence.standardised_models(table.compress(shapes, axis=1))
+            neurons = np.flatnonzero(is_fitted & (seen == shapes).all(axis=1))
+            threads.each(functools.partial(fit, models), neurons.tolist())
+    return fits
 
 
 def _effects(grid: _Grid) -> dict[str, float]:
@@ -155,11 +173,12 @@ def shape_measures(recordings: Recordings, p_tuned: np.ndarray) -> dict[str, Any
             tuning[neuron, 1] = _shape_tuning(grid)
     terms = shape_terms(tuning.reshape(-1, SHAPES))
     table = apc.predictions(from_outlines()) if terms.models.max() >= 0 else np.zeros((1, SHAPES))
+    chance = _chance_fits(tuning[:, 0], terms.models[::2, -1] >= 0, table)
     for neuron in active:
         grid, row = _Grid.of(recordings, neuron, indices), rows[neuron]
         sharp, pooled = (terms.of(slice(n, n + 1)) for n in (2 * neuron, 2 * neuron + 1))
         joint = joint_fit(grid.mean[None], blur_factor(grid.blurs, grid.size), pooled, table)
-        row |= _apc_measures(grid.mean[:, 0], row["p_shape_effect"], sharp, table)
+        row |= _apc_measures(grid.mean[:, 0], row["p_shape_effect"], sharp, table, chance[neuron])
         row["shape_size"] = grid.size
         row |= _blur_measures(grid, joint.fitted[0])
         if "b_max" in row and not np.isnan(joint.joint_error[0]):
