@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 PY := $(VENV)/bin/python
+BIOME := npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings
+SCRIPTS := $(wildcard analysis/report/scripts/*.js docs/*/*.js)
 export WEIGHTS CAFFE_PYTHON IMAGES LIVE
 # Or each of the many processes of a test or a benchmark would compile its Python anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,6 +31,8 @@ lint: $(VENV)/.has-lint
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
+	$(BIOME) $(SCRIPTS)
+	$(BIOME) --only noUndeclaredVariables --only noImportCycles --only noUnresolvedImports analysis/report/scripts
 
 verify-caffe: $(VENV)/.has-run
 	$(PY) -m tests.caffe.verify

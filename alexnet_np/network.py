@@ -125,11 +125,13 @@ class Network:
 
         Args:
             kind: "untrained" has random weights and no biases, scaled so that responses neither
-                die nor explode with depth. "shuffled" permutes each unit's own weights, and keeps
-                its bias.
+                die nor explode with depth. "shuffled" permutes each unit's own weights, and then
+                gives each channel its trained mean and SD back, on 128 images of dead leaves.
+                "layer" does that only to the last weights at or below one layer, and so asks what
+                they add to the trained layers below.
             seed: a whole number from 0. One seed is one sample: compare a result with many.
-            layers: those whose weights to change; by default all. Shuffling one layer asks what it
-                adds to the trained ones below it.
+            layers: those whose weights to change; by default all. For "layer", the one layer
+                that is to be recorded.
 
         Returns:
             The control, with its own name and hash.
@@ -137,8 +139,18 @@ class Network:
         >>> load("untrained", up_to="conv2").control("shuffled", seed=3).main_layers
         ('conv1', 'conv2')
         """
+        from . import rescaling  # which imports the stimuli
+
         chosen = None if layers is None else self.select(layers)
-        return Network(weights.control_of(self.model, kind, seed, chosen))
+        control = weights.control_of(self.model, kind, seed, chosen)
+        if kind == "untrained":
+            return Network(control)
+        pairs = zip(control.layers, self.model.layers, strict=True)
+        changed = [new.name for new, old in pairs if new is not old]
+        trained = self._planned(
+            ("moments", *changed), lambda: rescaling.moments(self.model, changed)
+        )
+        return Network(rescaling.rescaled(control, trained))
 
     def lesion(self, units: Units) -> Network:
         """A new network, in which some units give a constant at every position.

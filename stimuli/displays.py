@@ -101,6 +101,8 @@ def figure_ground_displays(
     """Each tile in the 8 states of the three reversals, 128 on 0 and centred in the frame.
 
     The order is shape, contrast, mirror, figure-ground. Contrast reversal includes the frame.
+    Figure-ground reversal inverts the frame alone, so that the tile's other part becomes the
+    figure: a white figure on black turns into a black one on white.
 
     Args:
         tiles: (N, side, side) bool, as from ``random_tiles`` or ``read_silhouettes``.
@@ -129,9 +131,9 @@ def _drawing(tiles: np.ndarray, labels: dict[str, np.ndarray], frame: int, start
     place = slice(start, start + tiles.shape[1])
 
     def draw(indices: np.ndarray) -> np.ndarray:
-        images = np.zeros((len(indices), frame, frame), bool)
+        images = np.empty((len(indices), frame, frame), bool)
         for image, i in zip(images, indices, strict=True):
-            tile = tiles[labels["shape"][i]] ^ labels["figure-ground"][i]
+            image[...], tile = labels["figure-ground"][i], tiles[labels["shape"][i]]
             image[place, place] = tile[:, ::-1] if labels["mirror"][i] else tile
             image ^= labels["contrast"][i]
         return images * np.float32(128)

@@ -23,18 +23,22 @@ FIELD = 160
 SMALLEST_FIELD = 40
 #: For each kind of display that changes one thing about a clip: its label, and that label's values.
 SWEEPS = {
-    "rotation": ("rotation_deg", np.arange(-40, 41, 4)),
-    "size": ("octaves", np.arange(-4, 3) / 2),
+    "rotation": ("rotation_deg", np.arange(-88, 89, 4)),
+    "size": ("octaves", np.arange(-8, 7) / 2),
     "horizontal": ("x_deg", np.arange(-7, 8) / 2),
     "vertical": ("y_deg", np.arange(-7, 8) / 2),
     "scrambling": ("tiles", np.array([1, 4, 16, 64, 256])),
 }
+#: Displays beyond these limits come last, so that the others have the same places as in format 2.
+_NEAR = {"rotation_deg": (-40, 40), "octaves": (-2, 1)}
 #: The labels of a clip as a unit learns it.
 PLAIN = {
     "rotation_deg": 0, "octaves": 0.0, "x_deg": 0.0, "y_deg": 0.0, "tiles": 1, "second_clip": -1,
 }  # fmt: skip
 _SEGMENTS, _BENDS = 5, (30, 150)
 _FIELD_DEG, _CLIP_DEG, _WIRE_DEG, _CORNER_DEG = 5, 2, 3 / 32, 1.25
+#: In octaves: a larger clip reaches beyond the field.
+LARGEST_WHOLE = math.log2(_FIELD_DEG / _CLIP_DEG)
 
 
 def wire(seed: int, clip: int) -> np.ndarray:
@@ -84,7 +88,7 @@ def paperclip_set(
         Grey stimuli, 128 on 0, anti-aliased. The wire is equally thick at every size of clip.
 
     >>> len(paperclip_set(160, frame=160))
-    1509
+    2181
     """
     centre = centre_in(frame, centre)
     if not (isinstance(field, numbers.Integral) and SMALLEST_FIELD <= field <= frame):
@@ -117,6 +121,7 @@ def displays() -> dict[str, np.ndarray]:
             add(kind, clip, **{label: value})
     for clip, second in itertools.combinations(range(TARGETS), 2):
         add("clutter", clip, x_deg=-_CORNER_DEG, y_deg=_CORNER_DEG, second_clip=second)
+    rows.sort(key=lambda row: any(not low <= row[n] <= high for n, (low, high) in _NEAR.items()))
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 

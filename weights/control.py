@@ -14,7 +14,7 @@ from .graph import CAFFE_INPUT_SIZE, Graph, Origin
 from .layers import DATA, LRN, Convolution, InnerProduct, Layer, MaxPool, ReLU, Softmax
 from .parameters import seal
 
-KINDS = "untrained", "shuffled"
+KINDS = "untrained", "shuffled", "layer"
 #: The mean square of a layer's signed responses, where the image's is 1. Rectified, they have 1.
 _POWER = 2
 
@@ -32,12 +32,21 @@ def control_of(
         kind: "untrained" draws uniform weights, with biases of 0, at the scale that keeps each
             convolution's responses as large as the first's. Residual sums then grow only as the
             root of their number. "shuffled" permutes each unit's own weights, and keeps its bias.
+            "layer" shuffles only the last weights at or below one layer. ``Network.control`` also
+            rescales these two kinds, without which a deep network falls silent.
         seed: a whole number from 0.
-        layers: those whose weights to change; by default all that have any.
+        layers: those whose weights to change; by default all that have any. For "layer", the one
+            layer that is to be recorded.
     """
     refuse_control(graph)
     if not isinstance(kind, str) or kind not in KINDS:
-        raise WeightsError(f"expected a control that is 'untrained' or 'shuffled', got {kind!r}")
+        raise WeightsError(
+            f"expected a control that is 'untrained', 'shuffled' or 'layer', got {kind!r}"
+        )
+    if kind == "layer":
+        if layers is None or len(layers) != 1 or not set(layers) <= set(graph.wiring):
+            raise WeightsError(f"expected one layer for the control 'layer', got {layers!r}")
+        kind, layers = "shuffled", last_weighted(graph, *layers)
     weighted = [x.name for x in graph.layers if isinstance(x, Convolution | InnerProduct)]
     chosen = weighted if layers is None else list(layers)
     if not chosen or not set(chosen) <= set(weighted):
@@ -54,6 +63,15 @@ def control_of(
     where = "" if layers is None else f" in {', '.join(chosen)}"
     name = f"{kind.upper()} control of {graph.name}{where}, seed {seed}"
     return dataclasses.replace(graph, layers=tuple(changed), name=name)
+
+
+def last_weighted(graph: Graph, layer: str) -> list[str]:
+    """The last layer with weights at or below this one. For a sum, those that feed it."""
+    weighted = {x.name for x in graph.layers if isinstance(x, Convolution | InnerProduct)}
+    wiring, names = graph.wiring, [layer]
+    while weighted.isdisjoint(names):
+        names = list(dict.fromkeys(source for name in names for source in wiring[name]))
+    return [name for name in names if name in weighted]
 
 
 def refuse_control(graph: Graph) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,9 @@ from alexnet_np.kernels.errors import InputError
 from stimuli import BLURS
 
 from ..running.statistics import TIE
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 class Selectivity(NamedTuple):
@@ -63,6 +66,19 @@ def selectivity(
         above_sharp=mean_at_peak - mean[0],
         above_blurriest=mean_at_peak - mean[-1],
     )
+
+
+def dynamic_range(study: xr.Dataset) -> dict[str, np.ndarray]:
+    """The paper's other measure: the largest less the least response to the shapes at one blur.
+
+    For each unit of a blur study, ``dynamic_range`` is the widest over the blurs, and ``b_range``
+    is the blur at which it lies. A tie goes to the lower blur.
+    """
+    ranges = (study["maximum"] - study["minimum"]).transpose("blur", ...).values
+    return {
+        "dynamic_range": ranges.max(axis=0),
+        "b_range": study["blur"].values[ranges.argmax(axis=0)],
+    }
 
 
 def _checked(statistics: Sequence[ArrayLike], blurs: Sequence[float]) -> list[np.ndarray]:

@@ -24,6 +24,7 @@ from ..report.arguments import check_units
 from ..report.callouts import label_points
 from ..report.layers import label_layers
 from ..report.palette import FAINT, INK, RED
+from ..report.panels import response_label
 from ..report.sheet import draw_curve
 from ..report.style import layer_title
 from ..results.provenance import provenance_of
@@ -97,7 +98,8 @@ def draw_examples(
     letters = style.letters(len(axes[0].figure.axes))
     for panel, letter, unit in zip(axes, letters, units, strict=False):
         _draw_tuning(panel, at, unit, letter)
-    style.label_edges(axes, axes[0].get_xlabel(), f"Response (size {int(at['size'])})")
+    label = response_label([at["minimum"].values])
+    style.label_edges(axes, axes[0].get_xlabel(), f"{label}\nsize {int(at['size'])}")
 
 
 @style.styled()

@@ -17,20 +17,22 @@ from stimuli.textures import field_window
 
 from ..report.palette import RED
 from ..report.panels import Column, Curve, Icons, Line, Panel, Strip, Texts
+from .criteria import Selectivity, dynamic_range
 from .study import SHAPES
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _ICON = 56
-_B_MAX = {str(blur): [blur] for blur in BLURS} | {"intermediate": list(BLURS[1:-1])}
+_BLUR_CHOICES = {str(blur): [blur] for blur in BLURS} | {"intermediate": list(BLURS[1:-1])}
 
 
 def columns(layer: xr.Dataset) -> Iterator[Column]:
-    layer = layer.assign(shape_maximum=layer["maximum"].max("blur"))
-    for name in "b_max", "lax", "strict", "above_sharp", "above_blurriest", "shape_maximum":
-        choices = _B_MAX if name == "b_max" else None
-        for size, values in zip(layer["size"].values.tolist(), layer[name].values, strict=True):
+    measures = {n: layer[n].values for n in Selectivity._fields}
+    measures |= {"shape_maximum": layer["maximum"].max("blur").values, **dynamic_range(layer)}
+    for name, by_size in measures.items():
+        choices = _BLUR_CHOICES if name in ("b_max", "b_range") else None
+        for size, values in zip(layer["size"].values.tolist(), by_size, strict=True):
             yield Column(name, values, ("shape size", size), choices)
 
 
@@ -42,8 +44,9 @@ def tuning(at: xr.Dataset) -> Curve:
         title=[f"size {int(at['size'])}: best blur {b_max}{words}" for b_max, words in verdicts],
         ticks=BLURS,
         x_label="Blur, b (pixels)",
-        lines=[Line("mean", at["mean"].values.T, RED)],
+        lines=[Line("mean over shapes", at["mean"].values.T, RED)],
         span=("range over shapes", at["minimum"].values.T, at["maximum"].values.T),
+        condition=("shape size", int(at["size"])),
     )
 
 
@@ -73,7 +76,8 @@ def _best_and_worst(at: xr.Dataset) -> Strip:
             Icons("stimulus", stimulus, functools.partial(_icon, int(at["size"]))),
             Texts("blur (pixels)", np.array(at_blur)[[0, 1], stimulus // SHAPES]),
             Texts("shape and rotation", np.array(names)[stimulus % SHAPES]),
-        ]
+        ],
+        condition=("shape size", int(at["size"])),
     )
 
 

@@ -21,7 +21,7 @@ from ..running.arguments import Layers, chosen_layers, later_layers
 from ..running.protocol import Model
 from ..studies.responses import Responses
 from ..studies.sweep import Sweep
-from .criteria import Selectivity, selectivity
+from .criteria import Selectivity, dynamic_range, selectivity
 from .options import SIZES, BlurOptions
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class BlurStudy(Sweep):
     """
 
     name = "blur"
+    shares_stimuli = True
 
     def __init__(self, model: Model, layers: Layers = None, sizes: Sequence[int] = SIZES) -> None:
         sizes = BlurOptions(sizes=sizes).rising
@@ -170,4 +171,4 @@ def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
         for name, short in ("minimum", "min"), ("mean", "mean"), ("maximum", "max"):
             for blur, values in zip(BLURS, at[name].values, strict=True):
                 block[f"{short}_b{blur}"] = values.astype(np.float32)
-        yield block
+        yield block | dynamic_range(at)

@@ -34,4 +34,12 @@ TERMS = {
         "The mean response to the shapes at the best blur, less that to the most blurred shapes.",
     ),
     "shape_maximum": Term("Largest response to a shape", "Over all 362 shapes and every blur."),
+    "dynamic_range": Term(
+        "Dynamic range",
+        "The largest less the least response to the 362 shapes, at the blur where that is widest.",
+    ),
+    "b_range": Term(
+        "Blur of the widest range (pixels)",
+        "The blur at which the responses to the shapes span the widest range.",
+    ),
 }

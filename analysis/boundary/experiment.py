@@ -53,8 +53,10 @@ def _rule(result: xr.Dataset) -> str:
         )
     return (
         "A boundary unit has an index of 1, beats the best uniform texture by one SD of its"
-        " responses to naturalistic images, and beats a seam by a d' of 1. This rule was chosen"
-        " after seeing the AlexNets' data."
+        " responses to naturalistic images, and beats a seam by a d' of 1. This rule was calibrated"
+        " on CaffeNet, Caffe's other AlexNet and torchvision's, so their counts are no evidence for"
+        " it. The other classes are unvalidated: in CaffeNet's conv2, the paper's non-selective"
+        " unit 19 is classed as a blur region."
     )
 
 
@@ -75,8 +77,7 @@ class Boundary(Experiment):
         for layer, at in by_layer(result):
             counts = (f"{members.sum()} {name}" for name, members in self.shares(at).items())
             yield f"  {layer:<6} {', '.join(counts)}"
-        if by_index_alone(result):
-            yield f"  {_rule(result)}"
+        yield f"  {_rule(result)}"
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         yield _rule(result)

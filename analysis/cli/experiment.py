@@ -20,9 +20,9 @@ def prepare(entry: Entry, chosen: Options, options: JobOptions) -> tuple[Folder,
     folder = folders.for_writing(options.out, options.overwrite)
     context = Context(folder, options, chosen.layers_asked())
     jobs = list(contents.experiment_of(entry.result).jobs(chosen, context))
-    if options.controls:
+    if options.controls or options.layer_controls:
         assert isinstance(jobs[0], Study)
-        jobs.append(jobs[0].controls_job(options.controls))
+        jobs.append(jobs[0].controls_job(options.controls, options.layer_controls))
     return Folder(options.out, options.overwrite, [job.name for job in jobs]), jobs
 
 

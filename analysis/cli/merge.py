@@ -43,7 +43,7 @@ def run(options: MergeOptions) -> None:
         except Refusal as error:
             problems.append(str(error))
             continue
-        finishing.finish(name, Results(folder), computed)
+        finishing.finish(name, Results(folder), computed, None, f"{name}-controls" in names)
         merged.append(name)
     if not options.no_figures:
         finishing.draw(merged, Results(folder, stamp=not options.no_stamp))

@@ -18,6 +18,7 @@ from ..running.common_options import (
     UnitOptions,
     ViewerOptions,
     controls_option,
+    layer_controls_option,
 )
 from ..running.exporting import ScreenOptions
 from ..running.image_options import ReadingOptions, SourceOptions, resize_option
@@ -32,6 +33,9 @@ class RoutineOptions(StampOptions, ReadingOptions, OutputOptions):
     all: Annotated[bool, Option("run every experiment that needs no input of yours")] = False
     controls: Annotated[
         int | None, controls_option("of the blur study (default: 20 for an AlexNet)")
+    ] = None
+    layer_controls: Annotated[
+        int | None, layer_controls_option("N; without --controls, 200 where they are cheap")
     ] = None
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import weights
+from alexnet_np.network import Network
 from stimuli import ImageSet
 
 from .. import registry
@@ -36,6 +37,8 @@ _DEEP = "resnet18"
 _CONTROLLED = {"conv1", "conv2", "conv3", "conv4", "conv5"}
 #: The fewest controls that can give p < 0.05.
 _SEEDS = 20
+#: A layer with no more weights than these gets more controls of its own, as they take seconds.
+_LAYER_SEEDS, _FEW_WEIGHTS = 200, 400_000
 log = logging.getLogger("alexnet_np")
 
 
@@ -53,6 +56,12 @@ def _study(names: Sequence[str], folder: Folder, source: str | None = None) -> N
     finishing.complete(jobs, folder, figures=False)  # the report draws them
 
 
+def _layer_seeds(net: Network) -> dict[str, int]:
+    sizes = {x.name: sum(array.size for array in x.arrays()) for x in net.model.layers}
+    layers = later_convolutions(net)
+    return {x: _LAYER_SEEDS if sizes[x] <= _FEW_WEIGHTS else _SEEDS for x in layers}
+
+
 def _study_chosen(
     names: Sequence[str], folder: Folder, options: RoutineOptions, images: ImageSet | None
 ) -> bool:
@@ -66,13 +75,16 @@ def _study_chosen(
     if images is not None:
         scan: Any = contents.experiment_of("scan").job
         jobs.append(scan(net, images))
+    layer_seeds: int | dict[str, int] | None = options.layer_controls
     if seeds is None:  # for a deep network they would take an hour
         is_users = folder.file("blur-controls").exists() and not options.overwrite
         seeds = _SEEDS if is_alexnet and options.weights != "untrained" and not is_users else 0
-    if seeds:
+        if seeds and layer_seeds is None:
+            layer_seeds = _layer_seeds(net)
+    if seeds or layer_seeds:
         (small,) = _jobs(["blur"], context, sizes=[31], layers=later_convolutions(net))
         assert isinstance(small, Study)
-        jobs.append(small.controls_job(seeds))
+        jobs.append(small.controls_job(seeds, layer_seeds))
     replaced = {*folder.replaced, *(job.name for job in jobs)}
     finishing.complete(jobs, Folder(folder.path, options.overwrite, replaced), figures=False)
     return is_alexnet

@@ -100,7 +100,7 @@ class Comparison(Experiment):
             _NAME,
             "Blur selectivity across networks",
             f"Depth is 1 at a network's last convolution.{shapes} An open point was not shown to"
-            " exceed its controls, or has none. A range may pass the top of its panel."
+            " beat every kind of control, or has none. A range may pass the top of its panel."
             " Networks are drawn slightly apart along x.",
             [_NAME],
             lambda: figures.side_by_side(result),

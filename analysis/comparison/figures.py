@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
 from ..report import style
-from ..report.contrasts import EXCEEDS
+from ..report.contrasts import BEATS_ALL
 from ..report.palette import BLUE, FAINT, GREEN, INK, ORANGE, RED
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ _AXES = {"depth": "Relative depth", "field": "Receptive field (pixels)"}
 
 
 def _rows(result: xr.Dataset) -> pd.DataFrame:
-    return result.drop_dims(["fit", "neuron", "pair"], errors="ignore").to_dataframe()
+    rows = result.drop_dims(["fit", "neuron", "pair"], errors="ignore").to_dataframe()
+    # The second wording is that of format 2.
+    return rows.assign(beats=rows["verdict"].str.startswith((BEATS_ALL, "exceeds the controls")))
 
 
 def shown_size(result: xr.Dataset) -> float:
@@ -69,7 +71,7 @@ def side_by_side(result: xr.Dataset) -> Figure:
     for network, (colour, marker) in networks.items():
         of_network = rows[rows["network"] == network]
         line: Any = "-" if of_network["layer"].nunique() > 1 else ""
-        face = colour if (of_network["verdict"] == EXCEEDS).any() else "white"
+        face = colour if of_network["beats"].any() else "white"
         look: Any = {
             "color": colour,
             "marker": marker,
@@ -79,21 +81,21 @@ def side_by_side(result: xr.Dataset) -> Figure:
             "lw": 0.9,
         }
         keys.append(Line2D([], [], linestyle=line, label=network, **look))
-    if rows["untrained_p"].notna().any():
+    if rows.filter(regex="_p$").notna().any(axis=None):
         words = "range of its controls"
-        if (rows["verdict"] == EXCEEDS).any():
-            words += "; a filled point exceeds them (p < 0.05)"
+        if rows["beats"].any():
+            words += "; a filled point beats every kind"
         keys.append(Line2D([], [], color=FAINT, linewidth=4, label=words))
     style.legend(figure, keys)
     return figure
 
 
 def _draw(axes: Axes, layers: pd.DataFrame, x: pd.Series, colour: str, marker: str) -> None:
-    low = layers[["untrained_min", "shuffled_min"]].min(axis=1)
-    high = layers[["untrained_max", "shuffled_max"]].max(axis=1)
+    low = layers.filter(regex="_min$").min(axis=1)
+    high = layers.filter(regex="_max$").max(axis=1)
     axes.vlines(x, 100 * low, 100 * high, colour, linewidth=2.5, alpha=0.25)
     axes.plot(x, 100 * layers["share"], color=colour, linewidth=0.9)
-    faces = [colour if verdict == EXCEEDS else "white" for verdict in layers["verdict"]]
+    faces = [colour if beats else "white" for beats in layers["beats"]]
     look: Any = {"marker": marker, "facecolors": faces, "edgecolors": colour, "linewidths": 0.7}
     axes.scatter(x, 100 * layers["share"], 11, zorder=3, clip_on=False, **look)
 

@@ -14,6 +14,7 @@ from ..boundary.experiment import EXPERIMENT as BOUNDARY
 from ..report.contrasts import contrasts, place_in_words, places
 from ..results.errors import Refusal
 from ..results.folder import Folder
+from ..results.old_meanings import old_meaning
 from ..results.opening import network_of
 from ..results.provenance import Provenance, provenance_of
 from ..results.units import layers_of, unit_counts
@@ -29,7 +30,7 @@ _CHOICES = {"weights_sha256", "layers", "sizes", "fields", "frame", "centres"}
 _COLUMNS = (
     "network", "layer", "depth", "field", "units", "size", "measure", "share",
     "untrained_min", "untrained_max", "untrained_p", "shuffled_min", "shuffled_max", "shuffled_p",
-    "verdict",
+    "layer_min", "layer_max", "layer_p", "verdict",
 )  # fmt: skip
 
 
@@ -54,7 +55,7 @@ def gather(folders: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
     homes = {os.path.realpath(folder.path): folder for folder in map(Folder, folders)}
     held = {folder: _held(folder) for folder in homes.values()}
     first = [provenance_of(next(iter(results.values()))) for results in held.values()]
-    labels, rows, fits = [provenance.label for provenance in first], [], {}
+    labels, rows, fits, notes = [provenance.label for provenance in first], [], {}, []
     for (folder, results), label in zip(held.items(), labels, strict=True):
         network = (
             label if labels.count(label) == 1 else f"{label}, in {os.path.relpath(folder.path)}"
@@ -64,10 +65,12 @@ def gather(folders: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
         for name, result in results.items():
             controls = folder.open(f"{name}-controls")
             rows += [{"network": network} | row for row in _rows(name, result, controls)]
+            if controls is not None and (meaning := old_meaning(controls)):
+                notes.append(f"{network}, {name}-controls.nc: {meaning}")
     frame = pd.DataFrame(rows, columns=_COLUMNS)
     result = xr.Dataset({name: ("row", frame[name].to_numpy()) for name in frame if rows})
     settings: dict[str, Any] = {"networks": [origin.sha256 for origin in first]}
-    notes = list(_differences(list(held.values())))
+    notes += _differences(list(held.values()))
     try:
         if len(fits) > 1:
             result = result.merge(side_by_side(fits))
@@ -75,7 +78,7 @@ def gather(folders: Sequence[str | os.PathLike[str]]) -> xr.Dataset:
                 "fits": [provenance_of(fit).key for fit in fits.values()],
                 "rows": len(rows),
             }
-            olds = {name: provenance_of(fit).old_meaning for name, fit in fits.items()}
+            olds = {name: old_meaning(fit) for name, fit in fits.items()}
             notes += [f"{name}: {meaning}" for name, meaning in olds.items() if meaning]
     except Refusal as unpaired:
         if not all(held.values()):  # some folder is here for its fit alone
@@ -112,10 +115,10 @@ def _rows(name: str, result: xr.Dataset, controls: xr.Dataset | None) -> Iterato
             row |= {"share": count / units[layer], "verdict": "no controls"}
             if contrast := tested.get((str(measure), place_in_words(place))):
                 row |= {"share": contrast.value / units[layer], "verdict": contrast.verdict}
-                for kind, values in contrast.controls.items():
-                    row[f"{kind}_min"] = values.min() / units[layer]
-                    row[f"{kind}_max"] = values.max() / units[layer]
-                    row[f"{kind}_p"] = contrast.p[kind]
+                for kind, test in contrast.tests.items():
+                    row[f"{kind}_min"] = test.values.min() / units[layer]
+                    row[f"{kind}_max"] = test.values.max() / units[layer]
+                    row[f"{kind}_p"] = test.p
             yield row
 
 
@@ -141,5 +144,5 @@ def _differences(held: Sequence[dict[str, xr.Dataset]]) -> Iterator[str]:
 
 def table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
     """The rows of ``compare.csv``."""
-    columns = {name: result[name].values for name in _COLUMNS}
+    columns = {name: result[name].values for name in _COLUMNS if name in result}
     yield columns | {"size": ["" if math.isnan(size) else f"{size:g}" for size in columns["size"]]}

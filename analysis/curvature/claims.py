@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..blur.claims import obstacle
-from ..report.claims import Claim, Paper, absent, text
+from ..report.claims import Claim, Paper, absent, named, text
 from ..results.provenance import provenance_of
 from ..results.units import in_layer, layers_of
 from .study import OURS
@@ -20,10 +20,11 @@ PAPER = Paper(
     "Pospisil, Pasupathy & Bair: curvature and translation invariance",
     "These claims are measured on trained CaffeNet alone, or on its untrained control where they"
     " say so. A fit is judged only with the lab's descriptors, and a share of all units only with"
-    " --layers all. Values agree within 0.01, and shares within 2 in 100."
+    " --layers all."
     " APC r is the fit of a model of angular position and curvature, and TI is translation"
     " invariance.",
     ("curvature",),
+    "curvature-population",
 )
 #: The digest of the Pasupathy lab's table of descriptors.
 LABS = "b4ed11a0895234b0"
@@ -51,9 +52,11 @@ class _Test(NamedTuple):
 
     words: str
     paper: str
+    rule: str
     layers: Sequence[str]
     measure: Callable[[xr.Dataset], tuple[str, bool]]
     is_fit: bool = False
+    units: tuple[str, ...] = ()
 
 
 def descriptors_used(result: xr.Dataset) -> str:
@@ -75,7 +78,15 @@ def _table_1(layer: str, name: str) -> _Test:
         return _two_places(values), bool((abs(values - published) <= 0.01).all())
 
     words = f"{layer}: {'APC r' if is_fit else 'TI'} of {text([f'#{unit}' for unit in units])}"
-    return _Test(words, _two_places(published), [layer], measure, is_fit)
+    return _Test(
+        words,
+        _two_places(published),
+        "each within 0.01",
+        [layer],
+        measure,
+        is_fit,
+        named(layer, units),
+    )
 
 
 def _medians(result: xr.Dataset, name: str) -> np.ndarray:
@@ -110,7 +121,7 @@ def _share(
         where = "" if _is_whole(result) else f" in {', '.join(layers_of(result))}"
         return f"{share:.0%}{where}", abs(share - published) <= 0.02
 
-    return _Test(words, f"{published:.0%}", [], measure, is_fit)
+    return _Test(words, f"{published:.0%}", "within 2 in 100", [], measure, is_fit)
 
 
 def _is_whole(result: xr.Dataset) -> bool:
@@ -120,25 +131,29 @@ def _is_whole(result: xr.Dataset) -> bool:
 def _trained_tests() -> Iterator[_Test]:
     for layer in _MAIN:
         yield from (_table_1(layer, name) for name in ("apc_r", "ti"))
-    main = "conv2 to fc8"
-    yield _Test(f"{main}: median APC r", f"above V4's {V4_MEDIAN_R}", _MAIN, _fits_beat_v4, True)
-    yield _Test(f"{main}: best APC r", f"below V4's {V4_BEST_R:.2f}", _MAIN, _none_beats_v4, True)
-    only_deep = "highest from conv5 on, and only there as high as V4's"
-    yield _Test(f"{main}: median TI", only_deep, _MAIN, _deep_layers_are_invariant)
+    main, kept = "conv2 to fc8", ", among the units that are as sparse as V4's cells"
+    paper, rule = f"above V4's {V4_MEDIAN_R}", f"above it in every layer{kept}"
+    yield _Test(f"{main}: median APC r", paper, rule, _MAIN, _fits_beat_v4, is_fit=True)
+    paper, rule = f"below V4's {V4_BEST_R:.2f}", f"below it in every layer{kept}"
+    yield _Test(f"{main}: best APC r", paper, rule, _MAIN, _none_beats_v4, is_fit=True)
+    paper = "highest from conv5 on, and only there as high as V4's"
+    rule = f"every layer from conv5 on is above every layer before it{kept}"
+    yield _Test(f"{main}: median TI", paper, rule, _MAIN, _deep_layers_are_invariant)
     yield _share("all layers: units that answer no shape", 0.13, lambda x: x.shapes_answered == 0)
     yield _share("all layers: units that answer one shape", 0.07, lambda x: x.shapes_answered == 1)
 
 
 def _judged(test: _Test, result: xr.Dataset | None, reason: str) -> Claim:
-    claim = Claim(PAPER, test.words, test.paper, reason=reason)
+    claim = Claim(PAPER, test.words, test.paper, reason=reason, rule=test.rule, units=test.units)
     if result is None or reason:
         return claim
     measured, agrees = test.measure(result)
-    as_stated = bool(test.layers) or _is_whole(result)
+    unless = "" if test.layers or _is_whole(result) else "The paper's share needs --layers all."
     if test.is_fit:
         measured += f", with {descriptors_used(result)}"
-        as_stated &= provenance_of(result).settings["descriptors"] == LABS
-    return claim.judged(measured, agrees, as_stated)
+        if provenance_of(result).settings["descriptors"] != LABS:
+            unless = "The paper's fit needs its lab's descriptors: give them as --descriptors."
+    return claim.judged(measured, agrees, unless=unless)
 
 
 def curvature_claims(result: xr.Dataset | None, control: xr.Dataset | None = None) -> list[Claim]:

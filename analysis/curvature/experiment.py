@@ -31,8 +31,8 @@ _SHOWN, _BINS = 8, 10
 
 
 def _medians_in_words(layer: xr.Dataset) -> str:
-    medians = {words: layer[name].to_series().dropna().median() for name, words in _MEDIANS.items()}
-    return ", ".join(f"{words} {_two_places(value)}" for words, value in medians.items())
+    known = {words: layer[name].to_series().dropna() for name, words in _MEDIANS.items()}
+    return ", ".join(f"{n} {_two_places(x.median())} (n = {len(x)})" for n, x in known.items())
 
 
 def _two_places(value: float) -> str:
@@ -53,7 +53,7 @@ def _fit_curve(layer: xr.Dataset) -> Curve:
         range(1, _BINS + 1),
         "Tenths of the shapes, as the model ranks them",
         [Line("model", means(prediction), RED), Line("unit", means(response), INK, "dots")],
-        y_label="Response, less a blank's",
+        y_label="Change from a blank (a.u.)",
     )
 
 
@@ -117,10 +117,7 @@ class Curvature(Experiment):
     def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         yield f"Curvature, {weights_label(result)}, with {descriptors_used(result)}. Medians:"
         for layer, at in by_layer(result):
-            flat = int(at["apc_r"].isnull().sum())
-            yield f"  {layer:<6} {_medians_in_words(at)}" + (
-                f"; flat units: {flat}" if flat else ""
-            )
+            yield f"  {layer:<6} of {at.sizes['neuroid']} units: {_medians_in_words(at)}"
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
         each = "; ".join(f"{layer}: {_medians_in_words(at)}" for layer, at in by_layer(result))

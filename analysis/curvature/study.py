@@ -112,6 +112,7 @@ class CurvatureStudy(Sweep):
     """
 
     name = "curvature"
+    shares_stimuli = True
 
     def __init__(
         self,

@@ -21,7 +21,7 @@ from ..running.context import Context
 from ..running.jobs import Job
 from .macaque import V1, V1_SIMPLE
 from .options import CommandOptions
-from .study import GratingStudy
+from .study import GratingStudy, populations, with_octaves
 from .terms import TERMS
 
 if TYPE_CHECKING:
@@ -30,6 +30,17 @@ if TYPE_CHECKING:
 
 def _classes(layer: xr.Dataset) -> dict[str, np.ndarray]:
     return {"driven": layer["f0"].values > 0, "simple": layer["f1_f0"].values > 1}
+
+
+def _beside_v1(result: xr.Dataset) -> dict[str, list[str]]:
+    """For each population and then for V1: the medians, and the share of simple cells."""
+    rows = {}
+    for name, units in populations(result).items():
+        known = {measure: units[measure].to_series().dropna() for measure in V1}
+        cells = [f"{number(x.median(), V1[m].form)} (n = {len(x)})" for m, x in known.items()]
+        rows[name] = [*cells, number((known["f1_f0"] > 1).mean(), ".0%")]
+    published = [number(median.value, median.form) for median in V1.values()]
+    return rows | {"macaque V1": [*published, f"{V1_SIMPLE:.0%}"]}
 
 
 def _on_hmax(result: xr.Dataset) -> Iterator[str]:
@@ -60,8 +71,8 @@ _PLOTS = {
     "frequency": _Plot(
         "Spatial frequency (cycles a pixel)",
         slice(None, None, -8),
-        "Peak {}, bandwidth {}",
-        {"frequency_cpp": ".2g", "frequency_bandwidth": ".0f"},
+        "Peak {}, bandwidth {} octaves",
+        {"frequency_cpp": ".2g", "frequency_bandwidth_octaves": ".2g"},
     ),
     "phase": _Plot("Phase (degrees)", slice(None, None, 2), "F1/F0 {}", {"f1_f0": ".2f"}),
     "diameter": _Plot(
@@ -88,7 +99,9 @@ def _curve(layer: xr.Dataset, factor: str) -> Curve:
     texts = ([number(x, form) for x in layer[name].values] for name, form in plot.measures.items())
     label = "at each phase" if factor == "phase" else "mean over phase"
     titles = list(map(plot.title.format, *texts))
-    return Curve(titles, ticks, axis, [Line(label, tuning.values.T)])
+    return Curve(
+        titles, ticks, axis, [Line(label, tuning.values.T)], y_label="Rectified response (a.u.)"
+    )
 
 
 class Gratings(Experiment):
@@ -113,36 +126,27 @@ class Gratings(Experiment):
     def population(self, result: xr.Dataset) -> xr.Dataset:
         from ..report.population import counts, medians
 
-        return counts(result, _classes).assign(medians(result, {n: V1[n].words for n in V1}))
-
-    def _beside_v1(self, result: xr.Dataset) -> dict[str, list[str]]:
-        """For each layer and then for V1: the medians, and the share of simple cells."""
-        population, rows = self.population(result), {}
-        for layer in population["layer"].values.tolist():
-            at = population.sel(layer=layer)
-            simple = int(at["simple"]) / int(at["driven"]) if at["driven"] else np.nan
-            rows[layer] = [*(number(at[name], V1[name].form) for name in V1), number(simple, ".0%")]
-        published = [number(median.value, median.form) for median in V1.values()]
-        return rows | {"macaque V1": [*published, f"{V1_SIMPLE:.0%}"]}
+        return counts(result, _classes).assign(medians(result, {n: V1[n].named for n in V1}))
 
     def summary(self, result: xr.Dataset, results: Results) -> Iterator[str]:
-        driven, units = _classes(result)["driven"].sum(), result.sizes["neuroid"]
-        yield f"Gratings, {weights_label(result)}. Medians of {driven:,} driven units in {units:,}:"
+        yield f"Gratings, {weights_label(result)}. Medians, of the n units that have each measure:"
         headings = [median.words.rpartition(" ") for median in V1.values()]
         rows = [
             ("", [*(first for first, _, _ in headings), "F1/F0"]),
             ("", [*(last for _, _, last in headings), "over 1"]),
-            *self._beside_v1(result).items(),
+            ("", [*(median.unit and f"({median.unit})" for median in V1.values()), ""]),
+            *_beside_v1(result).items(),
         ]
+        width = max(len(name) for name, _ in rows)
         for name, cells in rows:
-            yield f"  {name:<10}" + "".join(f"{cell:>12}" for cell in cells)
+            yield f"  {name:<{width}}" + "".join(f"{cell:>16}" for cell in cells)
         yield from _on_hmax(result)
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
-        rows = self._beside_v1(result)
+        rows = _beside_v1(result)
         for column, median in enumerate(V1.values()):
-            values = ", ".join(f"{cells[column]} in {name}" for name, cells in rows.items())
-            yield f"With gratings, the median {median.words} is {values} ({median.source})."
+            values = "; ".join(f"{cells[column]} in {name}" for name, cells in rows.items())
+            yield f"With gratings, the median {median.named} is {values} ({median.source})."
         yield from _on_hmax(result)
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
@@ -153,6 +157,7 @@ class Gratings(Experiment):
             "gratings-v1",
             "Tuning, beside macaque V1",
             "Points are medians, and bars span the quartiles, of the units that have each measure."
+            " A network in two groups has each half apart."
             f" V1's values are from {sources}.",
             ["gratings"],
             lambda: figures.beside_v1(result),
@@ -175,7 +180,7 @@ class Gratings(Experiment):
         )
 
     def columns(self, layer: xr.Dataset, results: Results) -> list[Column]:
-        return unit_columns(layer)
+        return unit_columns(with_octaves(layer).drop_vars("frequency_bandwidth"))
 
     def panels(self, layer: xr.Dataset, results: Results) -> Iterator[Panel]:
         notes = np.where(
@@ -184,7 +189,9 @@ class Gratings(Experiment):
             " another disc. A response is the rectified output, less that to a blank.",
             "No grating drives this unit.",
         )
-        yield Panel(self.title, [_curve(layer, factor) for factor in _PLOTS], notes.tolist())
+        yield Panel(
+            self.title, [_curve(with_octaves(layer), factor) for factor in _PLOTS], notes.tolist()
+        )
 
 
 EXPERIMENT = Gratings()

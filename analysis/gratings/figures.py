@@ -18,6 +18,7 @@ from ..report.palette import INK, RED
 from ..report.style import layer_title
 from ..results.units import by_layer
 from .macaque import V1, V1_SIMPLE
+from .study import populations
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 _FREQUENCY = "Frequency (cycles a pixel)"
 #: The top of each measure's axis, unless a layer passes it.
-_TOPS = dict(zip(V1, (1, 60, 2, 100, 1), strict=True))
+_TOPS = dict(zip(V1, (1, 60, 2, 3, 1), strict=True))
 
 
 def _as_fractions(axis: Axis) -> None:
@@ -41,8 +42,8 @@ def beside_v1(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         result: the study of gratings.
         stamp: whether to name the model in the corner. Made-up weights are always named.
     """
-    layers = dict(by_layer(result))
-    figure, axes = style.panels(len(V1) + 1, 3, 2.0)
+    layers = {name.removesuffix(" half"): units for name, units in populations(result).items()}
+    figure, axes = style.panels(len(V1) + 1, 3, 2.2)
     for panel, (name, median) in zip(axes, V1.items(), strict=False):
         draw_quartiles(panel, [at[name] for at in layers.values()], color=INK)
         panel.axhline(median.value, color=RED, linestyle="--", linewidth=1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .measures import in_octaves
+
 
 class Median(NamedTuple):
     """``words`` and ``unit`` name a measure, and ``form`` is how its values are printed."""
@@ -14,14 +16,19 @@ class Median(NamedTuple):
     value: float
     source: str
 
+    @property
+    def named(self) -> str:
+        return f"{self.words} ({self.unit})" if self.unit else self.words
+
 
 _RINGACH = "Ringach, Shapley & Hawken 2002"
 V1 = {
     "circular_variance": Median("circular variance", "", ".2f", 0.61, _RINGACH),
     "orientation_bandwidth": Median("orientation bandwidth", "degrees", ".0f", 23, _RINGACH),
     "f1_f0": Median("F1/F0", "", ".2f", 0.58, _RINGACH),
-    "frequency_bandwidth": Median(
-        "frequency bandwidth", "100 x low / high", ".0f", 46, "Schiller et al. 1976"
+    # They give 100 x the low over the high frequency.
+    "frequency_bandwidth_octaves": Median(
+        "frequency bandwidth", "octaves", ".2f", float(in_octaves(46)), "Schiller et al. 1976"
     ),
     "suppression": Median("suppression index", "", ".2f", 0.33, "Cavanaugh, Bair & Movshon 2002"),
 }

@@ -5,6 +5,8 @@ A measure that a curve does not define is NaN.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 #: Bandwidths are taken at this share of the peak.
@@ -80,6 +82,11 @@ def frequency_tuning(curves: np.ndarray, frequencies: np.ndarray) -> tuple[np.nd
     low, high = _flanks(fine, peak)
     preferred = np.minimum(frequencies[0] * step**peak, frequencies[-1])
     return np.where(is_tuned(curves), preferred, np.nan), 100 * step ** (low + 1 - high)
+
+
+def in_octaves(bandwidth: Any) -> Any:
+    """A frequency bandwidth in octaves, from 100 x the low over the high frequency."""
+    return np.log2(100 / bandwidth)
 
 
 def suppression(curves: np.ndarray) -> np.ndarray:

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from alexnet_np.network import Network
 from hmax import HMAX
 from stimuli.gratings import ORIENTATIONS, PHASES, diameters_for, frequencies_for, grating_set
 
-from ..results.provenance import Provenance
-from ..results.units import neuroids
+from ..results.provenance import Provenance, is_trained_caffenet, provenance_of
+from ..results.units import by_layer, neuroids
+from ..running.anatomy import has_halves
 from ..running.arguments import Layers
 from ..running.protocol import Model
 from ..running.sites import rounding, sites
@@ -47,6 +49,8 @@ class GratingStudy(Sweep):
         super().__init__(model, fields)
         form = {"s1": model.s1} if isinstance(model, HMAX) else {}
         self.provenance = Provenance.of(model, layers=self.layers, fields=fields, **form)
+        if isinstance(model, Network) and has_halves(model):
+            self.provenance.about["in_halves"] = [*filter(model.has_map, self.layers)]
         for site in places:
             place: dict[str, Any] = {"frame": site.frame, "centre": site.centre}
             full = grating_set(site.field, **place)
@@ -65,6 +69,29 @@ class GratingStudy(Sweep):
         tunings = {x: _tuning(responses, x, field) for x, field in settings["fields"].items()}
         units = {layer: tuning.sizes["neuroid"] for layer, tuning in tunings.items()}
         return xr.concat(tunings.values(), "neuroid", join="outer").assign_coords(neuroids(units))
+
+
+def with_octaves(result: xr.Dataset) -> xr.Dataset:
+    """The result with ``frequency_bandwidth_octaves``, which those of format 2 lack."""
+    if "frequency_bandwidth_octaves" in result:
+        return result
+    octaves = measures.in_octaves(result["frequency_bandwidth"].values)
+    return result.assign(frequency_bandwidth_octaves=("neuroid", octaves))
+
+
+def populations(result: xr.Dataset) -> dict[str, xr.Dataset]:
+    """The units that are summed up together: a layer, or each half of one that has two groups."""
+    is_caffenet, groups = is_trained_caffenet(result), {}
+    names = ("grey", "colour") if is_caffenet else ("first", "second")
+    for layer, at in by_layer(with_octaves(result)):
+        half = at.sizes["neuroid"] // 2
+        is_old_caffenet = is_caffenet and layer.startswith("conv")  # format 2 did not list them
+        if layer in provenance_of(result).about.get("in_halves", ()) or is_old_caffenet:
+            for name, units in zip(names, (slice(half), slice(half, None)), strict=True):
+                groups[f"{layer}, {name} half"] = at.isel(neuroid=units)
+        else:
+            groups[layer] = at
+    return groups
 
 
 def _contrast_discs(field: int) -> np.ndarray:
@@ -166,5 +193,6 @@ def _measures(
         "saturating_diameter": saturating,
         "summation_diameter": np.where(suppression > SUPPRESSED, saturating, np.nan),
         "c50": measures.half_contrast(contrast, np.array(CONTRASTS)),
+        "frequency_bandwidth_octaves": measures.in_octaves(bandwidth),
     }
     return {name: values.round(7).astype(np.float32) for name, values in measured.items()}

@@ -23,9 +23,9 @@ TERMS = {
         "Orientation bandwidth (degrees)",
         "Half the width of the tuning curve, at 0.707 of its peak.",
     ),
-    "frequency_bandwidth": Term(
-        "Frequency bandwidth (%)",
-        "The low frequency over the high one, at 0.707 of the peak. Larger is narrower.",
+    "frequency_bandwidth_octaves": Term(
+        "Frequency bandwidth (octaves)",
+        "The whole width of the tuning to spatial frequency, at 0.707 of its peak.",
     ),
     "f1_f0": Term(
         "Phase modulation (F1/F0)",

@@ -74,6 +74,7 @@ class LesionStudy(ImageJob, StreamingStudy):
     """
 
     name = "lesion"
+    measures_units = False
 
     model: Network
 

@@ -36,6 +36,24 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+def _lead_over_1999(result: xr.Dataset) -> Iterator[str]:
+    """Which of the order's two steps the memo's S1 takes more often than the 1999 one."""
+    if result.sizes["model"] < 2:
+        return
+    memos, older = (set_means(result, model) for model in (0, 1))
+    (first, second), (old_first, old_second) = (
+        (means[:, :2] > means[:, 1:]).sum(axis=0) for means in (memos, older)
+    )
+    words = (
+        f"Contrast lies above mirror in {first} sets with the memo's S1, and in {old_first} with"
+        f" the 1999 S1. Mirror lies above figure-ground in {second} and in {old_second}."
+    )
+    # A twentieth of the sets is within the sampling error of a count.
+    if first - old_first > len(memos) / 20 >= second - old_second:
+        words += " So the order's lead over the 1999 S1 comes from contrast alone."
+    yield words
+
+
 class Memo(Experiment):
     title = "HMAX: contrast, mirror and figure-ground"
     job = MemoExperiment
@@ -74,6 +92,10 @@ class Memo(Experiment):
             )
             if undefined := np.isnan(result["rho"].values[:, number]).sum():
                 yield f"    {undefined} correlations are left out: the responses did not vary"
+        yield from (f"  {line}" for line in _lead_over_1999(result))
+
+    def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
+        return _lead_over_1999(result)
 
     def claims(self, results: Results) -> list[Claim]:
         return memo_claims(results.get("hmax"))

@@ -14,6 +14,7 @@ import stimuli
 
 from ..report import style
 from ..report.palette import BLUE, FAINT, GREEN, INK, ORANGE, RED
+from ..results.provenance import provenance_of
 from .study import PUBLISHED, TRANSFORMS, in_order, over_sets, pairs, set_means
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ def displays(result: xr.Dataset, *, stamp: bool = True) -> Figure:
         axes.spines[:].set_visible(number < len(tiles))
         axes.set(xticks=[], yticks=[])
     shown = stimuli.figure_ground_displays(tiles[:1])[:]
+    if "figure_ground" not in provenance_of(result).settings:  # format 2 inverted the tile
+        shown = shown[[0, 5, 2, 7, 4, 1, 6, 3]]
     for axes, display in zip(right.subplots(2, 4).flat, _LAYOUT, strict=True):
         style.picture(axes, shown[display], vmin=0, vmax=128)
         axes.spines[:].set_visible(True)

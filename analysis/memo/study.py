@@ -104,6 +104,7 @@ class MemoExperiment(Sweep):
         if self.tiles is not None:
             shapes, sets = hashlib.sha256(self.tiles.tobytes()).hexdigest()[:16], 1
         settings = {"sets": sets, "afferents": afferents, "sigma": sigma, "shapes": shapes}
+        settings["figure_ground"] = "inverts the frame"
         self.centre = centre_of(main, layer)
         if self.centre != centre_in(main.input_size):
             settings["centre"] = self.centre
@@ -205,6 +206,12 @@ def over_sets(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def in_order(means: np.ndarray) -> np.ndarray:
     """Whether each set has the memo's order: contrast, then mirror, then figure-ground."""
     return np.asarray((means[:, 0] > means[:, 1]) & (means[:, 1] > means[:, 2]))
+
+
+def percentile(values: np.ndarray, published: float) -> float:
+    """Where the memo's figure lies among the sets' values, from 0 to 100. Ties count half."""
+    known = values[~np.isnan(values)].round(2)
+    return float(50 * ((known < published).mean() + (known <= published).mean()))
 
 
 def correlation_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:

@@ -17,6 +17,8 @@ from .measures import BETAS, INTERMEDIATE, V4_CELLS
 if TYPE_CHECKING:
     import xarray as xr
 
+    from ..results.opening import Results
+
 COLOURS = dict(zip(V4_CELLS, (RED, ORANGE, BLUE, "#555555", FAINT), strict=True))
 
 
@@ -51,15 +53,18 @@ def add_legend(figure: Figure) -> None:
 
 
 @style.styled()
-def shares_by_layer(result: xr.Dataset, *, stamp: bool = True) -> Figure:
+def shares_by_layer(
+    result: xr.Dataset, results: Results | None = None, *, stamp: bool = True
+) -> Figure:
     """Each layer's kinds of blur tuning beside V4's, from what ``modulation.nc`` holds.
 
     Args:
         result: the modulation study.
+        results: its folder's, to draw the controls too.
         stamp: whether to name the model in the corner. Made-up weights are always named.
     """
     sizes = result["size"].values
-    by_size = [shares.by_population(result, size) for size in sizes]
+    by_size = [shares.by_population(result, size, results) for size in sizes]
     figure, axes = style.panels(len(sizes), 2, min(8, 0.7 + 0.2 * len(by_size[0])))
     for panel, letter, size, shown in zip(
         axes, style.letters(len(axes)), sizes, by_size, strict=True

@@ -43,17 +43,21 @@ class ModulationStudy(Sweep):
     Args:
         model: a network, or any object that fits the protocol.
         layers: by default, the main layers after the first. Each is shown the shapes on the centre
-            of its recorded unit's field, and its response to a blank is subtracted.
+            of its recorded unit's field. Like a spike rate, its response is rectified. That to a
+            blank is then subtracted.
         sizes: of the shapes, as the large circle's diameter in pixels.
 
     ``ModulationStudy(net, ["conv2"], [31]).measure()`` gives what ``modulation.nc`` holds.
     """
 
     name = "modulation"
+    shares_stimuli = True
 
     def __init__(self, model: Model, layers: Layers = None, sizes: Sequence[int] = SIZES) -> None:
         sizes = BlurOptions(sizes=sizes).rising
-        super().__init__(model, chosen_layers(model, layers, later_layers), sizes=sizes)
+        super().__init__(
+            model, chosen_layers(model, layers, later_layers), sizes=sizes, rectified=True
+        )
         for size, (level, beta) in itertools.product(sizes, enumerate(BETAS)):
             shapes = functools.partial(stimuli.shape_set, size, [beta * size / 2])
             self.show((size, level), shapes, parts=1, measure=responses_to_shapes)
@@ -67,12 +71,13 @@ class ModulationStudy(Sweep):
         import xarray as xr
 
         notes, sizes = responses.notes, settings["sizes"]
-        blank = np.concatenate(list(notes["blank"].values()))
+        floor = responses.floor if settings.get("rectified") else -np.inf  # format 2 was signed
+        blank = np.concatenate(list(notes["blank"].values())).clip(floor)
         table, by_size = apc.predictions(from_outlines()), []
         evoked = np.empty((len(blank), SHAPES, len(BETAS)), np.float32)
         for size in sizes:
             for level in range(len(BETAS)):
-                evoked[..., level] = (responses.array((size, level)) - blank).T
+                evoked[..., level] = (responses.array((size, level)).clip(floor) - blank).T
             by_size.append(_measures(evoked, table))
         variables = {
             name: (("size", "neuroid", "beta")[: 1 + first.ndim], [at[name] for at in by_size])

@@ -23,7 +23,7 @@ TERMS = {
     "joint_wins": Term(
         "Blur improves the shape model",
         "A model of shape and blur together predicts held-out shapes better than one of shape"
-        " alone.",
+        " alone. That holds for nearly every random filter too.",
     ),
     "beta_peak": Term(
         "Fitted best blur factor",
@@ -49,5 +49,4 @@ SHARES = {
         "Blur raises the response to the preferred shapes, and most of all at a blur factor of"
         " 0.1 to 0.32.",
     ),
-    "joint model wins": TERMS["joint_wins"],
 }

@@ -72,12 +72,13 @@ class RecordedNeurons(Experiment):
             yield f"Twin, which any command takes as --weights: {path}"
 
     def findings(self, result: xr.Dataset, results: Results) -> Iterator[str]:
+        yield summary.heading(result)
+        yield from summary.overall(result)
         for name, words in summary.POPULATION.items():
             if result[name].count():
                 at = result.sel(model_layer=result[name].idxmax())
                 where = f"{at['model_layer'].item()}: {summary.estimate(at, name)}"
-                yield f"For the recorded neurons, {words} is highest in {where}."
-        yield from summary.overall(result)
+                yield f"The {words} is highest in {where}."
         yield from summary.peaks(result)
 
     def population(self, result: xr.Dataset) -> xr.Dataset:
@@ -99,6 +100,7 @@ class RecordedNeurons(Experiment):
                 " dissimilarities and the layer's. The dashed line is its ceiling.",
                 ["neurons"],
                 lambda: figures.layers(result),
+                leads=True,
             )
             yield FigureSpec(
                 "neurons-scores",
@@ -117,6 +119,7 @@ class RecordedNeurons(Experiment):
                 " poor to be believed.",
                 ["neurons"],
                 lambda: figures.field_map(result),
+                leads=True,
             )
         if summary.has_modulation(result):
             yield FigureSpec(

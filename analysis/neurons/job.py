@@ -6,7 +6,6 @@ import dataclasses
 import functools
 import hashlib
 import io
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
@@ -89,6 +88,7 @@ class NeuronStudy(StreamingStudy):
     # stimulus, and its row is all the layers' responses. The first shard carries the recordings, so
     # a merge needs neither their file nor the model.
     name = "neurons"
+    measures_units = False
     batch = 48
 
     def __init__(
@@ -121,9 +121,9 @@ class NeuronStudy(StreamingStudy):
             settings["split_by"] = splitting_column(self.recordings, self.options.split_by)
         self.provenance = Provenance(settings, presented.about | {"remarks": self._remarks})
 
-    def with_model(self, model: Model) -> Self:
+    def with_model(self, model: Model, **changes: Any) -> Self:
         """For the controls, which need not repeat the measures that use no model."""
-        study = super().with_model(model)
+        study = super().with_model(model, **changes)
         study._describes_neurons = False
         return study
 
@@ -266,15 +266,7 @@ class NeuronStudy(StreamingStudy):
         for number, pixels in pictures.items():  # the sheet goes by our stimuli, not by the images
             shard.arrays[f"{_PICTURE}{self._items[int(number)]}"] = pixels
 
-    def measure(
-        self,
-        out: str | os.PathLike[str] | None = None,
-        controls: int = 0,
-        *,
-        overwrite: bool = False,
-        figures: bool = True,
-    ) -> xr.Dataset:
-        result = super().measure(out, controls, overwrite=overwrite, figures=figures)
+    def _returned(self, result: xr.Dataset) -> xr.Dataset:
         if "readout" in result:  # for `twin`, as the network may lie in no file
             result.encoding["network"] = self.model
         return result

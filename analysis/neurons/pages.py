@@ -15,6 +15,7 @@ from ..modulation.terms import TERMS as MODULATION
 from ..report.item_lists import ItemList, Scatter, Section
 from ..report.palette import BLUE, FAINT, GREEN, RED
 from ..report.panels import Curve, Line, Panel
+from .evidence import ALPHA
 from .result import descriptions, measures
 from .terms import TERMS
 
@@ -23,17 +24,11 @@ if TYPE_CHECKING:
 
 _MOST_POINTS, _MOST_NAMED, _MOST_DESCRIPTIONS = 400, 5, 3
 _LISTED = (
-    "best unit",
-    "r",
-    "ceiling",
-    "ridge_layer",
-    "ridge_r",
-    "trusted",
-    "b_max",
-    "lax",
-    "strict",
-    "q_blur",
-)
+    "ridge_r", "ridge_r_norm", "ceiling", "trusted", "ridge_layer", "best unit", "r", "peak",
+    "b_max", "lax", "strict",
+)  # fmt: skip
+_RANKED = "ridge_r", "ridge_r_norm", "ridge_layer", "best unit"
+_RECORDED = "Response (as recorded)"
 
 
 def item_list(result: xr.Dataset) -> ItemList:
@@ -49,11 +44,18 @@ def item_list(result: xr.Dataset) -> ItemList:
             yield _fits(values, n, units[n])
 
     described = descriptions(result)
+    if "q_blur" in columns:
+        columns["peak"] = np.array(
+            [q if q is None else q < ALPHA for q in columns["q_blur"]], object
+        )
     columns = {"best unit": units, **columns, **described}
+    marks = np.where(values["p_tuned"] >= ALPHA, "untuned", "")
     listed = [*list(described)[:_MOST_DESCRIPTIONS], *(name for name in _LISTED if name in columns)]
     names, notes, terms = values["neuron"], values["note"], BLUR | MODULATION | CURVATURE | TERMS
     terms = {name: term for name, term in terms.items() if name not in described}
-    return ItemList("neuron", names, columns, listed, "best unit", notes, page, terms)
+    return ItemList(
+        "neuron", names, columns, listed, "best unit", notes, page, terms, marks, _RANKED
+    )
 
 
 def _fits(values: dict[str, np.ndarray], n: int, unit: str) -> Section:
@@ -62,7 +64,7 @@ def _fits(values: dict[str, np.ndarray], n: int, unit: str) -> Section:
     response, unit_response, predicted = (
         values[name][n, shown] for name in ("response", "unit_response", "ridge_prediction")
     )
-    label = f"{unit}, rectified" if values["rectified"][n] else unit
+    label = f"{'Rectified' if values['rectified'][n] else 'Response of'} {unit} (a.u.)"
     layers, ceiling = values["model_layer"].tolist(), values["ceiling"][n]
     solid, dashed = ("solid", "dashed") if len(layers) > 1 else ("dots", "dots")
     lines = [
@@ -72,14 +74,18 @@ def _fits(values: dict[str, np.ndarray], n: int, unit: str) -> Section:
     if not np.isnan(ceiling):
         lines.append(Line("ceiling", np.full((1, len(layers)), ceiling), FAINT, dashed))
     parts: list[Curve | Scatter] = [
-        Scatter(f"Best unit: held-out r = {values['r'][n]:.2f}", f"Response of {label}",
-                "Neuron's mean response", unit_response, response, RED),
+        Scatter(f"Best unit: held-out r = {values['r'][n]:.2f}", label,
+                _RECORDED, unit_response, response, RED),
         Scatter(f"Ridge fit: held-out r = {values['ridge_r'][n]:.2f}", "Held-out prediction",
-                "Neuron's mean response", predicted, response, BLUE),
+                _RECORDED, predicted, response, BLUE),
         Curve("By layer", layers, "Layer", lines, y_label="Held-out r"),
     ]  # fmt: skip
-    some = f"The points are {len(shown)} of its {len(seen):,} stimuli. The scores use them all."
-    return Section("Fits", parts, some if len(shown) < len(seen) else "")
+    note = "A point is the mean response to one stimulus."
+    if len(shown) < len(seen):
+        note += (
+            f" The points are {len(shown)} of its {len(seen):,} stimuli. The scores use them all."
+        )
+    return Section("Fits", parts, note)
 
 
 def _blur(values: dict[str, np.ndarray], n: int) -> Curve:
@@ -99,6 +105,7 @@ def _blur(values: dict[str, np.ndarray], n: int) -> Curve:
         "Blur, b (pixels)",
         [line for line in lines if not np.isnan(line.values).all()],
         ("range over shapes", curve("minimum"), curve("maximum")),
+        _RECORDED,
     )
 
 
@@ -110,7 +117,8 @@ def _responses(values: dict[str, np.ndarray], n: int) -> Section:
     ticks = [rank + 1 if place % 5 == 0 else "" for place, rank in enumerate(ranks)]
     error = np.nan_to_num(sem)
     span = ("standard error", mean - error, mean + error) if error.any() else None
-    curves = [Curve("Ranked stimuli", ticks, "Rank", [Line("mean", mean, RED, "dots")], span)]
+    line = Line("mean over trials", mean, RED, "dots")
+    curves = [Curve("Ranked stimuli", ticks, "Rank", [line], span, _RECORDED)]
     if "b_max" in values and not np.isnan(values["b_max"][n]):
         curves.append(_blur(values, n))
     best = [f"{values['stimulus'][s]} ({values['response'][n, s]:.3g})" for s in ranked[:3]]

@@ -54,7 +54,10 @@ TERMS = {
     "reliability": Term(
         "Reliability", "The share of the variance between the stimuli's means that is signal."
     ),
-    "p_tuned": Term("Effect of the stimuli (p)", "The F-test that the stimuli have any effect."),
+    "p_tuned": Term(
+        "Effect of the stimuli (p)",
+        "The F-test that the stimuli have any effect. From 0.05, the neuron is marked as untuned.",
+    ),
     "rectified": Term("Best unit is rectified", "Each unit is tried both signed and rectified."),
     "agreement": Term("Agreement of the folds", "The share of folds that chose the best unit."),
     "shape_size": Term(
@@ -77,6 +80,11 @@ TERMS = {
     "apc_chance_r": Term(
         "Curvature fit by chance (r)",
         "The mean fit to this neuron's responses when they are shuffled among the shapes it saw.",
+    ),
+    "peak": Term(
+        "Significant peak at mid blur",
+        "Whether q_blur is under 0.05: the mean over shapes is higher at some intermediate blur"
+        " than at both ends, allowing for the number of neurons.",
     ),
     "p_blur": Term(
         "Peak at mid blur (p)",

@@ -43,8 +43,8 @@ def _means_in_words(layer: xr.Dataset) -> str:
 
 
 def _curve(layer: xr.Dataset, measure: str, sweeps: Sequence[str]) -> Curve:
-    label, values = SWEEPS[sweeps[0]]
-    step = 20 if label == "rotation_deg" else 1
+    label, _ = SWEEPS[sweeps[0]]
+    values, step = layer[label].values, 40 if label == "rotation_deg" else 1
     colours = zip(sweeps, (INK, BLUE), strict=False)
     lines = [Line(sweep, layer[sweep].values.T, colour) for sweep, colour in colours]
     level = np.full((layer.sizes["neuroid"], len(values)), THRESHOLD)
@@ -54,6 +54,7 @@ def _curve(layer: xr.Dataset, measure: str, sweeps: Sequence[str]) -> Curve:
         [f"{value:g}" if value % step == 0 else "" for value in values],
         AXES[sweeps[0]],
         [*lines, Line("best distractor", level, RED, "dashed")],
+        y_label="Response (own clip = 1)",
     )
 
 
@@ -126,7 +127,7 @@ class Paperclips(Experiment):
             "The invariance of view-tuned units",
             "Above, mean responses. Each unit's sigma is such that its best distractor gives 0.5."
             " Below, each unit's range, with their mean as a bar, beside IT's published one."
-            " HMAX's range of position mostly measures the frame.",
+            " The frame sets HMAX's range of position, and the upper end of its range of size.",
             ["paperclips"],
             lambda: figures.invariance(result),
         )

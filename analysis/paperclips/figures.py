@@ -64,15 +64,14 @@ def invariance(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     figure = style.new(4.1)
     above, below = figure.subplots(2, 4)
     for axes, sweeps in zip(above, [*RANGES.values(), ["scrambling"]], strict=True):
-        _, values = SWEEPS[sweeps[0]]
+        values = result[SWEEPS[sweeps[0]][0]].values
         for at, colour in zip(layers, colours, strict=True):
             mean = np.mean([at[sweep].mean("neuroid") for sweep in sweeps], axis=0)
             axes.plot(values, mean, color=colour, linewidth=1, label=_name(at))
         axes.axhline(THRESHOLD, color=RED, linewidth=0.7, linestyle=":", label="best distractor")
         axes.set(xlabel=style.wrapped(AXES[sweeps[0]], 1.4, 8), ylim=(-0.03, 1.03))
     above[0].set_ylabel("Mean response")
-    above[0].set_xticks([-40, 0, 40])
-    above[1].set_xticks([-2, -1, 0, 1])
+    above[1].locator_params("x", integer=True)
     above[-1].set_xscale("log", base=4)
     above[-1].set_xticks(values, map(str, values))
     for axes, name in zip(below, [*RANGES, "clutter"], strict=True):

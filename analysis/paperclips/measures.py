@@ -7,7 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 
 import hmax
-from stimuli.paperclips import PLAIN, SWEEPS, TARGETS
+from stimuli.paperclips import SWEEPS, TARGETS
+
+from ..running.statistics import interval, resampled_sums
 
 #: The response to the best distractor, which sets each unit's sigma.
 THRESHOLD = 0.5
@@ -70,6 +72,20 @@ def extent(values: np.ndarray, curve: np.ndarray) -> float:
     return float(span)
 
 
+def reaches_an_end(values: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """For curves (values, units): whether the sweep ends, on either side, before the range does."""
+    is_held = curves > THRESHOLD
+    return np.asarray(is_held[values >= 0].all(axis=0) | is_held[values <= 0].all(axis=0))
+
+
+def mean_interval(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
+    """The 95% bootstrap interval of the units' mean, or of its ratio to that of paired units."""
+    pairs = np.column_stack([values, np.ones(len(values)) if reference is None else reference])
+    sums, references = resampled_sums(pairs[~np.isnan(pairs).any(axis=1)]).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return interval(sums / references)
+
+
 def measures(
     features: np.ndarray, labels: Mapping[str, np.ndarray], afferents: int
 ) -> dict[str, np.ndarray]:
@@ -97,14 +113,15 @@ def _of_unit(
     response = responses(
         hmax.ViewTunedUnit(learnt, afferents=afferents), seen, kind == "distractor"
     )
-    curves = {}
-    for sweep, (label, values) in SWEEPS.items():
-        curves[sweep] = np.where(values == PLAIN[label], response[kind == "target"], 0)
-        curves[sweep][values != PLAIN[label]] = response[kind == sweep]
+    curves, swept = {}, {}
+    for sweep, (label, _) in SWEEPS.items():
+        on_curve = np.isin(kind, [sweep, "target"])
+        values = labels[label][shown[on_curve]]
+        swept[sweep], curves[sweep] = np.sort(values), response[on_curve][np.argsort(values)]
     if np.isnan(response).any():
         return {**dict.fromkeys(MEASURES, np.nan), **curves}
     ranges = {
-        name: np.mean([extent(SWEEPS[sweep][1], curves[sweep]) for sweep in sweeps])
+        name: np.mean([extent(swept[sweep], curves[sweep]) for sweep in sweeps])
         for name, sweeps in RANGES.items()
     }
     recognised = response > THRESHOLD

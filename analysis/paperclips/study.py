@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 #: HMAX's two forms of S1: that of 1999, and the memo's.
 FORMS = "standard", "contrast"
 _PARTS = 16  # of one set of displays
+_FORMAT_2 = 1509  # displays, whose sweeps of rotation and size were narrower
 _DESIGN = "source", "afferents", "seed", "clip"
 
 
@@ -74,7 +75,7 @@ class PaperclipStudy(Sweep):
         fields = {name: _field(*source, given) for name, source in sources.items()}
         self.provenance = Provenance.of(
             main, fields=fields, afferents=sorted(set(options.afferents)), seeds=seeds,
-            **placement(main, self.layers),
+            displays=len(displays()["kind"]), **placement(main, self.layers),
         )  # fmt: skip
         for (name, (feeder, layer)), seed in itertools.product(sources.items(), seeds):
             clips = functools.partial(paperclip_set, fields[name], seed=seed)
@@ -87,7 +88,7 @@ class PaperclipStudy(Sweep):
     def analyse(cls, responses: Responses, settings: dict[str, Any]) -> xr.Dataset:
         import xarray as xr
 
-        labels = displays()
+        labels = {name: x[: settings.get("displays", _FORMAT_2)] for name, x in displays().items()}
         by_layer: dict[tuple[str, int], list[dict[str, np.ndarray]]] = {}
         for source, seed in itertools.product(settings["fields"], settings["seeds"]):
             features = responses.array((source, seed))
@@ -102,7 +103,8 @@ class PaperclipStudy(Sweep):
         coordinates: dict[str, Any] = neuroids({f"vtu{n}-{x}": units for x, n in by_layer})
         coordinates |= {name: ("neuroid", joined[name]) for name in _DESIGN}
         variables: dict[str, Any] = {name: ("neuroid", joined[name]) for name in MEASURES}
-        for sweep, (label, values) in SWEEPS.items():
+        for sweep, (label, _) in SWEEPS.items():
+            values = np.unique(labels[label][np.isin(labels["kind"], [sweep, "target"])])
             variables[sweep], coordinates[label] = ((label, "neuroid"), joined[sweep]), values
         return xr.Dataset(variables, coordinates)
 

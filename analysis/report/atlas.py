@@ -28,20 +28,25 @@ _LEVELS = 99
 _PAGES_A_SCRIPT = 25
 
 
-def _plain(values: ArrayLike) -> Any:
-    """Values as lists for JSON, with four significant digits and None for NaN."""
+def _plain(values: ArrayLike, form: str = ".4g") -> Any:
+    """Values as lists for JSON, with None for NaN. Four digits are enough to draw them."""
     array = np.asarray(values)
     if array.dtype.kind != "f":
         return (array.astype(int) if array.dtype == bool else array).tolist()
     finite = np.isfinite(array).ravel().tolist()
     cells = zip(array.ravel().tolist(), finite, strict=True)
-    flat = [float(f"{value:.4g}") if is_finite else None for value, is_finite in cells]
+    flat = [float(format(value, form)) if is_finite else None for value, is_finite in cells]
     return np.array(flat, object).reshape(array.shape).tolist()
+
+
+def _exact(values: ArrayLike) -> Any:
+    """Values as the CSV tables have them, so that the page sorts alike and rounds only once."""
+    return _plain(values, ".9g" if np.asarray(values).dtype == np.float32 else "")
 
 
 def _whole_layer(units: np.ndarray, values: np.ndarray, count: int) -> list[Any]:
     """A list with a place for each of a layer's units, and None where there is no value."""
-    known = dict(zip(units.tolist(), _plain(values), strict=True))
+    known = dict(zip(units.tolist(), _exact(values), strict=True))
     return [known.get(unit) for unit in range(count)]
 
 
@@ -64,7 +69,7 @@ def _row(row: Row) -> dict[str, Any]:
         return {"kind": "icons", **_pooled(row.keys, lambda key: _data_url(row.draw(key)))}
     if isinstance(row, Maps):
         levels = np.rint(_LEVELS * row.scaled()).astype(int).tolist()
-        return {"kind": "maps", "values": levels, "limits": _plain(row.deepest())}
+        return {"kind": "maps", "values": levels, "limits": _exact(row.deepest())}
     boxes = None if row.boxes is None else _plain(row.boxes)
     return {
         "kind": "pictures",
@@ -79,13 +84,14 @@ def _part(part: Curve | Strip | Scatter) -> dict[str, Any]:
         return vars(part) | {"kind": "scatter", "x": _plain(part.x), "y": _plain(part.y)}
     if isinstance(part, Strip):
         rows = [{"label": row.label, **_row(row)} for row in part.rows]
-        return {"kind": "strip", "places": part.places, "rows": rows}
+        return {"kind": "strip", "places": part.places, "rows": rows, "condition": part.condition}
     return {
         "kind": "curve",
         "title": _pooled(part.title, str),
         "ticks": list(map(str, part.ticks)),
         "x": part.x_label,
-        "y": part.y_label,
+        "y": part.response_label,
+        "condition": part.condition,
         "lines": [vars(line) | {"values": _plain(line.values)} for line in part.lines],
         "span": part.span and [part.span[0], *map(_plain, part.span[1:])],
     }
@@ -139,10 +145,8 @@ def _item_list(item_list: ItemList, source: str, results: Results) -> dict[str, 
         **{name: getattr(item_list, name) for name in ("noun", "listed", "linked")},
         "names": item_list.names.tolist(),
         "notes": item_list.notes.tolist(),
-        "measures": {
-            name: [float(f"{v:.3g}") if isinstance(v, float) else v for v in values.tolist()]
-            for name, values in item_list.measures.items()
-        },
+        "marks": [] if item_list.marks is None else item_list.marks.tolist(),
+        "measures": {name: values.tolist() for name, values in item_list.measures.items()},
         "terms": [
             {"name": n, **term_for(n, item_list.terms)._asdict()} for n in item_list.measures
         ],

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Drawing: TypeAlias = "Figure | list[Figure]"
 FORMATS = "pdf", "png"
 #: Raise it when the look of the figures changes, so that those in users' folders are redrawn.
-STYLE_VERSION = 2
+STYLE_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class FigureSpec:
         draw: makes the matplotlib figure, or a list of them if it needs several pages.
         shows_weights: False for a figure of stimuli alone, which then bears no model's name.
         beside_control: whether the report sets the control's version beside it.
+        leads: whether the report's first page opens with it.
         fallback: what to draw in its place, if it needs images or weights that are out of reach.
             The report sets it, to an earlier experiment's figure of the same name.
     """
@@ -49,6 +50,7 @@ class FigureSpec:
     draw: Callable[[], Drawing]
     shows_weights: bool = True
     beside_control: bool = True
+    leads: bool = False
     fallback: FigureSpec | None = None
 
     @property

@@ -43,6 +43,9 @@ class ItemList:
         listed: the measures that the list shows. A page shows all.
         linked: the measure that names a unit, such as "conv2:118", and leads to it in the atlas.
         notes: a text for the top of each page, which may be empty.
+        marks: a word beside each name in the list, such as "untuned", which may be empty.
+        ranked: the measures with which the first page shows the best and the worst members. The
+            first one ranks them.
         page: from a member's number, its sections.
         terms: the measures in plain words.
     """
@@ -55,3 +58,5 @@ class ItemList:
     notes: NDArray
     page: Callable[[int], Iterable[Section]]
     terms: Terms = field(default_factory=dict)
+    marks: NDArray | None = None
+    ranked: Sequence[str] = ()

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import base64
 import collections
+import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from PIL import Image
 
 import alexnet_np
 
@@ -41,24 +44,41 @@ def _data_files(spec: FigureSpec, results: Results) -> list[str]:
     return [name for name in names if (results.folder.path / name).exists()]
 
 
+def _version(spec: FigureSpec, results: Results, prefix: str = "") -> dict[str, Any]:
+    """One network's version of a figure: where it lies, its size in pixels, and its data."""
+    size = None
+    # A user may have put anything in its place.
+    with contextlib.suppress(OSError), Image.open(results.folder.path / spec.files[-1]) as picture:
+        size = picture.size
+    return {"prefix": prefix, "size": size, "data": _data_files(spec, results)}
+
+
 def _sections(results: Results) -> dict[str, list[dict[str, Any]]]:
     """Under each heading, each figure with its versions: this network's, and the control's."""
     trained, untrained = _specs(results), _specs(results.control)
     order = registry.result_names()
     sections = collections.defaultdict(list)
     for place in sorted(trained | untrained, key=lambda place: order.index(place[0])):
-        versions = []
-        if place in trained:
-            versions.append({"prefix": "", "data": _data_files(trained[place], results)})
+        versions = [_version(trained[place], results)] if place in trained else []
         spec = trained.get(place) or untrained[place]
         if place in untrained and (
             place not in trained or (spec.shows_weights and spec.beside_control)
         ):
-            data = _data_files(untrained[place], results.control)
-            versions.append({"prefix": f"{results.control.folder.path.name}/", "data": data})
+            prefix = f"{results.control.folder.path.name}/"
+            versions.append(_version(untrained[place], results.control, prefix))
         title = contents.experiment_of(place[0]).title
         sections[title].append({"spec": spec, "versions": versions})
     return sections
+
+
+def _modules() -> dict[str, str]:
+    """The page's scripts, for its import map. A page on disk may not import from files."""
+    modules = {}
+    for path in sorted(Path(__file__).with_name("scripts").glob("*.js")):
+        code = path.read_bytes().replace(b'from "./', b'from "report/')
+        address = f"data:text/javascript;charset=utf-8;base64,{base64.b64encode(code).decode()}"
+        modules[f"report/{path.name}"] = address
+    return modules
 
 
 def _render(results: Results, table: dict[str, Any]) -> str:
@@ -72,6 +92,7 @@ def _render(results: Results, table: dict[str, Any]) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html").render(
         atlas=table,
+        modules=_modules(),
         version=alexnet_np.__version__,
         weights=_weights(results),
         relatives=relatives(results.folder),

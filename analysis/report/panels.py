@@ -36,6 +36,12 @@ class Column:
     units: ArrayLike | None = None
 
 
+def response_label(responses: Iterable[ArrayLike]) -> str:
+    """For an axis of a layer's responses, which are in arbitrary units."""
+    is_signed = any((np.asarray(values) < 0).any() for values in responses)
+    return "Signed response (a.u.)" if is_signed else "Response (a.u.)"
+
+
 @dataclass(frozen=True)
 class Line:
     """One line of a curve: ``values`` is (units, points), ``look`` "solid", "dashed" or "dots"."""
@@ -54,6 +60,8 @@ class Curve:
         title: one text, or one for each unit.
         ticks: a label for each point, which may be empty.
         span: the label, and the low and high ends (units, points), of a bar at each point.
+        y_label: by default, a response that is called signed if any value is below 0.
+        condition: what it was measured under, as for a ``Column``. The gallery follows the choice.
     """
 
     title: str | Sequence[str]
@@ -61,7 +69,13 @@ class Curve:
     x_label: str
     lines: Sequence[Line]
     span: tuple[str, ArrayLike, ArrayLike] | None = None
-    y_label: str = "Response"
+    y_label: str = ""
+    condition: tuple[str, object] | None = None
+
+    @property
+    def response_label(self) -> str:
+        drawn = [*(line.values for line in self.lines), *(self.span[1:] if self.span else ())]
+        return self.y_label or response_label(drawn)
 
 
 @dataclass(frozen=True)
@@ -165,9 +179,10 @@ Row = Texts | Maps | Icons | Pictures
 
 @dataclass(frozen=True)
 class Strip:
-    """Rows of equal length, one above another."""
+    """Rows of equal length, one above another. ``condition`` is as for a ``Curve``."""
 
     rows: Sequence[Row]
+    condition: tuple[str, object] | None = None
 
     @property
     def places(self) -> int:

@@ -67,7 +67,7 @@ def draw_curve(axes: Axes, curve: Curve, unit: int) -> None:
             axes.plot(points, np.asarray(line.values)[unit], label=line.label, **look)
     slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(points, map(str, curve.ticks), **(slant if _is_slanted(curve) else {}))
-    axes.set(xlabel=curve.x_label, ylabel=curve.y_label)
+    axes.set(xlabel=curve.x_label, ylabel=curve.response_label)
 
 
 class _CurveBlock:
@@ -94,7 +94,7 @@ class _CurveBlock:
         draw_curve(axes, self.curve, self.unit)
         axes.tick_params(labelsize=style.SMALLEST)
         axes.set_xlabel(self.x_label, size=style.SMALL)
-        y_label = style.wrapped(self.curve.y_label, _PLOT_HEIGHT + 0.3, style.SMALL)
+        y_label = style.wrapped(self.curve.response_label, _PLOT_HEIGHT + 0.3, style.SMALL)
         axes.set_ylabel(y_label, size=style.SMALL)
         pad = 4 + 72 * _NOTE * (len(self.labels) == 1)
         style.typeset(axes.set_title(self.title, x=0, ha="left", size=style.SMALL, pad=pad))

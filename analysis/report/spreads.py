@@ -13,13 +13,14 @@ from matplotlib.lines import Line2D
 from . import style
 from .contrasts import Contrast, contrasts
 from .layers import label_layers
-from .palette import BLUE, INK, ORANGE
+from .palette import BLUE, GREEN, INK, ORANGE
 
 if TYPE_CHECKING:
     import xarray as xr
 
-#: Each kind's colour, and its place beside the network's mark.
-_KINDS = {"untrained": (BLUE, -0.25), "shuffled": (ORANGE, 0.25)}
+#: Each kind's colour, and its place beside the layer's tick. The network's mark comes last.
+_KINDS = {"untrained": (BLUE, -0.34), "shuffled": (ORANGE, -0.12), "layer": (GREEN, 0.1)}
+_NETWORK = 0.32
 _MARK: Any = {"marker": "D", "markersize": 4.5, "linestyle": "", "color": INK, "clip_on": False}
 _POINT: Any = {
     "marker": "o",
@@ -33,7 +34,7 @@ _POINT: Any = {
 @style.styled()
 def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     """A panel for each measure of an experiment's controls, such as ``blur-controls.nc`` holds."""
-    everything = list(contrasts(result))
+    everything = contrasts(result)
     panels: dict[str, list[Contrast]] = {}
     for contrast in everything:
         heading = contrast.measure + contrast.where.removeprefix(contrast.place["layer"])
@@ -46,7 +47,7 @@ def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     room = figure.get_figwidth() / style.columns_of(axes[0]) - 0.7
     letters = style.letters(len(axes))
     for panel, letter, (heading, row) in zip(axes, letters, panels.items(), strict=True):
-        is_count = "units" in result.coords and result[row[0].name].dtype.kind == "i"
+        is_count = "units" in result.coords and result[f"network_{row[0].name}"].dtype.kind == "i"
         scale = 100 / result["units"].values if is_count else np.ones(len(row))
         _draw(panel, row, scale)
         style.title(
@@ -60,23 +61,21 @@ def against_controls(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     keys = [
         Line2D([], [], color=colour, label=f"{kind} controls", **_POINT | {"markersize": 4})
         for kind, (colour, _) in _KINDS.items()
-        if any(contrast.controls[kind].size for contrast in everything)
+        if kind in result["kind"]
     ]
-    for exceeds in sorted({c.exceeds for c in everything if np.isfinite(c.value)}, reverse=True):
-        words = "network, above both (p < 0.05)" if exceeds else "network, not shown to be above"
-        keys.append(
-            Line2D([], [], markerfacecolor=INK if exceeds else "white", label=words, **_MARK)
-        )
+    for beats in sorted({c.beats_all for c in everything if np.isfinite(c.value)}, reverse=True):
+        words = "network: beats every kind" if beats else "network: not shown to beat every kind"
+        keys.append(Line2D([], [], markerfacecolor=INK if beats else "white", label=words, **_MARK))
     style.legend(figure, keys)
     return style.stamped(figure, result, stamp)
 
 
 def _draw(axes: Axes, row: Sequence[Contrast], scale: np.ndarray) -> None:
     for x, (contrast, factor) in enumerate(zip(row, scale, strict=True)):
-        for kind, (colour, shift) in _KINDS.items():
-            values = contrast.controls[kind] * factor
+        for kind, test in contrast.tests.items():
+            values, (colour, shift) = test.values * factor, _KINDS[kind]
             apart = np.linspace(-0.09, 0.09, len(values) + 2)[1:-1]
             axes.plot(x + shift + apart, values, color=colour, **_POINT)
-        face = INK if contrast.exceeds else "white"
-        axes.plot(x, contrast.value * factor, markerfacecolor=face, **_MARK)
+        face = INK if contrast.beats_all else "white"
+        axes.plot(x + _NETWORK, contrast.value * factor, markerfacecolor=face, **_MARK)
     label_layers(axes, [contrast.place["layer"] for contrast in row])

@@ -15,6 +15,7 @@ from stimuli.extents import PositionalFile
 
 from . import checksums
 from .errors import Damaged, Refusal, replaced_meanwhile
+from .old_meanings import old_meaning
 from .provenance import Provenance, check_format, provenance_of
 
 if TYPE_CHECKING:
@@ -127,7 +128,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     with file.open("rb") as content:
         if provenance.was_sealed and not checksums.seal_of(content):
             log.warning("%s was saved by another program, so we cannot check its values.", file)
-    if meaning := provenance.old_meaning:
+    if meaning := old_meaning(result):
         log.warning("%s: %s", file, meaning)
     result.encoding["source"] = str(file)
     return indexed(result)

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 #: From 2, a boundary unit's `class` needs an effect size. From 3, an image with a `size` lies on
-#: each recorded layer's field, and identical pictures share a fold of a fit to neurons.
+#: each recorded layer's field, identical pictures share a fold of a fit to neurons, a shuffled
+#: control is rescaled, `modulation` rectifies, and figure-ground reversal keeps a tile's shades.
 FORMAT_VERSION = 3
 NETWORK_TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "vgg16": "VGG-16"}
 
@@ -85,32 +86,6 @@ class Provenance:
     def was_sealed(self) -> bool:
         """Whether its file had a checksum when we wrote it."""
         return self.format_version >= 2
-
-    @property
-    def old_meaning(self) -> str:
-        """What its settings meant when it was made, if they now mean something else."""
-        if self.format_version >= 3:
-            return ""
-        meanings = []
-        if {"images", "size", "resize"} <= self.settings.keys():
-            meanings.append(
-                "all layers saw one picture. It lay on the field of --relative-to, or on the"
-                " recorded fields if they shared a centre, or else in the middle of the frame."
-            )
-        if "recordings" in self.settings:
-            tuning = "a neuron got a best unit, a kind of blur tuning and an APC fit"
-            meanings.append(
-                "the fits read only the centre units. Copies of a picture could lie in different"
-                " folds, and rows were pooled as repeats whatever their other columns held. "
-                + (
-                    f"Its shards were merged by a later release, so {tuning} only with evidence,"
-                    " and rsa z-scores the units too."
-                    if "fitted_in_format" in self.about
-                    else f"With no evidence for them, {tuning}. Its rsa did not z-score the units."
-                )
-            )
-        start = f"This result has format {self.format_version}, in which"
-        return f"{start} {' Also, '.join(meanings)}" if meanings else ""
 
     def describing(self, about: dict[str, Any]) -> Provenance:
         """The same settings and format, with another ``about``."""

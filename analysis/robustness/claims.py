@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..blur.claims import obstacle
-from ..report.claims import Claim, Paper
+from ..report.claims import Claim, Paper, other_settings
 from ..results.provenance import provenance_of
 from ..results.units import in_layer
 from .options import CommandOptions
@@ -16,9 +16,12 @@ if TYPE_CHECKING:
 
 PAPER = Paper(
     "Entezari & Bair: later sublayers",
-    "The paper gives no figures. We count a sublayer as similar if over half of the lax units and"
-    " of the strict units remain so, and neither number doubles. Judged on trained CaffeNet alone.",
+    "The paper gives no figures, so the rule is ours. Judged on trained CaffeNet alone.",
     ("robustness",),
+    "robustness",
+)
+_RULE = (
+    "in every sublayer, over half of the lax and of the strict units stay so, and neither doubles"
 )
 
 
@@ -26,17 +29,19 @@ def sublayer_claims(result: xr.Dataset | None) -> list[Claim]:
     claims = []
     for layer in "conv2", "conv3", "conv4", "conv5":
         reason = obstacle(result, "study of robustness", [layer])
-        claim = Claim(PAPER, f"{layer}, size 31: later sublayers", "largely similar results")
+        words = f"{layer}, size 31: later sublayers"
+        claim = Claim(PAPER, words, "largely similar results", reason=reason, rule=_RULE)
         if result is not None and not reason:
             rows = [row for row in overlaps(in_layer(result, layer)) if row["variant"] in STAGES]
-            as_stated = provenance_of(result).settings["sizes"] == [CommandOptions().size]
+            stated = {"sizes": [CommandOptions().size]}
+            unless = other_settings(stated, provenance_of(result).settings)
             if rows:
-                claim = claim.judged(
-                    "; ".join(map(in_words, rows)), all(map(_is_similar, rows)), as_stated
-                )
+                measured, is_similar = "; ".join(map(in_words, rows)), all(map(_is_similar, rows))
+                claim = claim.judged(measured, is_similar, unless=unless)
             else:
                 reason = f"The weights end at {layer}, before its later sublayers."
-        claims.append(claim._replace(reason=reason))
+                claim = claim._replace(reason=reason)
+        claims.append(claim)
     return claims
 
 

@@ -80,6 +80,7 @@ class RobustnessStudy(Sweep):
     """
 
     name = "robustness"
+    shares_stimuli = True
 
     def __init__(self, model: Model, layers: Layers = None, size: int = 31) -> None:
         size = CommandOptions(size=size).size
@@ -92,6 +93,10 @@ class RobustnessStudy(Sweep):
         for change in CHANGES:
             make = functools.partial(_changed_shapes, size, change)
             show_shapes(self, [change], make, self.studied)
+
+    @property
+    def studied_layers(self) -> Sequence[str]:
+        return self.studied
 
     def notes(self) -> dict[str, Any]:
         return {

@@ -31,3 +31,12 @@ def anatomy(model: Model, layers: Sequence[str]) -> dict[str, dict[str, float]]:
         layer: {"field": model.receptive_field(layer).size, "depth": steps[layer] / last}
         for layer in layers
     }
+
+
+def has_halves(model: Model) -> bool:
+    """Whether a network's convolutions are split in two groups, as those of Caffe's AlexNets are.
+
+    In trained CaffeNet the first half learnt grey patterns, and the second half colour.
+    """
+    layers = model.model.layers if isinstance(model, Network) else ()
+    return max((getattr(layer, "groups", 1) for layer in layers), default=1) == 2

@@ -23,8 +23,13 @@ def layers_option(default: str) -> Option:
 
 
 def controls_option(of_what: str) -> Option:
-    words = f"run N untrained and N shuffled controls {of_what}; 20 can give p < 0.05"
+    words = f"run N controls of each kind {of_what}; 20 can give p < 0.05"
     return Option(words, least=0, most=10_000, metavar="N")
+
+
+def layer_controls_option(default: str) -> Option:
+    words = f"the controls in which only the recorded layer is shuffled (default: {default})"
+    return Option(words, least=0, most=10_000, metavar="M")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +98,7 @@ class JobOptions(FigureOptions, OutputOptions):
     """What every experiment's command takes, beside its own options."""
 
     controls: Annotated[int, controls_option("as well")] = 0
+    layer_controls: Annotated[int | None, layer_controls_option("N")] = None
     shard: Annotated[
         str | None, Option("do part I of N, from 0; `merge` joins them", metavar="I/N")
     ] = None

@@ -46,7 +46,8 @@ class Context:
 
     def refuse_network(self, reason: str = "to HMAX, which has no weights") -> None:
         """Stop if a network was chosen, where none is used."""
-        self.options.refuse(["weights", "preprocessing", "lesion", "controls"], reason)
+        names = ["weights", "preprocessing", "lesion", "controls", "layer_controls"]
+        self.options.refuse(names, reason)
 
     def images(self, sources: Sequence[str], reading: ReadingOptions) -> ImageSet:
         """The user's images; or for a submitted job, the list that was frozen for it."""

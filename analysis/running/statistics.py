@@ -16,7 +16,9 @@ def ranks(values: np.ndarray, tie: float) -> np.ndarray:
     order = np.argsort(values)
     group = np.r_[0, np.cumsum(np.diff(values[order]) > tie)]
     shared = np.bincount(group, np.arange(len(values))) / np.bincount(group)
-    return shared[group][np.argsort(order)]
+    ranked = np.empty(len(values))
+    ranked[order] = shared[group]
+    return ranked
 
 
 def spearman(a: np.ndarray, b: np.ndarray, tie: float = 0) -> float:
@@ -59,6 +61,18 @@ def rank_p(value: ArrayLike, controls: ArrayLike) -> np.ndarray:
     count = (~np.isnan(others)).sum(axis=-1)
     p = (1 + (others >= values[..., None]).sum(axis=-1)) / (1 + count)
     return np.where(np.isnan(values) | (count == 0), np.nan, p)
+
+
+def holm(p: ArrayLike) -> np.ndarray:
+    """A family of p-values after Holm's correction. NaN is no member of the family.
+
+    >>> holm([0.01, 0.04, 0.03]).round(2).tolist()
+    [0.03, 0.06, 0.06]
+    """
+    values = np.array(p, float)
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    values[order] = np.maximum.accumulate(values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return values
 
 
 def interval(resampled: np.ndarray, axis: int = 0) -> np.ndarray:

@@ -22,6 +22,7 @@ from weights import Convolution
 
 from ..results.units import by_layer, neuroids
 from ..running import protocol
+from ..running.anatomy import has_halves
 from ..running.arguments import Images, Layers, chosen_images, chosen_layers, require_network
 from ..running.feeding import feed, memory_when_fed
 from ..running.image_options import ReadingOptions
@@ -63,6 +64,7 @@ class Scan(ImageJob, Study):
     """
 
     name = "scan"
+    shares_stimuli = True
     batch = 48
 
     def __init__(
@@ -178,8 +180,8 @@ def _description(model: Model, layers: Sequence[str]) -> dict[str, Any]:
         blank = np.zeros((1, 3, model.input_size, model.input_size), np.float32)
         responses = zip(layers, protocol.record(model, blank, layers), strict=True)
         return about | {"geometry": {name: {"units": r.shape[1], **whole} for name, r in responses}}
-    if max(getattr(layer, "groups", 1) for layer in model.model.layers) != 2:
-        about["halves"] = False  # CaffeNet's two groups, for Figure 7
+    if not has_halves(model):
+        about["halves"] = False  # for Figure 7
     if sum(isinstance(layer, Convolution) for layer in model.model.layers) > _MOST_PLAIN:
         about["deconv"] = "guided"
     about["geometry"] = {

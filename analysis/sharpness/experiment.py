@@ -34,6 +34,12 @@ TERMS = {
         "Sharp side in best patches (degrees)",
         "The direction of that sharper half, anticlockwise from the right.",
     ),
+    "photo_power_ratio": Term(
+        "Low over high frequencies in best patches",
+        "The power below 0.13 cycles a pixel over that above, in the most excitatory natural"
+        " patches against the most suppressive ones. It is a log2 ratio, and above 0 the unit"
+        " prefers coarse or blurred patches.",
+    ),
 }
 
 
@@ -68,6 +74,11 @@ class Sharpness(Experiment):
                 f" The sharp sides agree within 45 degrees for {row['sides_agree']} of"
                 f" {row['boundary_units']} boundary units{others if row['not_measured'] else ''}."
             )
+            if row["power_rho"] is not None:
+                yield (
+                    f"{row['layer']}: the photographs' ratio of low to high frequency power agrees"
+                    f" with the textures' preference for blur with rho {row['power_rho']:.2f}."
+                )
 
     def figures(self, result: xr.Dataset, results: Results) -> Iterator[FigureSpec]:
         from . import figures
@@ -86,7 +97,7 @@ class Sharpness(Experiment):
             )
 
     def columns(self, layer: xr.Dataset, results: Results) -> Iterator[Column]:
-        return (Column(name, layer[name].values) for name in measures.MEASURES)
+        return (Column(name, layer[name].values) for name in measures.MEASURES if name in layer)
 
 
 EXPERIMENT = Sharpness()

@@ -1,7 +1,8 @@
 """The sharpness of each unit's top and bottom patches, and its agreement with the assay.
 
 Sharpness is the root mean square difference between neighbouring pixels' luminance (the measure of
-Li et al., Information Fusion 2:169, 2001, which the blur paper proposes), in octaves.
+Li et al., Information Fusion 2:169, 2001, which the blur paper proposes), in octaves. The paper
+also proposes the power at low over that at high spatial frequencies.
 """
 
 from __future__ import annotations
@@ -23,12 +24,13 @@ from ..running.jobs import progress
 from ..running.statistics import spearman
 from ..scan.patches import ScannedImages, field_of
 from .differences import mean_energy, running_sums
+from .power import log_power_ratio
 
 if TYPE_CHECKING:
     import xarray as xr
 
 DIRECTIONS = np.arange(0, 360, 45)
-MEASURES = "photo_sharpness", "photo_half_contrast", "photo_sharp_side_deg"
+MEASURES = "photo_sharpness", "photo_half_contrast", "photo_sharp_side_deg", "photo_power_ratio"
 _RANKS = 10
 
 
@@ -61,7 +63,10 @@ def sharpness(grey: np.ndarray, patches: Sequence[tuple[int, int, np.ndarray]]) 
 def provenance(scan: xr.Dataset) -> Provenance:
     source = provenance_of(scan)
     about = {name: source.about[name] for name in ("weights", "weights_source", "images_read")}
-    return Provenance({"weights_sha256": scan.attrs["weights_sha256"], "scan": source.key}, about)
+    return Provenance(
+        {"weights_sha256": scan.attrs["weights_sha256"], "scan": source.key, "measures": MEASURES},
+        about,
+    )
 
 
 def mapped_layers(scan: xr.Dataset) -> list[str]:
@@ -73,7 +78,7 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
 
     ``photo_sharpness`` is the difference over the whole field. For each direction, one half less
     the other gives a tuning curve, whose first harmonic is ``photo_half_contrast`` and
-    ``photo_sharp_side_deg``.
+    ``photo_sharp_side_deg``. ``photo_power_ratio`` is the difference in ``log_power_ratio``.
     """
     import xarray as xr
 
@@ -87,6 +92,7 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
     corners = (start + stride * at[name].values for name in ("row", "col"))
     patches = np.stack(np.broadcast_arrays(*corners, size), axis=-1).reshape(-1, 3)
     values = np.empty((*file.shape, 1 + len(DIRECTIONS)))
+    ratios = np.empty(file.shape)
     order = np.argsort(file, axis=None, kind="stable")
     by_image = np.split(order, np.flatnonzero(np.diff(file.flat[order])) + 1)
 
@@ -95,6 +101,7 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
         grey = Picture(np.moveaxis(x[::-1], 0, -1)).luminance()
         boxes = [(top, left, _regions(side)) for top, left, side in patches[entries].tolist()]
         values.reshape(file.size, -1)[entries] = sharpness(grey, boxes)
+        ratios.flat[entries] = log_power_ratio(grey, patches[entries])
 
     with progress("sharpness", len(by_image), unit="images") as bar:
         for _ in threads.stream(one_image, by_image):
@@ -102,7 +109,8 @@ def measure(scan: xr.Dataset, images: ScannedImages) -> xr.Dataset:
     top, bottom = np.moveaxis(values.mean(axis=2), 1, 0)
     halves = ((top - bottom)[:, 1:] / 2).T
     side, amplitude = side_of(halves - np.roll(halves, len(DIRECTIONS) // 2, axis=0), DIRECTIONS)
-    measured = zip(MEASURES, ((top - bottom)[:, 0], amplitude, side), strict=True)
+    ratio = np.subtract(*ratios.mean(axis=2).T)
+    measured = zip(MEASURES, ((top - bottom)[:, 0], amplitude, side, ratio), strict=True)
     variables = {name: ("neuroid", v.astype(np.float32)) for name, v in measured}
     units = {name: ("neuroid", at[name].values) for name in ("layer", "unit")}
     return xr.Dataset(variables, units, provenance(scan).attributes())
@@ -127,6 +135,11 @@ def agreement(photos: xr.Dataset, boundary: xr.Dataset) -> list[dict[str, Any]]:
                 "sharpness_rho": _rho(
                     natural["photo_sharpness"].values, -synthetic["blur_preference"].values
                 ),
+                "power_rho": _rho(
+                    natural["photo_power_ratio"].values, synthetic["blur_preference"].values
+                )
+                if "photo_power_ratio" in natural  # format 2 lacks it
+                else None,
                 "boundary_rho": _rho(
                     natural["photo_half_contrast"].values, synthetic["index"].values
                 ),
@@ -140,4 +153,4 @@ def agreement(photos: xr.Dataset, boundary: xr.Dataset) -> list[dict[str, Any]]:
 
 
 def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
-    yield {name: result[name].values for name in ("layer", "unit", *MEASURES)}
+    yield {name: result[name].values for name in ("layer", "unit", *result.data_vars)}

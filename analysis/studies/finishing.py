@@ -13,6 +13,7 @@ from ..report import claims, contents
 from ..report import figures as drawing
 from ..results.errors import refusal, replaced_meanwhile
 from ..results.folder import Folder
+from ..results.old_meanings import old_meaning
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
 from ..running import runner
@@ -41,7 +42,13 @@ def run(job: Job, folder: Folder, part: tuple[int, int] | None = None) -> bool:
     return runner.run(job, folder, part)
 
 
-def finish(name: str, results: Results, computed: bool, asked: Provenance | None = None) -> None:
+def finish(
+    name: str,
+    results: Results,
+    computed: bool,
+    asked: Provenance | None = None,
+    awaits_controls: bool = False,
+) -> None:
     """Write a result's tables, print its summary, and work out what is derived from it."""
     experiment, provenance = contents.experiment_of(name), provenance_of(results[name])
     if asked and provenance.differences(asked):
@@ -50,10 +57,13 @@ def finish(name: str, results: Results, computed: bool, asked: Provenance | None
     contents.write_tables(name, results, asked)
     for line in experiment.summary(results[name], results):
         print(line)
-    for note in filter(None, [*provenance.about.get("notes", ()), provenance.old_meaning]):
+    for note in filter(None, [*provenance.about.get("notes", ()), old_meaning(results[name])]):
         print(note)
-    for line in claims.lines(experiment.claims(results)):
-        print(line)
+    if not awaits_controls:  # some claims depend on them
+        for line in claims.lines(
+            contents.experiment_of(registry.find(name).result).claims(results)
+        ):
+            print(line)
     for derived in registry.find(name).followed_by:
         contents.derive(derived, results)
 
@@ -73,9 +83,10 @@ def draw(names: Sequence[str], results: Results) -> None:
 def complete(jobs: Sequence[Job], folder: Folder, figures: bool = True, stamp: bool = True) -> None:
     """Run whole jobs, one after another. ``stamp`` is whether the figures name the model."""
     check(jobs, folder)
+    names = [job.name for job in jobs]
     for job in jobs:
         computed = run(job, folder)
         results = Results(folder, network_of(job), stamp=stamp)
-        finish(job.name, results, computed, job.provenance)
+        finish(job.name, results, computed, job.provenance, f"{job.name}-controls" in names)
     if figures:
-        draw([job.name for job in jobs], results)
+        draw(names, results)

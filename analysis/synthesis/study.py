@@ -6,7 +6,7 @@ import functools
 import io
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from weights.units import Units
 from ..results import neurons
 from ..results.provenance import Provenance
 from ..running.arguments import chosen_units, convolutional_layers, require_network
+from ..running.protocol import Model
 from ..running.rows import Content
 from ..running.shards import Shard, spans
 from ..running.twins import places
@@ -75,6 +76,9 @@ class Synthesis(StreamingStudy):
         self.provenance = Provenance.of(net, units=in_words(net, self.units), **settings)
         self.length = len(self._blocks)
         self.stimuli_per_item = len(KINDS) * sum(map(len, self.units.values())) / self.length
+
+    def on_copies(self, model: Model, copies: Mapping[str, str]) -> Self:
+        return self.with_model(model, units={copy: self.units[x] for copy, x in copies.items()})
 
     def begin(self, shard: Shard) -> None:
         layers = {}

@@ -1,4 +1,6 @@
 // Axes, for every plot. An axis has a label, a low and a high end, and ticks, each a value and its text.
+import { el } from "./elements.js";
+
 const SOFT = "#5f6368";
 
 function roundLevels(low, high, fewest = 3) {
@@ -10,20 +12,20 @@ function roundLevels(low, high, fewest = 3) {
 }
 
 // With a margin, so that no point is cut.
-function numberAxis(label, values, fewest) {
+export function numberAxis(label, values, fewest) {
   const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b)));
   const margin = (most - least) / 25 || 1, [low, high] = [least - margin, most + margin];
   return { label, low, high, ticks: roundLevels(low, high, fewest).map((level) => [level, String(level)]), isRuled: true };
 }
 
 // Evenly spaced, at 0, 1, 2 and so on.
-function categoryAxis(label, names) {
+export function categoryAxis(label, names) {
   return { label, low: -0.5, high: names.length - 0.5, ticks: names.map((name, n) => [n, name]) };
 }
 
 // Lays out two axes around an area of `width` by `height`, or with `isWhole` within it.
 // Returns their SVG elements, the whole size, and the functions from values to places.
-function frame(across, up, { width, height, isWhole = false }) {
+export function frame(across, up, { width, height, isWhole = false }) {
   const LETTER = 6.3, longest = ({ ticks }) => LETTER * Math.max(0, ...ticks.map(([, text]) => text.length));
   const left = 28 + Math.max(longest(up), 24), right = width - 10, top = 8;
   const isSlanted = longest(across) * across.ticks.filter(([, text]) => text).length > right - left;

@@ -1,4 +1,7 @@
 // The listed units as a CSV file, under the measures' stored names and in the manner of the stored tables.
+import { layers, levelOf, measuredIn, measures, reader } from "./catalogue.js";
+import { distinct, el, slug } from "./elements.js";
+import { chosenLayer } from "./filters.js";
 
 function csvCell(value) {
   if (typeof value === "boolean") return value ? "True" : "False";
@@ -23,10 +26,10 @@ function csvColumns(listed) {
   ];
 }
 
-function download(listed) {
+export function download(listed) {
   const columns = csvColumns(listed);
   const rows = [columns.map(([name]) => name), ...listed.map((unit) => columns.map(([, read]) => read(unit)))];
   const href = URL.createObjectURL(new Blob(rows.map((row) => `${row.map(csvCell).join(",")}\n`), { type: "text/csv" }));
-  el("a", { href, download: `atlas-${chosenLayer()?.name ?? "units"}.csv` }).click();
+  el("a", { href, download: `atlas-${slug((chosenLayer() ?? layers[0]).weights)}-${chosenLayer()?.name ?? "units"}.csv` }).click();
   URL.revokeObjectURL(href);
 }

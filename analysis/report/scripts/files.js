@@ -1,4 +1,8 @@
 // The files beside the page. A page on disk may not fetch, but it may load a script, which hands over its data.
+import { redraw } from "./address.js";
+import { layers } from "./catalogue.js";
+import { el, warning } from "./elements.js";
+
 const requested = new Set(), lost = new Set();
 
 function missingFile(name) {
@@ -6,17 +10,17 @@ function missingFile(name) {
 }
 
 // Asks for a script, and returns what to show until its data are here.
-function awaiting(src) {
+export function awaiting(src) {
   if (!requested.has(src)) {
     requested.add(src);
-    document.head.append(el("script", { src, onerror() { lost.add(src); route(); } }));
+    document.head.append(el("script", { src, onerror() { lost.add(src); redraw(); } }));
   }
   return lost.has(src) ? missingFile(src) : el("p", { class: "note" }, "Loading…");
 }
 
 window.atlasLayer = (index, details) => {
   layers[index].details = details;
-  route();
+  redraw();
 };
 
 // One message for each group of pictures, however many of them fail.

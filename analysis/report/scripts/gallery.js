@@ -1,52 +1,83 @@
-// One layer's units side by side, each with the same curve, or the start of the same row of pictures.
+// The listed units side by side, each with the same curve, or the start of the same row of pictures.
+import { amend, setting } from "./address.js";
+import { levelOf, measuredIn, reader, unitLink } from "./catalogue.js";
+import { change, measureOptions, menu, option } from "./controls.js";
+import { counted, distinct, el, shown, slug, warning } from "./elements.js";
+import { awaiting } from "./files.js";
+import { sortedMeasure } from "./filters.js";
+import { sorting } from "./order.js";
+import { paged, pageOf } from "./pages.js";
+import { curveKey, curvePart, pooled } from "./plots.js";
+import { cell, hasPanel, howToDraw, isDrawn } from "./strips.js";
+
 const MOST_TILES = 4;
 
-const hasPanel = (panel, unit) => panel.units?.includes(unit.number) ?? true;
-
-// All that a gallery could show. The ids are alike in every layer, so that a choice outlasts a change of layer.
-function exhibitsOf({ panels }) {
-  const slug = (...words) => words.join("-").toLowerCase().replace(/\W+/g, "-");
-  return panels.flatMap((panel) => panel.parts.flatMap((part, n) => {
+// All that a gallery could show of a layer. The ids are alike in every layer, and at every level of a condition.
+function exhibitsOf({ details }) {
+  const isChosen = ({ condition }) => !condition || String(condition[1]) === levelOf({ condition: condition[0] });
+  return details.panels.flatMap((panel) => panel.parts.filter(isChosen).flatMap((part, n) => {
     const stem = panel.heading.split(" ", 2).join(" ");
-    if (part.kind === "curve") return [{ id: slug(stem, n), panel, curve: part, words: `curve ${n + 1}: ${part.x}` }];
-    return part.rows.filter(({ kind }) => kind !== "texts").map((row) => ({
-      id: slug(stem, n, row.label), panel, row, places: Math.min(part.places, MOST_TILES), words: row.label }));
+    if (part.kind === "curve") return [{ id: slug(stem, n), panel, curve: part, words: `curve: ${part.x}` }];
+    const captions = part.rows.find(({ kind }) => kind === "texts"), places = Math.min(part.places, MOST_TILES);
+    return part.rows.filter(({ kind }) => kind !== "texts").map((row) => ({ id: slug(stem, n, row.label), panel, row, captions, places, words: row.label }));
   }));
 }
 
-function exhibit({ panel, curve, row, places }, unit) {
-  if (!hasPanel(panel, unit)) return el("div", { class: "blank" }, "not measured");
+function exhibit(chosen, unit) {
+  if (!chosen || !hasPanel(chosen.panel, unit)) return el("div", { class: "blank" }, "not measured");
+  const { curve, row, captions, places } = chosen;
   if (curve) return curvePart(curve, unit.number);
   if (!isDrawn(row, unit)) return el("div", { class: "blank" }, "no pictures");
-  return el("div", { class: "quad" }, Array.from({ length: places }, (_, place) => cell(row, unit, place)));
+  return el("div", { class: "quad" }, Array.from({ length: places }, (_, place) =>
+    el("div", {}, cell(row, unit, place), captions && el("small", {}, pooled(captions, unit.number, place)))));
 }
 
-function orderControls(layer) {
+// The cards have no room for a key of their own.
+function galleryKey({ panel, curve, row, captions, places }) {
+  const note = !Array.isArray(panel.note.index) && pooled(panel.note);
+  const colours = row?.kind === "maps" && "Red is above 0 and blue below, on each unit's own scale.";
+  const tiles = row && `Each unit has ${places === 1 ? "one tile" : `its first ${places} tiles`}${captions ? `, with the ${captions.label} below` : ""}.`;
+  return el("p", { class: "legend", id: "gallery-key" }, curve && curveKey(curve), [`${panel.heading}.`, tiles, colours, note].filter(Boolean).join(" "));
+}
+
+function orderControls(listed) {
   const { id, sign } = sorting("sort"), reorder = (measure, to) => change("sort", measure && (to < 0 ? "-" : "") + measure);
+  const available = measuredIn(distinct(listed.map(({ layer }) => layer)));
   return [
-    menu("sort", "Sort by", [option(["", "unit number"]), measureOptions(measuredIn([layer]))], id, (chosen) => reorder(chosen, -1)),
-    measureWithId(id) && el("button", { type: "button", id: "reverse", onclick: () => reorder(id, -sign) }, sign < 0 ? "▼ highest first" : "▲ lowest first"),
+    menu("sort", "Sort by", [option(["", "layer and unit"]), measureOptions(available)], id, (chosen) => reorder(chosen, -1)),
+    sortedMeasure() && el("button", { type: "button", id: "reverse", onclick: () => reorder(id, -sign) }, sign < 0 ? "▼ highest first" : "▲ lowest first"),
   ];
 }
 
-function gallery(listed) {
-  const layer = chosenLayer();
-  if (!layer.details) return awaiting(layer.script);
-  const exhibits = exhibitsOf(layer.details);
-  if (exhibits.length === 0) return warning(`No experiment has drawn anything for the units of ${layer.name}.`);
-  const chosen = exhibits.find(({ id }) => id === setting("show"))
-    ?? exhibits.find(({ row }) => row?.kind === "pictures" && listed.some((unit) => isDrawn(row, unit))) ?? exhibits[0];
-  const options = layer.details.panels.map((panel) => [panel, exhibits.filter((one) => one.panel === panel)])
-    .map(([panel, own]) => own.length > 0 && el("optgroup", { label: panel.heading }, own.map(({ id, words }) => option([id, words]))));
-  const measure = measureWithId(sorting("sort").id), read = measure && reader(measure);
-  const undrawn = listed.filter((unit) => chosen.row && hasPanel(chosen.panel, unit) && !isDrawn(chosen.row, unit));
-  const [cards, pager] = paged(listed, "at", (page, entry) => el("div", { class: "scroll", "data-pictures": "" },
-    el("div", { class: chosen.curve ? "gallery curves" : "gallery" }, page.map((unit) => el("a", { href: unitLink(unit), ...entry(unit) },
-      el("strong", {}, unit.name), " ", el("small", {}, [read && shown(read(unit)), unit.label].filter(Boolean).join(" · ")), exhibit(chosen, unit))))));
-  return [
-    el("div", { class: "tools" }, menu("show", "Show", options, chosen.id, (id) => amend({ show: id })), orderControls(layer),
-      el("p", { class: "note" }, chosen.panel.heading)),
-    undrawn.length > 0 && howToDraw(`${counted(undrawn.length)} of these units`, layer.name),
-    cards, pager,
-  ];
+// Only the layers of one page of units are loaded.
+export function gallery(listed) {
+  const { page } = pageOf(listed, "at"), shownLayers = distinct(page.map(({ layer }) => layer));
+  const waiting = shownLayers.filter(({ details }) => !details).map(({ script }) => awaiting(script));
+  if (waiting.length > 0) return { tools: orderControls(listed), body: waiting.find((note) => note.matches(".warning")) ?? waiting[0] };
+  const byLayer = new Map(shownLayers.map((layer) => [layer, exhibitsOf(layer)])), every = [...byLayer.values()].flat();
+  const exhibits = every.filter((one) => one === every.find(({ id }) => id === one.id));
+  if (exhibits.length === 0) return { body: warning("No experiment has drawn anything for these units.") };
+  const exhibitFor = (id, unit) => byLayer.get(unit.layer).find((one) => one.id === id);
+  const lacksPictures = (id, unit) => {
+    const own = exhibitFor(id, unit);
+    return own?.row && hasPanel(own.panel, unit) && !isDrawn(own.row, unit);
+  };
+  const hasPictures = ({ id, row }) => row?.kind === "pictures" && page.some((unit) => exhibitFor(id, unit) && !lacksPictures(id, unit));
+  const asked = exhibits.find(({ id }) => id === setting("show")), chosen = asked ?? exhibits.find(hasPictures) ?? exhibits[0];
+  const options = distinct(exhibits.map(({ panel }) => panel)).map((panel) =>
+    el("optgroup", { label: panel.heading }, exhibits.filter((one) => one.panel === panel).map(({ id, words }) => option([id, words]))));
+  const read = sortedMeasure() && reader(sortedMeasure()), undrawn = page.filter((unit) => lacksPictures(chosen.id, unit));
+  const cards = paged(listed, "at", (members, entry) => el("div", { class: "scroll", "data-pictures": "" },
+    el("div", { class: chosen.curve ? "gallery curves" : "gallery" }, members.map((unit) => el("a", { href: unitLink(unit), ...entry(unit) },
+      el("strong", {}, unit.name), " ", el("small", {}, [read && shown(read(unit)), unit.label].filter(Boolean).join(" · ")),
+      exhibit(exhibitFor(chosen.id, unit), unit))))));
+  return {
+    tools: [menu("show", "Show", options, chosen.id, (id) => amend({ show: id })), orderControls(listed)],
+    body: [
+      setting("show") !== "" && !asked && warning(`These units have nothing that fits show = ${setting("show")}, so that is ignored.`),
+      galleryKey(chosen),
+      undrawn.length > 0 && howToDraw(`${counted(undrawn.length)} of the units on this page`, distinct(undrawn.map(({ layer }) => layer.name)).join(" ")),
+      cards,
+    ],
+  };
 }

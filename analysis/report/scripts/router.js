@@ -1,12 +1,22 @@
 // Shows the place that the address names, or says why there is none.
+import { address, link, readAddress } from "./address.js";
+import { byDepth, layers, unitLink, unitNamed } from "./catalogue.js";
+import { byId, capitalised, el, fill } from "./elements.js";
+import { placeInList } from "./filters.js";
+import { itemLists } from "./items.js";
+import { showList } from "./list.js";
+import { refreshTip } from "./meanings.js";
+import { prepareForPrinting } from "./printing.js";
+import { showUnit } from "./unit.js";
+
 const reportTitle = document.title;
 
 function showLost() {
   const { place } = address, [, name, number] = place.match(/^(.+?)[\s:#_-]+(\d+)$/) ?? [];
-  const layer = layers.find((one) => one.name.toLowerCase() === name?.toLowerCase()), meant = layer && unitNamed(`${layer.name}:${Number(number)}`);
+  const layer = layers.find((one) => one.name.toLowerCase() === name?.toLowerCase()), nearest = layer && unitNamed(`${layer.name}:${Number(number)}`);
   const itemList = itemLists.find(({ home }) => place.startsWith(`${home}/`));
   let reason = "This report has no such page.";
-  if (meant) reason = ["Did you mean ", el("a", { href: unitLink(meant) }, meant.name), "?"];
+  if (nearest) reason = ["Did you mean ", el("a", { href: unitLink(nearest) }, nearest.name), "?"];
   else if (layer) reason = `${layer.name} has units 0 to ${layer.units - 1}.`;
   else if (name && !itemList) reason = `These results have no layer ${name}. They have ${byDepth(layers).map((one) => one.name).join(", ") || "none"}.`;
   const [home, words] = itemList ? [itemList.home, `the list of ${itemList.home}`] : layers.length ? ["atlas", "the list of units"] : ["summary", "the summary"];
@@ -17,7 +27,7 @@ function showLost() {
 // A place's section and tab, and the function that fills it and returns its name. An `anchor` is a part of a long page.
 function destination(place) {
   const unit = unitNamed(place), itemList = itemLists.find((one) => one.shows(place)), word = place.toLowerCase() || "summary";
-  if (unit) return { view: "unit", tab: "atlas", show: () => showUnit(unit) };
+  if (unit) return { view: "unit", tab: "atlas", show: () => showUnit(unit, itemLists.map((one) => one.leadingTo(unit))) };
   if (itemList) return { view: itemList.home, show: itemList.shows(place) };
   if (word === "atlas" && layers.length) return { view: word, show: showList };
   const anchor = byId(word), view = ["summary", "figures"].find((name) => name === word || byId(`view-${name}`).contains(anchor));
@@ -40,30 +50,47 @@ function route() {
   const { view, show } = destination(address.place), isArrival = address.place !== shownPlace;
   for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== `view-${view}`;
   for (const bar of document.querySelectorAll("section[hidden] .stepper")) bar.remove();
-  [shownPlace, currentUnit] = [address.place, null];
+  shownPlace = address.place;
   document.title = `${show(isArrival)} · ${reportTitle}`;
   carrySettings();
-  explain(explained);
+  refreshTip();
+}
+
+const linksInView = () => [...document.querySelectorAll("main > section:not([hidden]) a")];
+
+// So that Back can return the focus to the link that was followed. A list keeps its own place.
+function rememberLink({ target }) {
+  const followed = target.closest("a");
+  if (followed) history.replaceState({ link: followed.closest("[data-name]") ? -1 : linksInView().indexOf(followed) }, "");
 }
 
 // After a link, a reload or Back. The browser restores the scrolling of an address that was seen before.
 function arrive() {
   const isNew = history.state === null;
-  history.replaceState("seen", "");
+  if (isNew) history.replaceState({}, "");
   readAddress();
   route();
-  const { anchor } = destination(address.place);
+  const { anchor, view } = destination(address.place);
   if (anchor instanceof HTMLDetailsElement) anchor.open = true;
-  if (!isNew) return;
+  if (!isNew) {
+    linksInView()[history.state.link]?.focus({ preventScroll: true });
+    return;
+  }
   if (anchor) anchor.scrollIntoView();
   else scrollTo(0, 0);
-  byId("page-name")?.focus({ preventScroll: true });
+  // Tab then goes on from the place, and not from the link to it.
+  if (anchor) anchor.tabIndex = -1;
+  (anchor ?? byId(`view-${view}`).querySelector("#page-name"))?.focus({ preventScroll: true });
 }
 
 const header = document.querySelector("header");
 const fitHeader = () => document.documentElement.style.setProperty("--header", `${header.getBoundingClientRect().height}px`);
 new ResizeObserver(fitHeader).observe(header);
 addEventListener("click", ({ target }) => target.closest("#networks") || byId("networks")?.removeAttribute("open"));
+addEventListener("click", rememberLink, true);
 addEventListener("popstate", arrive);
+addEventListener("redraw", route);
+addEventListener("readdressed", carrySettings);
+prepareForPrinting();
 fitHeader();
 arrive();

@@ -1,4 +1,13 @@
 // Any two measures of the listed units. The points are on a canvas, as there may be tens of thousands.
+import { address, amend, link, rewrite, setting } from "./address.js";
+import { categoryAxis, frame, numberAxis } from "./axes.js";
+import { byDepth, categoriesOf, fullHeading, isDiscrete, measuredIn, measureWithId, reader, unitLink } from "./catalogue.js";
+import { measureOptions, menu } from "./controls.js";
+import { byId, counted, distinct, el, fill, shown, warning } from "./elements.js";
+import { chosenLayers } from "./filters.js";
+import { infoButton } from "./meanings.js";
+import { sorted } from "./order.js";
+
 const REACH = 18; // pixels, enough for a finger
 
 // From dark blue through purple to orange, so that deeper layers are lighter.
@@ -78,6 +87,7 @@ function drawCloud(cloud, some, pair, colours) {
   const points = some.map((unit) => ({ unit, x: x(across.value(unit)), y: y(up.value(unit)), colour: colours.get(unit.layer) }));
   const describe = (unit) => `${unit.name} (${pair.map((measure) => shown(reader(measure)(unit))).join(", ")})`;
   fill(cloud, el("svg", { viewBox }, elements), drawPoints(points, size), pickable(points, size.width, describe));
+  if (setting("at") && document.activeElement === document.body) byId("points").focus(); // back from that unit
 }
 
 // It is drawn once it has a size, and again whenever that changes.
@@ -90,9 +100,9 @@ function cloudOf(some, pair, colours) {
   return cloud;
 }
 
-function scatter(listed) {
+export function scatter(listed) {
   const available = measuredIn(chosenLayers()), usual = [...available.filter((measure) => !isDiscrete(measure)), ...available];
-  if (available.length === 0) return warning("These units have no measures to plot.");
+  if (available.length === 0) return { body: warning("These units have no measures to plot.") };
   const pair = [measureWithId(setting("x")) ?? usual[0], measureWithId(setting("y")) ?? usual[1] ?? usual[0]];
   const readers = pair.map((measure) => reader(measure)), some = listed.filter((unit) => readers.every((read) => read(unit) !== null));
   const colours = new Map(byDepth(distinct(some.map(({ layer }) => layer)))
@@ -100,10 +110,10 @@ function scatter(listed) {
   const axisMenu = (id, label, measure) => menu(id, [label, infoButton(measure)],
     measureOptions(distinct([...available, ...pair])), measure.id, (chosen) => amend({ [id]: chosen }));
   const omitted = some.length < listed.length ? ` ${counted(listed.length - some.length)} that lack a value are left out.` : "";
-  return [
-    el("div", { class: "tools" }, axisMenu("x", "Across", pair[0]), axisMenu("y", "Up", pair[1])),
-    some.length === 0 ? warning("No listed unit has both measures: one was not measured in these layers.") : [cloudOf(some, pair, colours),
+  return {
+    tools: [axisMenu("x", "Across", pair[0]), axisMenu("y", "Up", pair[1])],
+    body: some.length === 0 ? warning("No listed unit has both measures: one was not measured in these layers.") : [cloudOf(some, pair, colours),
       el("p", { class: "legend" }, [...colours].map(([{ name }, colour]) => el("span", {}, el("i", { class: "dot", style: `background:${colour}` }), name)),
         el("span", {}, `Each point is one of ${counted(some.length)} units, and opens it.${omitted}`))],
-  ];
+  };
 }

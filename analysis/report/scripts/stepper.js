@@ -1,13 +1,15 @@
 // The bar that keeps a page's name in view, and leads to its neighbours and to its list.
+import { redraw, rewrite } from "./address.js";
+import { byId, el } from "./elements.js";
 
 // Stepping replaces the address, so that one Back returns to the list.
 function stepTo(href) {
   rewrite(href);
-  route();
+  redraw();
 }
 
 // `among` is the list in which it stands, and `href` gives a member's address.
-function stepper({ title, member, among, where, href, list }) {
+export function stepper({ title, member, among, where, href, list }) {
   const step = (name, text, offset) => {
     const other = among[among.indexOf(member) + offset];
     const onclick = (event) => {

@@ -1,4 +1,9 @@
 // Rows of pictures, maps and captions, with each row's label beside it.
+import { link } from "./address.js";
+import { unitNamed } from "./catalogue.js";
+import { distinct, el, shown } from "./elements.js";
+import { placeInList } from "./filters.js";
+import { pooled } from "./plots.js";
 
 // Values run from -99 to 99.
 const shade = (v) => (v > 0 ? [255 - 0.7 * v, 255 - 2.2 * v, 255 - 2.2 * v] : [255 + 2.3 * v, 255 + 1.6 * v, 255 + 0.8 * v]);
@@ -27,7 +32,7 @@ function pictureCell(row, { bands, places, pitch, height, width, fine }, n, plac
     el("img", { src, style, alt: `${row.label} ${place + 1}` }), row.boxes && box(row.boxes[n][place]));
 }
 
-function cell(row, { layer, number }, place) {
+export function cell(row, { layer, number }, place) {
   if (row.kind === "maps") return mapCell(row.values[number][place], `${row.label} ${place + 1}`);
   if (row.kind === "pictures") return pictureCell(row, layer.details.pictureSets[row.pictureSet], number, place);
   const value = pooled(row, number, place);
@@ -37,14 +42,15 @@ function cell(row, { layer, number }, place) {
   return target ? el("a", { href: link(target.name, { at: placeInList() }) }, text) : el("span", {}, text);
 }
 
-const isDrawn = (row, { layer, number }) => row.kind !== "pictures" || number in layer.details.pictureSets[row.pictureSet].places;
+export const hasPanel = (panel, unit) => panel.units?.includes(unit.number) ?? true;
+export const isDrawn = (row, { layer, number }) => row.kind !== "pictures" || number in layer.details.pictureSets[row.pictureSet].places;
 
-function howToDraw(whom, name) {
+export function howToDraw(whom, name) {
   return el("p", { class: "note" }, `No pictures were drawn for ${whom}. To draw them: `, el("code", {}, `alexnet-np report DIR --pictures ${name}`));
 }
 
 // A line holds ten places, or five on a narrow screen, and each line starts with the labels.
-function stripPart(strip, unit) {
+export function stripPart(strip, unit) {
   const { places } = strip, rows = strip.rows.filter((row) => isDrawn(row, unit));
   const labels = (place) => place % 5 === 0 && el("div", { class: place % 10 ? "labels narrow" : "labels" }, rows.map(({ label }) => el("div", {}, label)));
   const limits = distinct(rows.filter(({ kind }) => kind === "maps").map((row) => row.limits[unit.number]));

@@ -1,14 +1,16 @@
 // One unit's page: its main measures, the panels that experiments declare, and all its measures.
-
-let currentUnit = null;
-
-// Where the list should open: at the unit in view or, if that is not listed, where it was left.
-function placeInList() {
-  return currentUnit?.isListed ? currentUnit.name : setting("at");
-}
+import { link } from "./address.js";
+import { givenWords, measures, reader, units } from "./catalogue.js";
+import { byId, counted, distinct, el, fill, shown, warning } from "./elements.js";
+import { awaiting } from "./files.js";
+import { placeInList, selectUnits } from "./filters.js";
+import { gloss, termFor } from "./meanings.js";
+import { curvePart, pooled } from "./plots.js";
+import { stepper } from "./stepper.js";
+import { hasPanel, stripPart } from "./strips.js";
 
 // Each entry is a measure, and its values as nodes.
-function measureList(entries, look = "") {
+export function measureList(entries, look = "") {
   return entries.length > 0 && el("dl", { class: `measures ${look}` },
     entries.map(([measure, values]) => el("div", {}, el("dt", {}, termFor(measure)), el("dd", {}, values.map((value) => el("div", {}, value))))));
 }
@@ -29,7 +31,7 @@ function allMeasures(unit) {
     titles.map((title) => [el("h4", {}, title), measureList(entries.filter(([measure]) => measure.title === title))])];
 }
 
-function panelSection(heading, parts, note) {
+export function panelSection(heading, parts, note) {
   const shownParts = el("div", { class: "parts" }, parts);
   shownParts.querySelectorAll("h4").forEach(gloss);
   return [el("h3", {}, heading), shownParts, note !== "" && el("p", { class: "note" }, note)];
@@ -40,16 +42,16 @@ function panelsOf(unit) {
     parts.map((part) => (part.kind === "curve" ? curvePart(part, unit.number) : stripPart(part, unit))), pooled(note, unit.number)));
 }
 
-function showUnit(unit) {
+// `related` are paragraphs on the things that lead to it, such as recorded neurons.
+export function showUnit(unit, related) {
   const { layer } = unit, listed = selectUnits(), place = listed.indexOf(unit);
-  currentUnit = { name: unit.name, isListed: place >= 0 };
   const title = [unit.name, unit.label && [" ", el("small", {}, unit.label)]];
   fill(byId("view-unit"),
     stepper({ title, member: unit, among: place < 0 ? units : listed, list: link("atlas", { at: placeInList() }),
       where: place < 0 ? "not in the list" : `${counted(place + 1)} of ${counted(listed.length)}`,
       href: (other) => link(other.name, { at: listed.includes(other) ? "" : placeInList() }) }),
     layer.owner && warning(`This is a unit of ${layer.owner}.`),
-    measureList(entriesOf(unit, measures.filter(({ main }) => main)), "headline"),
+    measureList(entriesOf(unit, measures.filter(({ main }) => main)), "headline"), related,
     layer.details ? [panelsOf(unit), allMeasures(unit)] : awaiting(layer.script));
   return byId("page-name").textContent;
 }
