@@ -104,6 +104,6 @@ export const itemLists = data.itemLists.map(itemListView);
 
 window.itemPages = (home, first, received) => {
   const { pages } = itemLists.find((itemList) => itemList.home === home);
-  received.forEach((page, n) => pages.set(first + n, page));
+  for (const [n, page] of received.entries()) pages.set(first + n, page);
   redraw();
 };

@@ -1,3 +1,4 @@
+import dataclasses
 import gc
 import os
 import signal
@@ -10,14 +11,18 @@ import xarray as xr
 
 import alexnet_np
 import analysis
+import stimuli
 from analysis.blur import BlurStudy
-from analysis.report import spreads
-from analysis.report.contrasts import Contrast
+from analysis.report import contents, spreads
+from analysis.report.contrasts import contrasts
+from analysis.running import control_branches
+from analysis.running.control_branches import Branching
 from analysis.running.controls import ControlRuns
-from analysis.running.statistics import rank_p
+from analysis.running.statistics import holm, rank_p
 from tests import caffemodels
-from tests.support import amended, save_images, small_model, table
-from weights import Graph
+from tests.support import amended, assert_close, save_images, small_model, table
+from weights import Graph, control_of
+from weights.control import KINDS
 
 
 @pytest.fixture
@@ -49,28 +54,93 @@ def test_a_network_that_is_itself_a_control_ranks_anywhere_among_them(small):
     """The whole chain: seeds must be exchangeable, with no seed favoured by its number."""
     short = alexnet_np.Network(Graph(small.up_to("conv1"), "short"))
     image = np.random.default_rng(0).normal(size=(1, 3, 11, 11))
-    values = [short.control("shuffled", s).forward(image)["conv1"].max() for s in range(400)]
+    controls = (alexnet_np.Network(control_of(short.model, "shuffled", s)) for s in range(400))
+    values = [control.forward(image)["conv1"].max() for control in controls]
     groups = np.reshape(values, (80, 5))
     assert (rank_p(groups[:, 0], groups[:, 1:]) <= 0.4).mean() == pytest.approx(0.4, abs=0.15)
 
 
+def made_up_controls(values, **controls):
+    """A result with one measure for each of ``values``, and the same controls for them all."""
+    seeds = max(map(len, controls.values()))
+    table = np.array([[*x, *[np.nan] * (seeds - len(x))] for x in controls.values()])
+    result = xr.Dataset(coords={"kind": [*controls], "seed": range(seeds), "layer": ["conv2"]})
+    for number, value in enumerate(values):
+        result[f"m{number}"] = ("kind", "seed", "layer"), table[..., None]
+        result[f"network_m{number}"] = "layer", [value]
+        result[f"p_m{number}"] = ("kind", "layer"), rank_p(value, table)[:, None]
+    return result
+
+
+FEW = "too few seeds for Holm's correction against"
+
+
 @pytest.mark.parametrize(
-    ("value", "untrained", "shuffled", "verdict"),
+    ("value", "shuffled", "layer", "verdict"),
     [
-        (30, range(20), range(5, 25), "exceeds the controls"),
-        (24, range(20), range(5, 25), "within the shuffled controls' spread"),
-        (10, range(20), range(5, 25), "within the controls' spread"),
-        (30, range(19), range(19), "above the controls, but too few for p < 0.05"),
-        (30, range(20), range(40, 60), "between the two kinds"),
-        (-1, range(20), range(20), "below the controls"),
-        (np.nan, range(20), range(20), "not compared"),
-        (3, [], range(20), "not compared"),
+        (300, 200, 200, "beats all: shuffled, layer"),
+        (300, 20, 200, f"beats all: shuffled, layer; {FEW} shuffled"),
+        (100, 20, 200, f"beats shuffled; does not beat layer; {FEW} shuffled"),
+        (19, 20, 200, "does not beat shuffled, layer"),  # a tie
+        (-5, 20, 200, "does not beat shuffled, layer"),  # far below is no better
+        (300, 19, 200, "beats layer; too few seeds to test against shuffled"),
+        (300, 0, 200, "beats layer; no value to compare with shuffled"),
+        (np.nan, 20, 200, "no value to compare with shuffled, layer"),
     ],
 )
-def test_the_verdicts(value, untrained, shuffled, verdict):
-    controls = {"untrained": np.array(untrained), "shuffled": np.array(shuffled)}
-    p = {kind: float(rank_p(value, values)) for kind, values in controls.items()}
-    assert Contrast("lax", "lax units", {"layer": "conv2"}, value, controls, p).verdict == verdict
+def test_a_verdict_names_the_kinds_that_are_beaten_and_the_others(value, shuffled, layer, verdict):
+    result = made_up_controls([value, 0], shuffled=range(shuffled), layer=range(layer))
+    found, _ = contrasts(result)
+    assert found.verdict == verdict and found.beats_all == verdict.startswith("beats all")
+
+
+def test_a_layers_measures_are_corrected_together():
+    """Of 200 controls, 0, 2, 5 and 100 are as large. Three pass alone, and two after Holm."""
+    found = contrasts(made_up_controls([300, 198, 195, 100], layer=range(200)))
+    tests = [contrast.tests["layer"] for contrast in found]
+    assert [201 * test.p for test in tests] == pytest.approx([1, 3, 6, 101])
+    assert [201 * test.holm_p for test in tests] == pytest.approx([4, 9, 12, 101])
+    assert [contrast.beats_all for contrast in found] == [True, True, False, False]
+    for seeds, is_allowed in (79, False), (80, True):
+        (first, *_) = contrasts(made_up_controls([300] * 4, layer=range(seeds)))
+        assert first.beats_all and (FEW not in first.verdict) == is_allowed
+
+
+def test_holms_correction_keeps_the_familywise_error():
+    p = np.random.default_rng(0).uniform(size=(4000, 5))
+    assert np.mean([(holm(row) < 0.05).any() for row in p]) == pytest.approx(0.05, abs=0.01)
+    np.testing.assert_array_equal(holm([0.75, np.nan, 0.25]), [0.75, np.nan, 0.5])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_branches_respond_as_the_controls_that_they_stand_for(narrow_resnet, kind):
+    layers, images = ["res2a", "res3a", "res3a_relu", "fc"], stimuli.dead_leaves(1, frame=224)[:2]
+    net, copies = Branching(narrow_resnet).network(kind, range(3, 5), layers)
+    responses = net.record(images, list(copies))
+    assert list(copies.values()) == layers * 2
+    for (copy, layer), seed in zip(copies.items(), np.repeat([3, 4], 4), strict=True):
+        alone = narrow_resnet.control(kind, seed, layer if kind == "layer" else None)
+        assert_close(responses[copy], alone.record(images, layer)[layer], 1e-4)
+
+
+def test_a_layer_may_have_more_seeds_than_another(small):
+    study = BlurStudy(small, ["conv1", "conv2"], [31])
+    result = study.controls_job(1, {"conv1": 1, "conv2": 3}).run_in_memory()
+    assert result["lax"].count("seed").sel(size=31).values.tolist() == [[1, 1], [1, 1], [1, 3]]
+    (rows,) = contents.experiment_of("blur-controls").tables(None)["blur-controls.csv"](result)
+    assert rows["seed"].tolist() == [0] * 6 + [1, 2] and rows["lax"].dtype.kind == "i"
+    alone = BlurStudy(small.control("layer", 2, "conv2"), "conv2", [31]).measure()
+    assert rows["b_max_32"][-1] == (alone["b_max"] == 32).sum()
+
+
+def test_dead_units_are_counted(small):
+    conv2 = small.up_to("conv2")[-1]
+    biased = dataclasses.replace(conv2, bias=np.where(np.arange(12) < 3, -1e6, 1e6))
+    net = alexnet_np.Network(Graph((*small.up_to("conv2")[:-1], biased), "biased"))
+    result = BlurStudy(net, "conv2", [31]).measure(controls=1)
+    assert result["controls_network_dead_share"].item() == 0.25
+    _, shuffled, layer = result["controls_dead_share"].values.ravel()
+    assert shuffled == layer == 0.25  # which get their means back
 
 
 @pytest.mark.slow
@@ -79,10 +149,13 @@ def test_each_row_is_that_controls_own_study(blur, small, cli, page):
     rows = table("results/blur-controls.csv")
     assert list(rows[0])[:6] == ["kind", "seed", "size", "layer", "lax", "strict"]
     assert [(row["kind"], row["seed"]) for row in rows] == [
-        (kind, seed) for kind in ("untrained", "shuffled") for seed in "01"
+        (kind, seed) for kind in KINDS for seed in "01"
     ]
     for row in rows:
-        own = BlurStudy(small.control(row["kind"], int(row["seed"])), ["conv2"], [31]).measure()
+        control = small.control(
+            row["kind"], int(row["seed"]), "conv2" if row["kind"] == "layer" else None
+        )
+        own = BlurStudy(control, ["conv2"], [31]).measure()
         expected = (
             own["lax"],
             own["strict"],
@@ -94,14 +167,14 @@ def test_each_row_is_that_controls_own_study(blur, small, cli, page):
 
     value = int((analysis.load("results/blur.nc")["b_max"] == 32).sum())
     test = table("results/blur-controls-tests.csv")[-1]
-    shuffled = [int(row["b_max_32"]) for row in rows[2:]]
+    shuffled = [int(row["b_max_32"]) for row in rows[2:4]]
     assert (test["measure"], float(test["network"])) == ("b_max_32", value)
     assert float(test["shuffled_p"]) == (1 + sum(x >= value for x in shuffled)) / 3
     assert f"shuffled {min(shuffled)} to {max(shuffled)}" in said and test["verdict"] in said
 
     panel = spreads.against_controls(analysis.load("results/blur-controls.nc")).axes[-1]
     drawn = [np.ravel(line.get_ydata()) * 12 / 100 for line in panel.lines]
-    assert drawn[1] == pytest.approx(shuffled) and drawn[2] == pytest.approx([value])
+    assert drawn[1] == pytest.approx(shuffled) and drawn[3] == pytest.approx([value])
     cli("report", "results")
     page.goto(Path("results/index.html").absolute().as_uri() + "#controls-1")
     assert page.locator("table.controls tbody tr").last.inner_text().endswith(test["verdict"])
@@ -110,9 +183,9 @@ def test_each_row_is_that_controls_own_study(blur, small, cli, page):
 @pytest.mark.slow
 def test_shards_and_a_stopped_run_give_the_same(blur, cli, monkeypatch):
     blur("--controls", 1)
-    for index in 3, 0, 2, 1:  # one has no work
-        blur("--controls", 1, "--shard", f"{index}/4", "--out", "shards")
-    assert "blur-controls: 4 of 4 shards done" in cli("status", "shards")
+    for index in 3, 0, 4, 2, 1:  # one has no work
+        blur("--controls", 1, "--shard", f"{index}/5", "--out", "shards")
+    assert "blur-controls: 5 of 5 shards done" in cli("status", "shards")
     cli("merge", "shards", "--no-figures")
     absorb, runs = ControlRuns.absorb, []
 
@@ -125,30 +198,33 @@ def test_shards_and_a_stopped_run_give_the_same(blur, cli, monkeypatch):
     monkeypatch.setattr(ControlRuns, "absorb", stopping)
     blur("--controls", 1, "--out", "stopped", status=143)
     blur("--controls", 1, "--out", "stopped")
-    assert runs == [0, 1, 2]
+    assert runs == [0, 1, 2, 3]
     whole, *others = (
         xr.load_dataset(f"{x}/blur-controls.nc") for x in ("results", "shards", "stopped")
     )
     assert all(whole.identical(other) for other in others)
 
 
-def test_one_control_is_held_at_a_time(blur, monkeypatch):
-    make, made = alexnet_np.Network.control, []
+def test_one_network_of_controls_is_held_at_a_time(blur, monkeypatch):
+    make, made = Branching.network, []
 
     def watched(*arguments):
         assert not any(earlier() for earlier in made)
-        control = make(*arguments)
-        made.append(weakref.ref(control))
-        assert control.layers[-1] == "conv2"  # the rest is never drawn
-        return control
+        branched = make(*arguments)
+        made.append(weakref.ref(branched.net))
+        assert branched.net.layers[-1].startswith("conv2")  # the rest is never drawn
+        return branched
 
-    monkeypatch.setattr(alexnet_np.Network, "control", watched)
+    monkeypatch.setattr(Branching, "network", watched)
+    monkeypatch.setattr(control_branches, "_MOST_UNITS", 24)  # two seeds of conv2
     gc.disable()
     try:
-        blur("--controls", 1)
+        blur("--controls", 1, "--layer-controls", 3)
     finally:
         gc.enable()
-    assert len(made) == 2
+    assert len(made) == 4
+    rows = table("results/blur-controls.csv")
+    assert [(row["kind"], row["seed"]) for row in rows[2:]] == [("layer", seed) for seed in "012"]
 
 
 def test_controls_can_be_added_and_go_with_their_result(blur, cli, tmp_path):
@@ -175,7 +251,7 @@ def test_a_scan_has_controls_and_they_notice_edited_images(cli, small, small_fil
 
 def test_controls_need_a_network_and_a_measure(cli, small_file, tmp_path):
     for command in ["hmax"], ["paperclips"], ["gratings", "--model", "hmax"]:
-        for option in ("--controls", 1), ("--lesion", "conv1:1"):
+        for option in ("--controls", 1), ("--layer-controls", 1), ("--lesion", "conv1:1"):
             assert f"{option[0]} does not apply to HMAX" in cli(*command, *option, status=1)
     record = "record", save_images(tmp_path / "in", 1), "--weights", small_file
     assert "does not apply to responses.nc" in cli(*record, "--controls", 1, status=1)
