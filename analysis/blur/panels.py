@@ -44,7 +44,7 @@ def tuning(at: xr.Dataset) -> Curve:
         title=[f"size {int(at['size'])}: best blur {b_max}{words}" for b_max, words in verdicts],
         ticks=BLURS,
         x_label="Blur, b (pixels)",
-        lines=[Line("mean over shapes", at["mean"].values.T, RED)],
+        lines=[Line("mean", at["mean"].values.T, RED)],
         span=("range over shapes", at["minimum"].values.T, at["maximum"].values.T),
         condition=("shape size", int(at["size"])),
     )

@@ -171,4 +171,5 @@ def unit_table(result: xr.Dataset) -> Iterator[dict[str, Any]]:
         for name, short in ("minimum", "min"), ("mean", "mean"), ("maximum", "max"):
             for blur, values in zip(BLURS, at[name].values, strict=True):
                 block[f"{short}_b{blur}"] = values.astype(np.float32)
-        yield block | dynamic_range(at)
+        # A table of format 1 is known as ours by its content, which must therefore stay as it was.
+        yield block | (dynamic_range(at) if result.attrs["format_version"] > 1 else {})

@@ -46,3 +46,5 @@ def _before_format_3(result: xr.Dataset) -> Iterator[str]:
         yield "responses were signed, so a peak of blur tuning may only be released suppression."
     if {"sets", "sigma", "shapes"} <= settings:
         yield "figure-ground reversal inverted the tile, and left the frame as it was."
+    if "rotation_range_deg" in result:
+        yield "the sweeps were narrower, so ranges could not pass 80 degrees or 3 octaves."

@@ -64,7 +64,7 @@ def provenance(scan: xr.Dataset) -> Provenance:
     source = provenance_of(scan)
     about = {name: source.about[name] for name in ("weights", "weights_source", "images_read")}
     return Provenance(
-        {"weights_sha256": scan.attrs["weights_sha256"], "scan": source.key, "measures": MEASURES},
+        {"weights_sha256": scan.attrs["weights_sha256"], "scan": source.key},
         about,
     )
 

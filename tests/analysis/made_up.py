@@ -122,7 +122,7 @@ def boundary(units, sha256=CAFFENET, field=51, **options):
 
 
 def sharpness(units, sha256=CAFFENET):
-    measures = "photo_sharpness", "photo_half_contrast", "photo_sharp_side_deg"
+    measures = "photo_sharpness", "photo_half_contrast", "photo_sharp_side_deg", "photo_power_ratio"
     return _result({("neuroid",): dict.fromkeys(measures, 0.0)}, neuroids(units), sha256, {})
 
 

@@ -226,6 +226,20 @@ def test_controls_are_the_commands(make, name, cli, small_file):
         return
     cli(*CASES[name].command(small_file), "--controls", 1)
     expected = analysis.load(f"results/{name}-controls.nc")
+    has_layer_kind = name not in ("lesion", "neurons")
+    assert (
+        expected["kind"].values.tolist() == ["untrained", "shuffled", "layer"][: 2 + has_layer_kind]
+    )
+    if not has_layer_kind:
+        with pytest.raises(alexnet_np.InputError, match="--layer-controls does not apply"):
+            make(name).measure(layer_controls=1)
+    for kind in expected["kind"].values[1:]:  # each is the study of that control, on its own
+        layer = expected["layer"].values[-1]
+        recorded = layer.split("-")[-1] if kind == "layer" else None
+        alone = make(name, model=make(name).model.control(kind, 0, recorded)).measure()
+        for measure, values in experiment_of(name).population(alone).sel(layer=layer).items():
+            found = expected[measure].sel(kind=kind, seed=0, layer=layer)
+            np.testing.assert_allclose(found, values, rtol=1e-3, atol=1e-4, err_msg=measure)
     make(name).measure("python", controls=1, figures=False)
     assert_same(analysis.load(f"python/{name}-controls.nc"), expected)
     in_memory = make(name).measure(controls=1)

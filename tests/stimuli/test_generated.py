@@ -79,7 +79,8 @@ def test_the_three_reversals():
     assert abs(tiles.sum(axis=2) - 32).max() == 16
     original, figure_ground, mirror, _, contrast = stimuli.figure_ground_displays(tiles)[8:13]
     np.testing.assert_array_equal(original, np.pad(tiles[1], 32) * 128)
-    np.testing.assert_array_equal(figure_ground, np.pad(~tiles[1], 32) * 128)
+    # The tile keeps its shades, and its dark right part is now the figure, on a white ground.
+    np.testing.assert_array_equal(figure_ground, np.pad(tiles[1], 32, constant_values=1) * 128)
     np.testing.assert_array_equal(mirror, original[:, ::-1])
     np.testing.assert_array_equal(contrast, 128 - original)
 

@@ -86,9 +86,11 @@ def test_scrambling_moves_whole_tiles(count):
 
 def test_the_design_and_its_seeds():
     assert collections.Counter(SHOWN.labels["kind"].tolist()) == {
-        "target": 21, "distractor": 60, "rotation": 21 * 20, "size": 21 * 6, "horizontal": 21 * 14,
+        "target": 21, "distractor": 60, "rotation": 21 * 44, "size": 21 * 14, "horizontal": 21 * 14,
         "vertical": 21 * 14, "scrambling": 21 * 4, "clutter": 210,
     }  # fmt: skip
+    is_far = (abs(SHOWN.labels["rotation_deg"]) > 40) | (abs(SHOWN.labels["octaves"] + 0.5) > 1.5)
+    assert is_far.tolist() == [False] * 1509 + [True] * 672  # the first are those of release 0.2
     some = range(0, len(SHOWN), 50)
     assert (pickle.loads(pickle.dumps(SHOWN))[some] == [SHOWN[i] for i in some]).all()
     assert len({image.tobytes() for image in [*SHOWN[:81], paperclip_set(frame=160)[0]]}) == 82

@@ -12,7 +12,8 @@ def weighted(net):
 
 
 def test_a_shuffle_permutes_each_units_own_weights_and_keeps_its_bias(small):
-    for before, after in zip(weighted(small), weighted(small.control("shuffled", 1)), strict=True):
+    shuffled = alexnet_np.Network(weights.control_of(small.model, "shuffled", 1))
+    for before, after in zip(weighted(small), weighted(shuffled), strict=True):
         old, new = (layer.weights.reshape(len(layer.bias), -1) for layer in (before, after))
         np.testing.assert_array_equal(np.sort(old), np.sort(new))
         np.testing.assert_array_equal(before.bias, after.bias)
@@ -39,7 +40,7 @@ def test_each_control_has_its_own_identity_and_repeats(small):
 @pytest.mark.parametrize("kind", ["untrained", "shuffled"])
 def test_a_network_cut_short_has_the_same_control(small, kind):
     short = weights.control_of(Graph(small.up_to("conv2"), "short"), kind, 4)
-    whole = small.control(kind, 4).model.layers
+    whole = weights.control_of(small.model, kind, 4).layers
     assert all(a.same_as(b) for a, b in zip(short.layers, whole, strict=False))
 
 
@@ -76,7 +77,7 @@ def test_untrained_responses_neither_die_nor_explode(residual):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (("random",), "'untrained' or 'shuffled'"),
+        (("random",), "'untrained', 'shuffled' or 'layer'"),
         (("shuffled", -1), "seed"),
         (("shuffled", 0.5), "seed"),
         (("shuffled", 0, ["relu1"]), "layers with weights"),

@@ -73,7 +73,8 @@ function arrive() {
   const { anchor, view } = destination(address.place);
   if (anchor instanceof HTMLDetailsElement) anchor.open = true;
   if (!isNew) {
-    linksInView()[history.state.link]?.focus({ preventScroll: true });
+    const followed = linksInView()[history.state.link];
+    setTimeout(() => followed?.focus({ preventScroll: true })); // after the browser has gone to an anchor
     return;
   }
   if (anchor) anchor.scrollIntoView();

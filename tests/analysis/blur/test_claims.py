@@ -60,6 +60,8 @@ CASES = [
      [(118, {"maximum": [1, -2, -2, 247, -2, -2, -2]})], "positive, 4"),
     ("conv2, size 31: b_max of units 19 and 164", "0, 32",
      [([19, 164], {"b_max": [32, 0]})], "32, 0"),
+    ("conv2, size 31: blur of unit 19's largest dynamic range", "0",
+     [(19, {"minimum": [-5, -5, -9, 0, 0, 0, 0], "maximum": [6, 6, 3, 1, 1, 1, 1]})], "2"),
     ("conv3, size 31: strict units", "11%", [([200, 201], {"strict": False})], "10%"),
     ("conv3, size 31: 1st, 2nd and 4th from the right in Figure 5B", "159, 52, 302",
      [([7], {"above_sharp": 50})], "159, 52, 7"),
@@ -99,6 +101,11 @@ def test_the_papers_own_result_reproduces_every_claim(papers, opened):
     [
         *((words, change, measured) for words, _, (change,), measured in CASES),
         (CASES[0][0], ([1, 2, 3], {"b_max": 32}), "61%, 28%, 11%"),
+        (CASES[1][0], ([122], {"lax": False}), "27"),
+        (CASES[2][0], ([122], {"strict": True}), "8"),
+        (CASES[11][0], ([10, 11, 12], {"strict": True}), "12%"),
+        (CASES[14][0], ([200, 201, 202], {"strict": False}), "8%"),
+        (CASES[20][0], ([100], {"strict": False}), "35"),
         (CASES[8][0], ([118], {"b_max": 8}), "negative, 8"),
     ],
 )
@@ -144,6 +151,8 @@ def test_the_table_of_claims_is_for_the_papers_weights_alone(papers):
         "paper": "28",
         "measured": "28",
         "verdict": "reproduces",
+        "rule": "the same as the paper's, at the precision that it prints",
+        "reason": "",
     }
     other = made_up.blur({"conv2": 256}, sha256=made_up.OTHER)
     assert list(EXPERIMENT.tables(provenance_of(other))) == ["blur-units.csv"]

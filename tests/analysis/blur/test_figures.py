@@ -179,7 +179,7 @@ def test_the_atlas_columns(result):
     large = {c.name: c.values[1] for c in columns if c.condition == ("shape size", 155)}
     assert small == {
         "b_max": 4, "lax": True, "strict": True, "above_sharp": 5, "above_blurriest": 4,
-        "shape_maximum": 8,
+        "shape_maximum": 8, "dynamic_range": 13, "b_range": 2,
     }  # fmt: skip
     assert large == dict.fromkeys(small, 0)
     assert columns[0].choices["intermediate"] == [1, 2, 4, 8, 16] and columns[0].choices["32"] == [

@@ -115,7 +115,8 @@ def test_the_report_adds_the_control_where_there_is_one(result):
 
 def test_the_summary_shares_and_columns(result):
     layer = in_layer(result, "a")
-    _, a, _ = EXPERIMENT.summary(result, Held())
+    _, a, _, rule = EXPERIMENT.summary(result, Held())
+    assert "calibrated" in rule and "unvalidated" in rule
     assert a == "  a      2 boundary, 1 gradient, 0 blur region, 0 sharp-preferring, 1 none"
     assert EXPERIMENT.shares(layer)["boundary"].tolist() == [False, True, False, True]
     columns = {column.name: column.values for column in EXPERIMENT.columns(layer, Held())}

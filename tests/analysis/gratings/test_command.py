@@ -15,7 +15,7 @@ from tests.support import Showing, table
 
 V1 = {
     "circular_variance": 0.61, "orientation_bandwidth": 23, "f1_f0": 0.58,
-    "frequency_bandwidth": 46, "suppression": 0.33,
+    "frequency_bandwidth_octaves": np.log2(100 / 46), "suppression": 0.33,
 }  # fmt: skip
 
 
@@ -80,7 +80,10 @@ def test_the_population_is_each_layers_counts_and_medians(result):
 
 
 def test_each_measure_is_drawn_beside_v1s(result):
-    at, axes = in_layer(result, "conv2"), figures.beside_v1(result).axes
+    at, axes = (
+        in_layer(result, "conv2").isel(neuroid=slice(6, None)),
+        figures.beside_v1(result).axes,
+    )
     for panel, (name, published) in zip(axes, V1.items(), strict=False):
         medians, line = lines(panel).values()
         assert medians[-1] == pytest.approx(float(at[name].median())) and line == [published] * 2
@@ -101,8 +104,29 @@ def test_preferences_and_mean_curves_show_the_result(result):
 @pytest.mark.filterwarnings("error")
 def test_a_silent_layer_is_still_summed_up_and_drawn():
     silent = GratingStudy(one_layer(np.zeros((1, 11, 11)), [0]), "conv1").measure()
-    assert list(EXPERIMENT.summary(silent, None))[-2].split() == ["conv1", *["none"] * 6]
+    assert list(EXPERIMENT.summary(silent, None))[-2].split() == [
+        "conv1",
+        *["none", "(n", "=", "0)"] * 5,
+        "none",
+    ]
     (panel,) = EXPERIMENT.panels(silent, None)
     assert panel.note == ["No grating drives this unit."]
     assert panel.parts[0].title == ["Peak none, circular variance none"]
     assert all(spec.draw().axes for spec in EXPERIMENT.figures(silent, None))
+
+
+def test_each_median_has_its_n_and_a_grouped_network_has_its_halves_apart(result):
+    edited = result.copy(deep=True)
+    edited["circular_variance"][:8] = [0.1, 0.3, np.nan, np.nan, 0.7, 0.8, 0.9, np.nan]
+    first, second = list(EXPERIMENT.summary(edited, None))[4:6]
+    assert first.split()[:7] == ["conv1,", "first", "half", "0.20", "(n", "=", "2)"]
+    assert second.split()[:7] == ["conv1,", "second", "half", "0.80", "(n", "=", "3)"]
+
+
+def test_the_atlas_shows_bandwidth_in_octaves_for_old_results_too(result):
+    layer = in_layer(result, "conv2").copy(deep=True).drop_vars("frequency_bandwidth_octaves")
+    layer["frequency_bandwidth"][:2] = 50, 25
+    columns = {column.name: column.values for column in EXPERIMENT.columns(layer, None)}
+    assert columns["frequency_bandwidth_octaves"][:2].tolist() == [1, 2]
+    ratios = 2 ** -result["frequency_bandwidth_octaves"].values
+    np.testing.assert_allclose(100 * ratios, result["frequency_bandwidth"], rtol=1e-5)

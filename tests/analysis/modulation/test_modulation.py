@@ -6,13 +6,15 @@ from scipy import stats
 import alexnet_np
 from analysis.curvature import apc
 from analysis.curvature.descriptors import from_outlines
-from analysis.modulation import claims, modulation
+from analysis.modulation import ModulationStudy, claims, modulation
+from analysis.modulation.experiment import EXPERIMENT
 from analysis.modulation.joint import joint_fit, shape_terms
 from analysis.modulation.measures import BETAS
 from analysis.results.netcdf import load
 from analysis.results.provenance import Provenance
 from analysis.results.units import neuroids
 from stimuli import shape_set
+from tests.analysis.made_up import Held
 from tests.support import table
 from weights import FILES
 
@@ -70,23 +72,70 @@ def test_the_joint_model_is_recovered_and_nothing_leaks():
     np.testing.assert_allclose(found.fitted[1, held_out], found.fitted[2, held_out])
 
 
-def test_claims_are_judged_on_caffenet_alone_against_v4s_interval():
+def made_up_study(percent, sha256=FILES["caffenet"][1], rectified=True):
+    kinds = np.where(np.arange(100) < percent, "intermediate peak", "other")
+    ones = dict.fromkeys(["modulation_index", "joint_error", "joint_wins"], np.ones(100))
+    settings = {"weights_sha256": sha256, "rectified": rectified}
+    return xr.Dataset(
+        {name: (("size", "neuroid"), [x]) for name, x in (ones | {"blur_tuning": kinds}).items()},
+        {"size": [31], **neuroids({"conv2": 100})},
+        Provenance(settings, {"weights": "made up"}).attributes(),
+    )
+
+
+def made_up_controls(percentages):
+    each = [EXPERIMENT.population(made_up_study(percent)) for percent in percentages]
+    return xr.concat(each, "seed").expand_dims(kind=["layer"])
+
+
+@pytest.mark.parametrize(
+    ("percent", "controls", "verdict", "reason"),
+    [
+        (20, [2] * 19 + [20], "reproduces", ""),
+        (8, [2] * 20, "differs", ""),
+        (29, [], "differs", ""),
+        (20, [2] * 18 + [20, 9], "not judged", "2 of 20 layer controls do"),
+        (20, [2] * 19, "not judged", "run --controls 20"),
+        (20, [], "not judged", "run --controls 20"),
+    ],
+)
+def test_a_share_like_v4s_counts_only_if_random_filters_lack_it(percent, controls, verdict, reason):
+    held = {"modulation-controls": made_up_controls(controls)} if controls else {}
+    claim, deeper, *_ = claims.v4_claims(Held(modulation=made_up_study(percent), **held))
+    assert (claim.measured, claim.verdict, deeper.verdict) == (f"{percent}%", verdict, "not run")
+    assert reason in claim.reason and bool(reason) == bool(claim.reason)
+
+
+def test_only_caffenets_rectified_responses_are_judged_against_v4s_interval():
     interval = stats.binomtest(11, 65).proportion_ci()
     assert pytest.approx(tuple(interval), abs=5e-4) == claims.V4_INTERVAL
-    kinds = np.where(np.r_[:100, :100] < np.repeat([20, 30], 100), "intermediate peak", "other")
-    values = {
-        "blur_tuning": kinds,
-        **dict.fromkeys(["modulation_index", "joint_error", "joint_wins"], np.ones(200)),
-    }
-    result = xr.Dataset(
-        {name: (("size", "neuroid"), [own]) for name, own in values.items()},
-        {"size": [31], **neuroids({"conv2": 100, "conv3": 100})},
-        Provenance({"weights_sha256": FILES["caffenet"][1]}, {"weights": "made up"}).attributes(),
+    assert (
+        "signed" in claims.v4_claims(Held(modulation=made_up_study(2, rectified=False)))[0].reason
     )
-    judged = [(claim.measured, claim.verdict) for claim in claims.v4_claims(result)]
-    assert judged[:3] == [("20%", "reproduces"), ("30%", "differs"), ("", "not run")]
-    others = claims.v4_claims(result.assign_attrs(weights_sha256="0" * 64))
+    others = claims.v4_claims(Held(modulation=made_up_study(20, "0" * 64)))
     assert {claim.verdict for claim in others} == {"not run"}
+
+
+def test_the_controls_stand_beside_the_shares():
+    result = made_up_study(20)
+    for held, row in (
+        ({"modulation-controls": made_up_controls([2, 6])}, "conv2, layer 4% 0% 0% 0% 96% 100%"),
+        ({"untrained/modulation": made_up_study(7)}, "conv2, untrained 7% 0% 0% 0% 93% 100%"),
+    ):
+        assert list(EXPERIMENT.summary(result, Held(**held)))[-2].split() == row.split()
+
+
+def test_released_suppression_is_no_peak():
+    class Suppressed:
+        """Sharp edges hold its unit below 0, and blur lets it rise towards 0."""
+
+        layers, input_size = ["out"], 48
+
+        def record(self, batch, layers):
+            return {"out": -(np.diff(batch) ** 2).sum(axis=(1, 2))[:, None]}
+
+    result = ModulationStudy(Suppressed(), sizes=[21]).measure()
+    assert result["blur_tuning"].item() == "other" and np.isnan(result["modulation_index"].item())
 
 
 @pytest.mark.slow
@@ -96,14 +145,15 @@ def test_the_command(cli, small, small_file):
     result = load("results/modulation.nc").sel(size=20)
     for layer, centre in ("conv1", 113), ("pool5", 129):
         shown = shape_set(20, [0.05, 3.2], centre=centre)[:]
-        blank = small.record(np.zeros((1, 227, 227), "f"), layer)[layer][0, 2]
-        sharp, blurred = small.record(shown, layer)[layer][:, 2].reshape(2, 362) - blank
+        blank = small.record(np.zeros((1, 227, 227), "f"), layer)[layer][0, 2].clip(0)
+        sharp, blurred = small.record(shown, layer)[layer][:, 2].reshape(2, 362).clip(0) - blank
         found = result["preferred"].sel(layer=layer, unit=2, beta=0.32)
         assert float(found) == pytest.approx(blurred[sharp > sharp.mean()].mean(), rel=1e-4)
     units, shares = table("results/modulation-units.csv"), table("results/modulation-shares.csv")
-    kinds = [row["blur_tuning"] for row in units if row["layer"] == "conv1"]
+    rows = [row for row in units if row["layer"] == "conv1" and row["modulation_index"] != "nan"]
+    measured = [row["blur_tuning"] for row in rows]
     for row in shares[:5]:
-        assert float(row["share"]) == kinds.count(row["kind"]) / 8
+        assert float(row["share"]) == measured.count(row["kind"]) / len(measured)
     assert [round(65 * float(row["v4_share"])) for row in shares[:6]] == [11, 5, 7, 42, 0, 53]
     cli("show", "results", "conv1:2")
     cli("report", "results")

@@ -24,6 +24,8 @@ LAX = {31: list(range(0, 256, 8)), 155: list(range(5, 256, 20))}
 BOUNDARY, PICTURED = [27, 41, 115], [5, 25, 118]
 #: By unit of conv2, all different and in no simple order.
 HEIGHTS = {31: np.arange(256) * 37 % 256, 155: 1000 + np.arange(256) * 101 % 256}
+#: They differ only from the fifth digit, and rounding them twice would give 0.124.
+FINE = 0.12346 + 1e-7 * (np.arange(256) * 77 % 256)
 CLASSES = ["=1+1", 'tench, "Tinca"', "<b>größe", "-x"]
 FILE = "photographs/n01440764/ILSVRC2012_val_00000293.JPEG"
 
@@ -43,6 +45,7 @@ class Pictured(Experiment):
 
     def columns(self, layer, results):
         yield Column("index", -layer["unit"].values)
+        yield Column("fine", np.float32(FINE[: layer.sizes["neuroid"]]))
         yield Column("unit_parity", layer["unit"].values % 2 == 1)
 
     def panels(self, layer, results):
@@ -62,6 +65,16 @@ class Pictured(Experiment):
             Texts("input", np.tile(links, (count, 1)), links=True),
         ]
         return [Panel(heading, [Strip(rows)]) for heading in ("Best", "Worst", "Circuit")]
+
+
+FIGURES = {Blur: [f"blur-figure-{n}" for n in range(1, 7)], Boundary: ["boundary-index", "last"]}
+
+
+def _blank_figures(source, names):
+    def figures(*_):
+        return [FigureSpec(x, x, "", [source], lambda: Figure(figsize=(2, 8))) for x in names]
+
+    return figures
 
 
 def _save(path, **results):
@@ -95,8 +108,8 @@ def write(home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(registry, "EXPERIMENTS", tuple(map(Entry, experiments)))
         patch.setattr(contents, "experiment_of", experiments.get)
-        for real in Blur, Boundary:
-            patch.setattr(real, "figures", Experiment.figures)  # slow, and tested elsewhere
+        for real, names in FIGURES.items():  # the real ones are slow, and tested elsewhere
+            patch.setattr(real, "figures", _blank_figures(real.job.name, names))
         page.build(Results(Folder(run / "resnet18")))
         page.build(Results(Folder(run)), classes={"conv1": CLASSES})
     return run

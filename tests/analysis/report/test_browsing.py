@@ -7,93 +7,19 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
-
-from tests import support
+from playwright.sync_api import expect
 
 from . import small_report
+from .browsing import choose, column, downloaded, expect_listed, is_phone, is_seen, names, press
 from .small_report import BOUNDARY, CLASSES, FILE, HEIGHTS, LAX, PICTURED
 
-SCREENS = {
-    "desktop": {"viewport": {"width": 1280, "height": 720}},
-    "phone": {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True},
-}
 LAX_155 = "layer=conv2&given-shape-size=155&blur-lax=yes"
 BY_HEIGHT = sorted(LAX[155], key=lambda unit: -HEIGHTS[155][unit])
-# Whether an element's middle is on the screen, with nothing over it.
-IS_SEEN = """element => {
-  const box = element.getBoundingClientRect();
-  return element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
-}"""
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    return small_report.write(tmp_path_factory.mktemp("report"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    support.need(chromium, "chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module", params=SCREENS)
-def screen(browser, request):
-    with browser.new_context(offline=True, **SCREENS[request.param]) as context:
-        context.set_default_timeout(15_000)
-        yield context.new_page()
 
 
 @pytest.fixture
-def page(screen):
-    """Fails the test on an error in the script, or if the page is wider than the screen."""
-    errors = []
-    screen.goto("about:blank")
-    screen.on("pageerror", note := lambda error: errors.append(error))
-    yield screen
-    screen.remove_listener("pageerror", note)
-    assert not errors
-    assert screen.evaluate("document.documentElement.scrollWidth") <= screen.viewport_size["width"]
-
-
-@pytest.fixture
-def visit(page, run):
-    return lambda place, folder=run: page.goto(f"{(folder / 'index.html').as_uri()}#{place}")
-
-
-def is_phone(page):
-    return page.viewport_size["width"] < 500
-
-
-def press(locator):
-    (locator.tap if is_phone(locator.page) else locator.click)()
-
-
-def choose(page, **settings):
-    if not page.is_visible("#layer"):
-        page.tap("#sieve summary")
-    for name, value in settings.items():
-        page.select_option(f"#{name.replace('_', '-')}", value)
-
-
-def names(units):
-    return [f"conv2:{unit}" for unit in units]
-
-
-def expect_listed(page, units):
-    expect(page.locator("#units [data-name] :is(th a, strong)")).to_have_text(names(units))
-
-
-def column(page, heading):
-    place = page.locator("#units thead .sort").all_text_contents().index(heading)
-    return page.locator(f"#units tbody tr > :nth-child({place + 1})").all_text_contents()
-
-
-def is_seen(page, selector):
-    return page.locator(selector).first.evaluate(IS_SEEN)
+def page(tab):
+    return tab
 
 
 def test_a_list_outlasts_a_figure_and_back(page, visit):
@@ -186,12 +112,12 @@ def test_list_returns_to_the_row_and_one_back_undoes_all_steps(page, visit):
 def test_headings_are_plain_and_stay_in_view(page, visit):
     visit("atlas?layer=conv2")
     headings = page.locator("#units thead .sort").all_text_contents()
-    assert headings[:4] == ["Unit", "index", "unit parity", "Best blur (pixels)"]
+    assert headings[:5] == ["Unit", "index", "fine", "unit parity", "Best blur (pixels)"]
     assert headings.index("Boundary index (d')") < headings.index("Peak above most blurred")
     page.locator("#units .scroll").evaluate("table => table.scrollTo(1e5, 1e5)")
     assert is_seen(page, "#units th:last-child .sort") and is_seen(page, "tr:last-child > th > a")
     page.select_option("#columns", "blur")
-    assert page.locator("#units thead .sort").count() == 7
+    assert page.locator("#units thead .sort").count() == 9
 
 
 def test_a_heading_gives_its_meaning_to_mouse_keyboard_and_finger(page, visit):
@@ -204,7 +130,7 @@ def test_a_heading_gives_its_meaning_to_mouse_keyboard_and_finger(page, visit):
     page.keyboard.press("Escape")
     expect(tip).to_be_hidden()
     heading.locator(".sort").focus()
-    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowRight")
     expect(tip).to_contain_text("exceeds every response")
 
 
@@ -212,7 +138,7 @@ def test_all_that_a_units_page_shows_is_labelled(page, visit):
     visit("conv2:118")
     page.wait_for_selector(".plot")
     for plot in page.locator(".plot").all():
-        assert plot.locator(".axis-label").all_text_contents()[1] == "Response"
+        assert plot.locator(".axis-label").all_text_contents()[1] == "Response (a.u.)"
         assert plot.locator(".axis-label").first.text_content()
     for strip in page.locator(".strip").all():
         labels = strip.locator(".labels").first.locator("div").all_inner_texts()
@@ -335,17 +261,11 @@ def test_the_gallery_shows_each_listed_units_own_pictures(page, visit):
     page.wait_for_function("[...document.querySelectorAll('.gallery img')].every(i => i.complete)")
     tile = page.locator("[data-name='conv2:25'] .tile").nth(2).screenshot()
     assert abs(Image.open(io.BytesIO(tile)).getpixel((20, 20))[0] - small_report.shade(25, 2)) <= 2
-    page.select_option("#show", label="curve 1: Blur, b (pixels)")
+    page.select_option("#show", label="curve: Blur, b (pixels)")
     page.reload()
     expect(page.locator(".gallery .plot")).to_have_count(13)
     page.click(".gallery >> text=conv2:45")
     expect(page.locator("#page-name")).to_have_text("conv2:45")
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.click("text=Download CSV")
-    return support.table(download.value.path())
 
 
 def test_the_download_is_the_list_under_its_stored_names(page, visit):

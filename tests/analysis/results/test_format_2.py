@@ -12,7 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import alexnet_np
 import analysis
+import weights
 from tests.support import assert_close
 
 SAMPLE = Path(__file__).with_name("format-2.tar.xz")
@@ -20,6 +22,13 @@ WEIGHTS = "--weights", "tiny.caffemodel", "--no-figures"
 PLACED = {
     "responses": "record images --size 40 --layers conv2 pool5",
     "neurons": "neurons spikes.csv --stimuli images --size 40 --layers pool5",
+}
+#: Other results whose design has changed, each with words that its summary must have.
+CHANGED = {
+    "blur-controls": "a shuffled control was not rescaled",
+    "modulation": "responses were signed",
+    "hmax": "figure-ground reversal inverted the tile",
+    "paperclips": "ranges could not pass 80 degrees",
 }
 OLD_MEANING = "format 2, in which all layers saw one picture"
 
@@ -39,31 +48,73 @@ def assert_like_todays(folder, name):
             assert_close(old[variable].fillna(0).values, values.fillna(0).values, 1e-3)
 
 
+def commands(but=()):
+    lines = Path("commands.txt").read_text().splitlines()
+    return [line.split() for line in lines if line.split()[0] not in but]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("second", ["old", "new"])
 def test_every_experiments_shards_merge_alone_or_with_todays(released, cli, second):
-    for line in Path("commands.txt").read_text().splitlines():
-        if line.startswith("neurons"):  # its fit has changed
-            shutil.rmtree("shards/shards/neurons")
-            continue
-        cli(*line.split(), *WEIGHTS, "--out", "today")
+    for name in "neurons", *CHANGED:
+        shutil.rmtree(f"shards/shards/{name}")
+    same = [
+        words[:-2] if "--controls" in words else words for words in commands(["neurons", *CHANGED])
+    ]
+    for words in same:
+        cli(*words, *WEIGHTS, "--out", "today")
     if second == "new":
         for path in Path("shards/shards").glob("*/1-of-2.*"):
             path.unlink()
-        for line in Path("commands.txt").read_text().splitlines():
-            if not line.startswith("neurons"):
-                cli(*line.split(), *WEIGHTS, "--out", "shards", "--shard", "1/2")
+        for words in same:
+            cli(*words, *WEIGHTS, "--out", "shards", "--shard", "1/2")
     cli("merge", "shards", "--no-figures")
     names = {path.stem for path in Path("today").glob("*.nc")} - {"circuits", "sharpness"}
-    assert len(names) == 16
+    assert len(names) == 12
     for name in names:
         assert_like_todays("shards", name)
 
 
-def test_shards_of_hmax_merge(released, cli):
-    cli("merge", "hmax-shards", "--no-figures")
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CHANGED)
+def test_work_of_a_changed_design_merges_alone_and_is_never_taken_for_todays(released, cli, name):
+    for path in Path("shards/shards").iterdir():
+        if path.name != name:
+            shutil.rmtree(path)
+    (words,) = (words for words in commands() if words[0] == name.split("-")[0])
+    again = *words, *WEIGHTS, "--out", "shards"
+    assert "other settings" in cli(*again, "--shard", "1/2", status=1)
+    assert CHANGED[name] in cli("merge", "shards", "--no-figures")
+    assert "other settings" in cli(*again, status=1)
+    assert "left out" not in cli("report", "shards")
+    assert CHANGED[name] in Path("shards/index.html").read_text()
+
+
+@pytest.mark.slow
+def test_old_controls_and_paperclips_keep_their_values(released, cli):
+    cli("merge", "shards", "--no-figures")
+    net, controls = alexnet_np.load("tiny.caffemodel"), analysis.load("shards/blur-controls.nc")
+    assert controls["kind"].values.tolist() == ["untrained", "shuffled"]
+    for kind in controls["kind"].values:
+        plain = alexnet_np.Network(weights.control_of(net.model, kind))
+        b_max = analysis.blur.BlurStudy(plain, "conv2", [21, 31]).measure()["b_max"]
+        stored = controls["b_max_32"].sel(kind=kind, seed=0, layer="conv2")
+        assert stored.values.tolist() == (b_max == 32).sum("neuroid").values.tolist()
+    old = analysis.load("shards/paperclips.nc")
+    new = analysis.paperclips.PaperclipStudy(net, "conv3", seeds=[0, 1]).measure()
+    assert old["rotation_deg"].values.tolist() == list(range(-40, 41, 4))
+    for sweep in "rotation", "size":
+        assert_close(
+            old[sweep].fillna(0).values, new[sweep].reindex_like(old[sweep]).fillna(0).values, 1e-3
+        )
+
+
+def test_shards_of_hmax_merge_and_only_the_1999_s1_tells_the_old_reversal(released, cli):
+    assert CHANGED["hmax"] in cli("merge", "hmax-shards", "--no-figures")
     cli("hmax", "--sets", 2, "--no-figures", "--out", "today")
-    assert_like_todays("hmax-shards", "hmax")
+    old, new = (analysis.load(f"{home}/hmax.nc")["rho"].values for home in ("hmax-shards", "today"))
+    assert_close(old[:, 0], new[:, 0], 1e-3)
+    assert abs(old[:, 1] - new[:, 1]).max() > 0.1
 
 
 @pytest.mark.parametrize("name", PLACED)

@@ -5,7 +5,7 @@ import pytest
 
 from alexnet_np import InputError
 from analysis.report.palette import GREEN, INK
-from analysis.scan.claims import efficacy_claims
+from analysis.scan.claims import efficacy_claims as all_claims
 from analysis.scan.efficacy import efficacy
 from analysis.scan.experiment import EXPERIMENT
 from analysis.scan.figures import shapes_against_images
@@ -36,6 +36,31 @@ def images(**settings):
     return result
 
 
+def efficacy_claims(blur, scan):
+    """Those on the three levels."""
+    return all_claims(blur, scan)[:3]
+
+
+def deep_claims(percentages):
+    """The claims on the halves and on depth, from each layer's two halves at both sizes."""
+    units = dict.fromkeys(["conv2", "conv3", "conv4", "conv5", "fc6", "fc7", "fc8"], 2)
+    blur, scan = made_up.blur(units), made_up.scan(units)
+    for layer, halves in zip(units, percentages, strict=True):
+        put(blur, layer, at={"blur": 4}, maximum=halves)
+        put(scan, layer, at={"kind": "top", "rank": 1}, response=100)
+    return all_claims(blur, scan)[3:]
+
+
+def test_achromatic_units_lie_above_chromatic_ones_and_the_ratio_falls():
+    falling = [(40, 20), (30, 15), (20, 21), (18, 9), (12, 12), (6, 6), (7, 7)]
+    found = deep_claims(falling)
+    assert verdicts(found) == ["reproduces", "reproduces", "differs", "reproduces", "reproduces"]
+    assert found[2].measured.startswith("20%, 21% at size 31; ")
+    level, arched = [(20, 10)] * 7, [(10, 9), (20, 9), (30, 9), (40, 9), (20, 20), (9, 9), (8, 8)]
+    for wrong in falling[::-1], level, arched:
+        assert deep_claims(wrong)[-1].verdict == "differs"
+
+
 def test_efficacy_is_a_ratio_of_mean_maxima():
     assert efficacy(shapes(), images(), 155) == {
         "conv2": {"first half": 0.4, "second half": 0.1},
@@ -46,13 +71,13 @@ def test_efficacy_is_a_ratio_of_mean_maxima():
 
 @both_ways
 def test_the_papers_own_ratios_reproduce(opened):
-    found = EXPERIMENT.claims(Held(blur=opened(shapes()), scan=opened(images())))
+    found = EXPERIMENT.claims(Held(blur=opened(shapes()), scan=opened(images())))[:3]
     assert [(claim.claim, claim.paper, claim.verdict) for claim in found] == [
         ("conv2: shapes drive achromatic units, against 50,000 images", "above 33%", "reproduces"),
         ("fc7: shapes drive units, against 50,000 images", "below 10%", "reproduces"),
         ("fc8: shapes drive units, against 50,000 images", "below 10%", "reproduces"),
     ]
-    assert found[0].measured == "34% at size 31, 40% at size 155, against 50,000 images"
+    assert found[0].measured == "34% at size 31; 40% at size 155; against 50,000 images"
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,9 @@ def test_the_figure_has_textures_along_x_and_photographs_along_y(photos, assay, 
 
 
 def test_the_findings_and_columns(photos, assay):
+    photos["photo_power_ratio"] = -photos["photo_sharpness"]
+    assert list(EXPERIMENT.findings(photos, Held(boundary=assay)))[1].endswith("rho 1.00.")
+    photos = photos.drop_vars("photo_power_ratio")  # as in format 2
     assert list(EXPERIMENT.findings(photos, Held(boundary=assay))) == [
         "conv2: photographs and textures agree on sharpness with rho 1.00 and on boundaries with"
         " rho 0.80. The sharp sides agree within 45 degrees for 2 of 3 boundary units."

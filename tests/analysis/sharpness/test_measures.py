@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage, stats
 
 import stimuli
 from analysis.boundary.measures import angle_between
@@ -12,6 +13,7 @@ from analysis.scan.patches import ScannedImages
 from analysis.scan.search import Scan
 from analysis.sharpness import measures
 from analysis.sharpness.experiment import EXPERIMENT
+from analysis.sharpness.power import log_power_ratio
 from tests.analysis import made_up
 from tests.analysis.made_up import Held
 from tests.support import save_images
@@ -67,6 +69,9 @@ def test_a_half_sharp_photograph_against_a_smooth_one(small, tmp_path):
     # Half of the difference between the halves, which is at most log2(1 + 15 * sqrt(2)).
     assert found["photo_half_contrast"][0] == found["photo_half_contrast"][1]
     assert 1 < found["photo_half_contrast"][0] < 4.5 / 2
+    # A checkerboard of +/-7.5 has all its power in the high band, and fills half of the field.
+    expected = np.log2(1 + 7.5**2 * 25 / 51)
+    np.testing.assert_allclose(found["photo_power_ratio"][:2], [-expected, expected], atol=0.15)
     made_up.assert_same_layout(made_up.sharpness({"conv2": 1}), found)
 
 
@@ -90,3 +95,20 @@ def test_it_is_a_mean_over_the_patches_and_follows_its_scan(small, tmp_path):
     assert EXPERIMENT.derive(Held(scan=scan, sharpness=found)) is None
     other = Scan(small, images, ["conv1"]).measure()
     assert EXPERIMENT.derive(Held(scan=other, sharpness=found)).sizes["neuroid"] == 8
+
+
+def test_the_power_ratio_follows_its_definition_wherever_a_patch_lies():
+    grey = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 60, (40, 50)), 1)
+    taps = stats.binom.pmf(range(9), 8, 0.5)
+    low = ndimage.convolve(grey, np.outer(taps, taps))
+    patches = np.array([[3, 5, 11], [-4, 30, 25], [-9, -9, 99]])
+    for (top, left, side), found in zip(patches, log_power_ratio(grey, patches), strict=True):
+        box = np.s_[max(top, 0) : top + side, max(left, 0) : left + side]
+        expected = (low[box].var() + 1) / (np.mean((grey - low)[box] ** 2) + 1)
+        assert found == pytest.approx(np.log2(expected))
+
+
+@pytest.mark.parametrize(("period", "sign"), [(16, 1), (8.5, 1), (7, -1), (3, -1)])
+def test_the_bands_part_at_a_period_of_about_8_pixels(period, sign):
+    grating = np.tile(128 + 100 * np.sin(2 * np.pi * np.arange(200) / period), (200, 1))
+    assert np.sign(log_power_ratio(grating, np.array([[20, 20, 150]]))) == sign
