@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _BETA = "Blur factor (SD over the circle's radius)"
 _CONTROLS = "modulation-controls", "untrained/modulation"
 _CAUTION = (
-    "Random filters have these kinds of tuning too, and the joint model nearly always wins for"
+    "Random filters have these kinds of tuning too, and the joint model wins for most of"
     " them. A share is a finding only where it differs from those of the controls (--controls)."
 )
 

@@ -23,7 +23,7 @@ TERMS = {
     "joint_wins": Term(
         "Blur improves the shape model",
         "A model of shape and blur together predicts held-out shapes better than one of shape"
-        " alone. That holds for nearly every random filter too.",
+        " alone. That holds for most random filters too.",
     ),
     "beta_peak": Term(
         "Fitted best blur factor",

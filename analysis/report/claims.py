@@ -55,7 +55,7 @@ class Claim(NamedTuple):
 def other_settings(stated: Mapping[str, object], used: Mapping[str, object]) -> str:
     """The reason not to judge a run whose settings are not the stated ones; empty if they are."""
     changed = [f"{name} {text(value)}" for name, value in stated.items() if used[name] != value]
-    return f"The rule holds for other settings: {'; '.join(changed)}." if changed else ""
+    return f"It is judged only with these settings: {'; '.join(changed)}." if changed else ""
 
 
 def named(layer: str, units: Iterable[int]) -> tuple[str, ...]:
@@ -83,4 +83,5 @@ def lines(claims: Iterable[Claim]) -> Iterator[str]:
         yield f"  {'':<11}   {claim.reason or f'rule: {claim.rule}'}"
     if run and (missing := [claim for claim in every if claim.verdict == NOT_RUN]):
         subjects = dict.fromkeys(claim.claim.split(":")[0].split(",")[0] for claim in missing)
-        yield f"  {NOT_RUN:<11} {len(missing)} claims on {', '.join(subjects)}"
+        count = f"{len(missing)} claims" if len(missing) > 1 else "1 claim"
+        yield f"  {NOT_RUN:<11} {count} on {', '.join(subjects)}"

@@ -30,7 +30,7 @@ def test_a_command_prints_each_rule_or_reason_and_counts_the_rest():
         "  differs     conv2, size 31: units: none (paper: 6, 58)",
         "                rule: the same units",
         "  not judged  conv2, size 31: units: 6 (paper: 6, 58)",
-        "                The rule holds for other settings: sizes 31, 155.",
+        "                It is judged only with these settings: sizes 31, 155.",
         "  not run     3 claims on fc7, fc8",
     ]
     assert not list(lines(deep))
