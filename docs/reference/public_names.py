@@ -113,7 +113,13 @@ def check(app: Sphinx, kind: str, name: str, thing: Any, options: Any, lines: li
             _log.warning(f"the docstring of {name} does not explain {parameter}")
 
 
+def skip_tuple_field(app: Sphinx, kind: str, name: str, thing: Any, *_: Any) -> bool | None:
+    """Leave out a named tuple's fields, which the docstring of its class explains."""
+    return True if str(thing.__doc__).startswith("Alias for field number") else None
+
+
 def setup(app: Sphinx) -> None:
     app.add_directive("public", Public)
     app.connect("autodoc-process-docstring", check)
+    app.connect("autodoc-skip-member", skip_tuple_field)
     app.connect("autodoc-process-signature", study_signature)
