@@ -233,7 +233,8 @@ def test_controls_are_the_commands(make, name, cli, small_file):
     if not has_layer_kind:
         with pytest.raises(alexnet_np.InputError, match="--layer-controls does not apply"):
             make(name).measure(layer_controls=1)
-    for kind in expected["kind"].values[1:]:  # each is the study of that control, on its own
+    # Each is the study of that control alone, but a shortlist is chosen on all its layers at once.
+    for kind in expected["kind"].values[1 : 2 if name == "shortlist" else 3]:
         layer = expected["layer"].values[-1]
         recorded = layer.split("-")[-1] if kind == "layer" else None
         alone = make(name, model=make(name).model.control(kind, 0, recorded)).measure()

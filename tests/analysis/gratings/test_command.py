@@ -31,8 +31,9 @@ def test_the_command_reaches_the_table_the_sheet_and_the_atlas(
     command = "gratings", "--weights", small_file, "--layers", "conv2", "conv1", "--no-figures"
     said = [line.split() for line in cli(*command).splitlines()]
     at = in_layer(result, "conv2")
-    assert ["macaque", "V1", *map(str, V1.values()), "40%"] in said
-    assert ["conv2", f"{float(at['circular_variance'].median()):.2f}"] in [w[:2] for w in said]
+    assert ["macaque", "V1", "0.61", "23", "0.58", "1.12", "0.33", "40%"] in said
+    median = float(at["circular_variance"][:6].median())
+    assert ["conv2,", "first", "half", f"{median:.2f}"] in [words[:4] for words in said]
     row = table("results/gratings-units.csv")[-1]
     assert (row["layer"], row["unit"]) == ("conv2", "11")
     for name in "orientation_deg", "frequency_cpp", *V1:
@@ -125,7 +126,7 @@ def test_each_median_has_its_n_and_a_grouped_network_has_its_halves_apart(result
 
 def test_the_atlas_shows_bandwidth_in_octaves_for_old_results_too(result):
     layer = in_layer(result, "conv2").copy(deep=True).drop_vars("frequency_bandwidth_octaves")
-    layer["frequency_bandwidth"][:2] = 50, 25
+    layer["frequency_bandwidth"][:2] = [50, 25]
     columns = {column.name: column.values for column in EXPERIMENT.columns(layer, None)}
     assert columns["frequency_bandwidth_octaves"][:2].tolist() == [1, 2]
     ratios = 2 ** -result["frequency_bandwidth_octaves"].values

@@ -17,7 +17,7 @@ def listed(page):
 def test_browsing_the_real_networks_units(cli, trained_results, page):
     cli("report", trained_results, "--pictures", "conv2:118", "conv2:119")
     page.goto((trained_results / "index.html").as_uri())
-    assert "8 reproduced 2 different 1 not judged 16 not run" in " ".join(
+    assert "9 reproduced 2 different 2 not judged 20 not run" in " ".join(
         page.inner_text("#view-summary").split()
     )
     assert page.locator("#view-summary .numbers td").all_inner_texts()[:2] == [

@@ -83,7 +83,8 @@ def test_work_of_a_changed_design_merges_alone_and_is_never_taken_for_todays(rel
             shutil.rmtree(path)
     (words,) = (words for words in commands() if words[0] == name.split("-")[0])
     again = *words, *WEIGHTS, "--out", "shards"
-    assert "other settings" in cli(*again, "--shard", "1/2", status=1)
+    shutil.copytree("shards", "mixed")
+    assert "other settings" in cli(*words, *WEIGHTS, "--out", "mixed", "--shard", "1/2", status=1)
     assert CHANGED[name] in cli("merge", "shards", "--no-figures")
     assert "other settings" in cli(*again, status=1)
     assert "left out" not in cli("report", "shards")

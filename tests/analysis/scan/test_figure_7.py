@@ -46,7 +46,8 @@ def deep_claims(percentages):
     units = dict.fromkeys(["conv2", "conv3", "conv4", "conv5", "fc6", "fc7", "fc8"], 2)
     blur, scan = made_up.blur(units), made_up.scan(units)
     for layer, halves in zip(units, percentages, strict=True):
-        put(blur, layer, at={"blur": 4}, maximum=halves)
+        for size in 31, 155:
+            put(blur, layer, at={"size": size, "blur": 4}, maximum=np.array(halves))
         put(scan, layer, at={"kind": "top", "rank": 1}, response=100)
     return all_claims(blur, scan)[3:]
 
