@@ -54,9 +54,8 @@ def _rule(result: xr.Dataset) -> str:
     return (
         "A boundary unit has an index of 1, beats the best uniform texture by one SD of its"
         " responses to naturalistic images, and beats a seam by a d' of 1. This rule was calibrated"
-        " on CaffeNet, Caffe's other AlexNet and torchvision's, so their counts are no evidence for"
-        " it. The other classes are unvalidated: in CaffeNet's conv2, the paper's non-selective"
-        " unit 19 is classed as a blur region."
+        " on CaffeNet and two more AlexNets. The other classes are unvalidated: the paper's"
+        ' non-selective unit 19 is classed "blur region".'
     )
 
 

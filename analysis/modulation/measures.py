@@ -30,7 +30,7 @@ _FLAT = 1e-6
 
 
 class Modulation(NamedTuple):
-    """Units' measures. With no preferred shape, or a flat curve, they are NaN and "other".
+    """Units' measures. With a flat curve, they are NaN and "other".
 
     Attributes:
         modulation_index: the integral over blur of the change from the sharp response.
@@ -53,9 +53,10 @@ def blur_factor(blur: ArrayLike, size: float) -> np.ndarray:
 def modulation(responses: ArrayLike, betas: ArrayLike = BETAS) -> Modulation:
     """Measure how blur changes the response to each unit's preferred shapes.
 
-    Those are the shapes whose sharp response is above the mean. Their average goes through a cubic
-    spline across blur, less its sharp value. The spline is followed up to the study's largest
-    blur factor, 0.64.
+    Those are the shapes whose sharp response is above the mean. If all sharp shapes give the same
+    response, as when a unit fires only for blurred ones, they all count. Their average goes through
+    a cubic spline across blur, less its sharp value. The spline is followed up to the study's
+    largest blur factor, 0.64.
 
     Args:
         responses: (units, shapes, blurs), all finite.
@@ -73,11 +74,9 @@ def modulation(responses: ArrayLike, betas: ArrayLike = BETAS) -> Modulation:
     values, levels = _checked(responses, betas)
     sharp, tie = values[..., 0], _FLAT * abs(values).max(axis=(1, 2))
     is_preferred = sharp > (sharp.mean(axis=1) + tie)[:, None]
-    with np.errstate(invalid="ignore"):
-        preferred = (
-            np.einsum("usb,us->ub", values, is_preferred) / is_preferred.sum(axis=1)[:, None]
-        )
-    change = np.nan_to_num(preferred - preferred[:, :1])
+    is_preferred |= ~is_preferred.any(axis=1, keepdims=True)
+    preferred = np.einsum("usb,us->ub", values, is_preferred) / is_preferred.sum(axis=1)[:, None]
+    change = preferred - preferred[:, :1]
     spline, end = CubicSpline(levels, change, axis=1), min(levels[-1], BETAS[-1])
     steps = np.append(np.arange(0, end, _STEP).round(6), end).clip(levels[0])
     distance = abs(spline(steps))

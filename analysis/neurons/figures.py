@@ -20,6 +20,8 @@ from . import subsets
 if TYPE_CHECKING:
     import xarray as xr
 
+_NO_CEILING = "No ceiling:\nit needs repeated trials"
+
 
 def _say_why(axes: Axes, reason: str) -> None:
     axes.text(0.5, 0.5, reason, ha="center", va="center", transform=axes.transAxes)
@@ -40,7 +42,7 @@ def layers(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     populations = {"all neurons": result, **subsets.each(result)}
     parts = (
         ("explained", "Explained variance", "Share of all variance", "No neuron has a fit"),
-        ("explained_norm", "Over the ceiling", "Share of explainable variance", "No ceiling"),
+        ("explained_norm", "Over the ceiling", "Share of explainable variance", _NO_CEILING),
         ("rsa", "Similarity", "Spearman's correlation", "Too few neurons\nsaw the same stimuli"),
     )
     for panel, letter, (name, title, label, reason) in zip(axes, "ABC", parts, strict=True):
@@ -83,7 +85,7 @@ def neurons(result: xr.Dataset, *, stamp: bool = True) -> Figure:
     low = min(0, float(result[["r", "ridge_r"]].fillna(0).to_array().min())) - 0.05
     for panel, letter, name, label in pairs:
         if result[name].isnull().all():
-            _say_why(panel, "No ceiling")
+            _say_why(panel, _NO_CEILING)
             continue
         style.title(panel, letter)
         panel.axline((0, 0), slope=1, color=FAINT, linewidth=0.7, zorder=0)

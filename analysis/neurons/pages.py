@@ -50,11 +50,13 @@ def item_list(result: xr.Dataset) -> ItemList:
         )
     columns = {"best unit": units, **columns, **described}
     marks = np.where(values["p_tuned"] >= ALPHA, "untuned", "")
-    listed = [*list(described)[:_MOST_DESCRIPTIONS], *(name for name in _LISTED if name in columns)]
+    known = [name for name in _LISTED if any(x is not None for x in columns.get(name, ()))]
+    listed = [*list(described)[:_MOST_DESCRIPTIONS], *known]
+    ranked = [name for name in _RANKED if name in known]
     names, notes, terms = values["neuron"], values["note"], BLUR | MODULATION | CURVATURE | TERMS
     terms = {name: term for name, term in terms.items() if name not in described}
     return ItemList(
-        "neuron", names, columns, listed, "best unit", notes, page, terms, marks, _RANKED
+        "neuron", names, columns, listed, "best unit", notes, page, terms, marks, ranked
     )
 
 

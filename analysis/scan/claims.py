@@ -11,7 +11,7 @@ from ..blur.claims import PAPER, obstacle
 from ..blur.options import SIZES
 from ..report.claims import Claim, other_settings
 from ..results.provenance import provenance_of
-from ..running.statistics import spearman
+from ..running.statistics import TIE, spearman
 from .efficacy import efficacy
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _halves(layer: str) -> _Test:
 
 def _depth(ratios: _Ratios) -> tuple[Sequence[float], bool]:
     means = [float(np.mean([*ratios[x].values()])) for x in (*_CONVOLUTIONS, *_CONNECTED)]
-    return means, spearman(np.arange(len(means)), np.array(means)) <= _FALLING
+    return means, spearman(np.arange(len(means)), np.array(means), TIE) <= _FALLING
 
 
 def _tests() -> Iterator[_Test]:

@@ -2,7 +2,7 @@
 import { address, amend, link, meant, numberIn, setting } from "./address.js";
 import { byDepth, categoriesOf, conditions, fullHeading, isDiscrete, isMeasured, layers, measures, measureWithId, reader, unitNamed, units } from "./catalogue.js";
 import { field, measureOptions, menu, option } from "./controls.js";
-import { capitalised, el } from "./elements.js";
+import { capitalised, distinct, el } from "./elements.js";
 import { infoButton } from "./meanings.js";
 import { sorted, sorting } from "./order.js";
 
@@ -112,13 +112,21 @@ export function isUsableFilter(name, value) {
   return found.has(name) ? Boolean(found.get(name)) : undefined;
 }
 
-function unmeasuredHint(measure) {
+function whereUnmeasured(measure) {
   const without = chosenLayers().filter((layer) => !isMeasured(measure, layer));
   if (without.length === 0) return null;
   const names = (some) => (some.length > 5 ? `${some.length} layers` : some.map(({ name }) => name).join(", "));
   const within = layers.filter((layer) => isMeasured(measure, layer));
-  if (without.length < chosenLayers().length) return `“${fullHeading(measure)}” was not measured in ${names(without)}, whose units are left out.`;
-  return `“${fullHeading(measure)}” was not measured in ${names(without)}${within.length ? `, only in ${names(within)}` : ""}.`;
+  if (without.length < chosenLayers().length) return `${names(without)}, whose units are left out`;
+  return `${names(without)}${within.length ? `, only in ${names(within)}` : ""}`;
+}
+
+// One message for all the measures that the same layers lack.
+function unmeasuredHints(some) {
+  return distinct(some.map(whereUnmeasured)).filter(Boolean).map((where) => {
+    const lacking = some.filter((measure) => whereUnmeasured(measure) === where).map((measure) => `“${fullHeading(measure)}”`);
+    return `${lacking.join(", ")} ${lacking.length > 1 ? "were" : "was"} not measured in ${where}.`;
+  });
 }
 
 export function filterHints() {
@@ -127,6 +135,6 @@ export function filterHints() {
     ...unread.map((text) => `“${text}” is not a number, so that limit is ignored. Write numbers such as 0.2 or -1500.`),
     (setting("from") || setting("to")) && !editedMeasure() && "Choose a measure for this range: until then it does nothing.",
     ranges.some(({ isEmpty }) => isEmpty) && "The range is empty, as it starts above its end.",
-    ...measureFilters().map(({ measure }) => unmeasuredHint(measure)),
+    ...unmeasuredHints(measureFilters().map(({ measure }) => measure)),
   ];
 }

@@ -50,8 +50,14 @@ def test_blurs_beyond_the_studys_are_not_counted():
     assert found.extremal_beta == pytest.approx([0.5])
 
 
-def test_a_unit_with_no_preferred_shape_or_no_effect_of_blur_has_no_index():
-    found = modulation([np.ones((4, 9)) * BETA, np.ones((4, 9)) * np.arange(4)[:, None]])
+def test_a_unit_that_no_sharp_shape_drives_is_measured_on_all_shapes():
+    found = modulation([np.outer([1, 2, 3, 6], BETA - BETA[0])])
+    assert found.blur_tuning.tolist() == ["high-blur peak"]
+    assert found.modulation_index == pytest.approx([3 * 0.635**2 / 2])
+
+
+def test_a_unit_with_no_effect_of_blur_has_no_index():
+    found = modulation([np.zeros((4, 9)), np.ones((4, 9)) * np.arange(4)[:, None]])
     assert np.isnan(found.modulation_index).all() and set(found.blur_tuning) == {"other"}
     with pytest.raises(alexnet_np.InputError, match="rise"):
         modulation(np.ones((1, 4, 3)), [0, 0.2, 0.1])
