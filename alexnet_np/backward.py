@@ -32,14 +32,15 @@ GROUP_BYTES = 64 << 20
 _GROUP_IMAGES = 256
 
 
-def gradient(plan: Plan, images: np.ndarray, unit: int) -> np.ndarray:
-    """The gradient (N, 3, H, W) of a unit in the one cell of ``plan``'s last layer."""
+def gradients(plan: Plan, images: np.ndarray, units: Sequence[int]) -> np.ndarray:
+    """The gradients (units, N, 3, H, W) of units in the one cell of ``plan``'s last layer."""
     trip, whole = RoundTrip(plan, Rule.GRADIENT), Window(*map(range, images.shape[2:]))
-    slopes = np.zeros((len(images), 3, *whole.size), np.float32)
+    slopes = np.zeros((len(units), len(images), 3, *whole.size), np.float32)
 
     def run(part: slice) -> None:
-        pictures = trip.run(Maps(images[part], whole), unit)
-        slopes[part, :, *plan.image.within(whole)] = pictures
+        held = trip.up(Maps(images[part], whole))
+        for own, unit in zip(slopes, units, strict=True):
+            own[part, :, *plan.image.within(whole)] = trip.down(held, unit)
 
     threads.each(run, threads.chunks(len(images), trip.group_size))
     return slopes
@@ -129,7 +130,15 @@ class RoundTrip:
 
     def run(self, images: Maps, units: np.ndarray | int) -> np.ndarray:
         """Pictures (N, 3, rows, columns) in ``plan.image``, valid until the thread's next trip."""
-        held, windows, top = self._schedule.run_slab(images), self.plan.windows, self.plan.chain[-1]
+        return self.down(self.up(images), units)
+
+    def up(self, images: Maps) -> dict[str, np.ndarray]:
+        """The maps that ``down`` needs. They serve any number of units, until the next way up."""
+        return self._schedule.run_slab(images)
+
+    def down(self, held: dict[str, np.ndarray], units: np.ndarray | int) -> np.ndarray:
+        """The second half of ``run``."""
+        windows, top = self.plan.windows, self.plan.chain[-1]
         responses = held[top.holder.name]
         chosen = np.arange(len(responses)), 0, 0, units
         start = np.zeros_like(responses)

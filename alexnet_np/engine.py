@@ -7,12 +7,14 @@ wave or for the slab, and a buffer is used again once its last reader has run.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from . import remembering
 from .feed import Feed
 from .geometry import Window
 from .kernels import threads
@@ -32,14 +34,22 @@ _THREAD_BYTES = 256 << 20  # an image that needs more goes alone, and the kernel
 
 
 class Schedule:
-    """How to run a plan. The maps of the layers in ``kept`` last until the end of a slab."""
+    """How to run a plan. The maps of the layers in ``kept`` last until the end of a slab.
 
-    def __init__(self, plan: Plan, kept: Collection[Operation] = ()) -> None:
+    If it ``remembers``, the lower layers compute only what differs from the images before.
+    """
+
+    def __init__(
+        self, plan: Plan, kept: Collection[Operation] = (), remembers: bool = False
+    ) -> None:
         self.plan, chain = plan, plan.chain
         # For each layer that holds values, the place in the chain of the last one to use them.
         last_use = {x.holder: i for i, layer in enumerate(chain) for x in (layer, *layer.sources)}
         last_use |= {layer.holder: len(chain) for layer in kept}
-        starts = stage_starts(plan, last_use)
+        runs, cuts = remembering.runs(plan) if remembers else [], {*stage_starts(plan, last_use)}
+        for run in runs:
+            cuts = cuts - {*run} | {run.start, run.stop}
+        starts = sorted(cuts - {len(chain)})
         stage_at = np.searchsorted([*starts, len(chain)], range(len(chain) + 1), "right").tolist()
         in_waves = sum(1 for _ in itertools.takewhile(lambda i: chain[i].has_map, starts))
         lives = {x: (i, last_use[x]) for i, x in enumerate(chain) if x.holder is x}
@@ -47,9 +57,12 @@ class Schedule:
         held = {layer: life for layer, life in in_stages.items() if life[0] < life[1]}
         self._wave = Buffers(plan, {x: life for x, life in held.items() if life[1] <= in_waves})
         self._slab = Buffers(plan, {x: life for x, life in held.items() if life[1] > in_waves})
-        stages = []
+        stages: list[Stage] = []
         for start, stop in itertools.pairwise([*starts, len(chain)]):
             members = chain[start:stop]
+            if range(start, stop) in runs:
+                stages.append(remembering.RememberingStage(plan, members))
+                continue
             passing = {x: lives[x] for x in members if x in lives and x not in held}
             stages.append(Stage(plan, members, Buffers(plan, passing)))
         self._wave_stages, self._slab_stages = stages[:in_waves], stages[in_waves:]
@@ -64,6 +77,11 @@ class Schedule:
                 f"expected an image whose maps fit in {MOST_BYTES / 1e9:.0f} GB, but those of"
                 f" {height} x {width} pixels take {self.image_bytes / 1e9:.1f} GB"
             )
+
+    @functools.cached_property
+    def for_alike_images(self) -> Schedule:
+        """The schedule that gives the same bits faster, if the images share a background."""
+        return Schedule(self.plan, remembers=True)
 
     def _most_images(self, buffers: Buffers, each: int, count: int) -> int:
         """The most images at a time, for ``count`` threads that would each like ``each`` images."""
@@ -98,10 +116,12 @@ class Schedule:
 
         ``given`` has the batch's maps of the layers that the chain reads and does not include.
         """
-        whole = Window(*map(range, batch.shape[2:]))
+        whole, schedule = Window(*map(range, batch.shape[2:])), self
+        if not isinstance(batch, Feed) and remembering.share_a_background(batch, self.plan.image):
+            schedule = self if given else self.for_alike_images
         every = Pass(batch, whole, dict(given or {}), 0, readers, Calls())
-        for slab in _even(len(batch), self.slab_size(threads.available())):
-            self._run_slab(every.cut(slab))
+        for slab in _even(len(batch), schedule.slab_size(threads.available())):
+            schedule._run_slab(every.cut(slab))
 
     def run_slab(self, images: Maps) -> dict[str, np.ndarray]:
         """Run a slab, and return its buffers by layer. Only ``kept`` layers still hold values."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from . import remembering
 from .backward import GROUP_BYTES, RoundTrip
 from .engine import Schedule
 from .operations import Operation
@@ -20,6 +21,7 @@ def estimate(graph: Iterable[Operation], schedule: Schedule, threads: int) -> in
     weights = 4 * sum(operation.weight_count() for operation in graph)
     packed = sum(operation.packed_bytes() for operation in plan.chain)
     thread = _WORK + schedule.bytes_needed(_BATCH) + spared_by_feeding(*plan.image.size)
+    thread += remembering.MOST_BYTES
     thread += max(0, RoundTrip(plan, Rule.GRADIENT).image_bytes - GROUP_BYTES)  # a group of one
     # While a file is read, its weights are there twice.
     return _LIBRARIES + weights + max(weights, packed + threads * thread)

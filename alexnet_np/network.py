@@ -287,7 +287,8 @@ class Network:
             row, column = place or (length // 2 for length in schedule.plan.sizes[name])
             top, left = schedule.plan.windows[name].corner
             readers[name] = copying(responses[name][:, None, None], row - top, column - left)
-        schedule.run(images, readers)
+        # We cannot look at a feed's images, but a lab's stimuli often share a background.
+        (schedule.for_alike_images if isinstance(images, Feed) else schedule).run(images, readers)
         return {given: responses[name] for given, name in asked.items()}
 
     def extremes(
@@ -333,14 +334,35 @@ class Network:
         >>> slope.shape, int(np.count_nonzero(slope[0, 0]))
         ((2, 3, 227, 227), 121)
         """
-        images, layer = self._images(batch), self._name(layer)
-        if not isinstance(unit, numbers.Integral) or unit not in range(self.units[layer]):
-            raise InputError(
-                f"expected a unit of {layer} from 0 and below {self.units[layer]}, got {unit!r}"
-            )
+        return self.gradients(batch, layer, [unit], position)[0]
+
+    def gradients(
+        self,
+        batch: ArrayLike,
+        layer: str,
+        units: Sequence[int],
+        position: Sequence[int] | None = None,
+    ) -> np.ndarray:
+        """``gradient`` for several units. It is faster, as the images go up the network only once.
+
+        Args:
+            batch: the images, as the class describes them.
+            layer: the layer's name.
+            units: its channels, from 0.
+            position: (row, column) in the layer's map; by default its centre.
+
+        Returns:
+            float32 (units, N, 3, H, W).
+        """
+        images, layer, chosen = self._images(batch), self._name(layer), as_list(units)
+        for unit in chosen:
+            if not isinstance(unit, numbers.Integral) or unit not in range(self.units[layer]):
+                raise InputError(
+                    f"expected a unit of {layer} from 0 and below {self.units[layer]}, got {unit!r}"
+                )
         place = None if position is None else _pair(position, "position (row, column)")
         plan = self._schedule(images.shape[2:], [layer], centre=True, position=place).plan
-        return backward.gradient(plan, images, int(unit))
+        return backward.gradients(plan, images, list(map(int, chosen)))
 
     def deconv(
         self,

@@ -19,6 +19,7 @@ from weights.layers import DATA
 
 from .geometry import Window
 from .kernels.calls import Calls
+from .kernels.changes import EVERY
 from .kernels.memory import scratch
 from .network import Network
 from .operations import Operation
@@ -223,7 +224,7 @@ class ShiftedRecording:
                 inputs = [gather(layer, number, group) for number in range(len(layer.sources))]
                 shape = len(group.views), len(patches), *group.size, layer.channels
                 out = np.empty(shape, np.float32)
-                group.step(calls, out.reshape(-1, *shape[2:]), None, *inputs)
+                group.step(calls, out.reshape(-1, *shape[2:]), EVERY, *inputs)
                 calls.run()
                 maps[layer].update(zip(group.views, out, strict=True))
             for recorded in (x for x in self._reads if x.holder is layer):

@@ -6,7 +6,6 @@ threads, the kernels share out the work of a single part instead.
 
 from __future__ import annotations
 
-import collections
 import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -20,11 +19,12 @@ from .feed import Feed
 from .geometry import Window
 from .kernels import threads
 from .kernels.calls import Calls
+from .kernels.changes import EVERY
 from .kernels.memory import scratch
 from .kernels.pointwise import copy
 from .kernels.tiling import BLOCK
 from .operations import Operation
-from .operations.base import LastPart, Step
+from .operations.base import Step
 from .plan import Plan
 
 #: Reads a layer's maps (N, H, W, padded channels) for some images of the batch, on any thread. They
@@ -127,7 +127,6 @@ class _Task(NamedTuple):
     sources: list[str]  # the names of the buffers that it reads
     holder: str  # and of the one with its values
     floor: float
-    remembers: bool
 
 
 class Stage:
@@ -144,35 +143,27 @@ class Stage:
         self.touched = {x.holder.name for layer in members for x in (layer, *layer.sources)}
         self._tasks: dict[tuple[Window, bool], list[_Task]] = {}
 
-    def _tasks_for(self, frame: Window, grey: bool) -> list[_Task]:
+    def tasks_for(self, frame: Window, grey: bool) -> list[_Task]:
         """The stage's tasks. They are made first, so that all threads can help to pack weights."""
         if (frame, grey) not in self._tasks:
-            windows, first = self.plan.windows | {DATA: frame}, self.members[0]
-            # The first layer can build on its last answer if nothing else writes to that buffer.
-            slots = list(self.passing.slots.values())
-            has_own_buffer = slots.count(self.passing.slots.get(first, -1)) == 1
-            tasks = []
+            windows, tasks = self.plan.windows | {DATA: frame}, []
             for layer in self.members:
                 below, step = [windows[x.name] for x in layer.sources], None
                 if layer.holder is layer:
                     step = layer.forward(below, windows[layer.name], grey)
                 sources = [x.holder.name for x in layer.sources]
-                remembers = layer is first and has_own_buffer
-                tasks.append(
-                    _Task(layer.name, step, sources, layer.holder.name, layer.floor, remembers)
-                )
+                tasks.append(_Task(layer.name, step, sources, layer.holder.name, layer.floor))
             self._tasks[frame, grey] = tasks
         return self._tasks[frame, grey]
 
     def run(self, given: Pass) -> None:
         images, frame, held, start, readers, calls = given
         tasks = [
-            (*task, readers.get(task.name)) for task in self._tasks_for(frame, images.shape[1] == 1)
+            (*task, readers.get(task.name)) for task in self.tasks_for(frame, images.shape[1] == 1)
         ]
         shared = [(name, held[name]) for name in self.touched.intersection(held)]
         is_fed = self.reads_images and isinstance(images, Feed)
-        # For each thread: what it last convolved, and the size and buffers of that part.
-        lasts: dict[int, LastPart] = collections.defaultdict(LastPart)
+        # For each thread: the size and buffers of its last part.
         buffers: dict[int, tuple[int, dict[str, Any]]] = {}
 
         # This holds the GIL, for every few images: keep it short.
@@ -180,7 +171,7 @@ class Stage:
             thread, count = threading.get_ident(), part.stop - part.start
             if thread not in buffers or buffers[thread][0] != count:
                 buffers[thread] = count, self.passing.arrays("part", count)
-            last, (_, arrays) = lasts[thread], buffers[thread]
+            _, arrays = buffers[thread]
             buffer = arrays.__getitem__
             for name, maps in shared:
                 arrays[name] = maps[part]
@@ -189,10 +180,10 @@ class Stage:
                 arrays[DATA] = images.made(part)
             elif self.reads_images:
                 arrays[DATA] = images[part]
-            for _, step, sources, holder, floor, remembers, read in tasks:
+            for _, step, sources, holder, floor, read in tasks:
                 values = arrays[holder]
                 if step:
-                    step(calls, values, last if remembers else None, *map(buffer, sources))
+                    step(calls, values, EVERY, *map(buffer, sources))
                 if read:
                     read(calls, slice(start + part.start, start + part.stop), values, floor)
 
@@ -212,7 +203,7 @@ class Stage:
         count = threads.available()
         if images < count or (images * self.rows < count * _FEWEST_ROWS and most == self.most):
             return [slice(0, images)]
-        # Parts of one size come together, so that a thread's next part can build on its last.
+        # Parts of one size come together, so that a thread's buffers seldom change.
         sizes = sorted(part.stop - part.start for part in threads.chunks(images, most))
         bounds = itertools.accumulate(reversed(sizes), initial=0)
         return list(itertools.starmap(slice, itertools.pairwise(bounds)))

@@ -14,6 +14,7 @@ import numpy as np
 
 from . import product, threads, tiling
 from .calls import Work
+from .changes import EVERY
 from .jit import helper, kernel
 from .memory import WORK, aligned, round_up, scratch
 from .product import multiply
@@ -70,7 +71,7 @@ class Convolution:
 
     def work(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
-        before: np.ndarray | None = None,
+        marks: np.ndarray = EVERY,
     ) -> Work:  # fmt: skip
         """The convolution of a batch of maps. It fails if a response has overflowed.
 
@@ -79,12 +80,11 @@ class Convolution:
             floor: the value to which ``x`` is raised as it is read.
             top, left: where in ``x`` the first cell of ``out`` starts to read.
             out: the maps to fill, with ``self.channels`` channels.
-            before: an earlier ``x`` whose answer ``out`` still holds. Only the tiles whose input
-                differs from it are then redone.
+            marks: the cells of ``out`` that must be computed, in whole tiles.
         """
         count = threads.available()
         tiles, shares, size = _share_out(out.shape, self.filters.shape, self.tile, count)
-        maps = x, x[:0] if before is None else before, float(floor), top, left
+        maps = x, marks, float(floor), top, left
         common = *maps, self.taps, self.groups, self.filters, self.bias, tiles
         rooms = scratch(WORK, (len(shares), size), sharers=len(shares))
         return Work(_convolve, [(*common, *share, rooms[i], out) for i, share in enumerate(shares)])
@@ -158,15 +158,14 @@ def _weigh(factors: Pointer, count: int, rows: Pointer, width: int, total: Point
 
 @kernel
 def _convolve(
-    x: np.ndarray, before: np.ndarray, floor: float, top: int, left: int, taps: int, groups: int,
+    x: np.ndarray, marks: np.ndarray, floor: float, top: int, left: int, taps: int, groups: int,
     filters: np.ndarray, bias: np.ndarray, tiles: np.ndarray, bounds: np.ndarray, first_panel: int,
     stop_panel: int, work: np.ndarray, out: np.ndarray,
 ) -> bool:  # fmt: skip
     """One thread's share of a convolution. Returns False if a response has overflowed.
 
     Args:
-        x, floor, top, left, out: as in ``Convolution.work``.
-        before: likewise, but empty if there is none.
+        x, marks, floor, top, left, out: as in ``Convolution.work``.
         taps: the side of a filter.
         groups: the panels, and the channels of ``x``, are split into this many.
         filters: (panels, points, points, input channels of a group, units of a panel).
@@ -184,8 +183,11 @@ def _convolve(
     for i in range(_SLICE):
         zeros[i] = 0
     overflow, least = splat(0), np.float32(floor)
-    if len(before):
-        tiles, bounds = tiling.changed(x, before, top, left, taps, tiles, bounds)
+    if len(marks):
+        most = 1
+        for block in range(len(bounds) - 1):
+            most = max(most, bounds[block + 1] - bounds[block])
+        tiles, bounds = tiling.changed(tiles[bounds[0] : bounds[-1]], marks, most)
     for block in range(len(bounds) - 1):
         first, count = bounds[block], bounds[block + 1] - bounds[block]
         members = tiles[first : first + count]

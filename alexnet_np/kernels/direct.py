@@ -1,8 +1,8 @@
 """Convolution as a plain product, for 1 x 1 filters, for strides, and for long filters.
 
 For a block of output cells: gather what each reads into a row, and multiply the rows by the
-filters, one panel of output channels at a time. As in the fully connected layers, an input that is
-0 in all the rows of a register tile is skipped, which changes no sum.
+filters, one panel of output channels at a time. Each cell skips its own inputs that are 0, which
+changes no sum. After a ReLU, those are half of them or more.
 """
 
 from __future__ import annotations
@@ -13,15 +13,26 @@ import numpy as np
 
 from . import threads
 from .calls import Work
+from .changes import EVERY, marked
 from .convolution import ungroup
 from .jit import helper, kernel
 from .memory import WORK, aligned, round_up, scratch
-from .product import ROWS, WIDTH, running_tile
-from .vector import LANES, Pointer, absolute, any_unequal, load, maximum, pointer, splat, store
+from .product import BITS, LIVE_ROWS, live_bits, live_tile
+from .vector import (
+    LANES,
+    LINE,
+    Pointer,
+    any_unequal,
+    load,
+    maximum,
+    pointer,
+    prefetch_cells,
+    splat,
+    store,
+)
 
 _BLOCK_FLOATS = 96 * 1024  # of gathered rows, which stay in L2 while every panel uses them
-_FEWEST_CELLS, _MOST_CELLS = 54, 192  # in a block; they share one pass over the filters
-_DEPTH = 256  # inputs at a time, so that their weights stay close while every tile uses them
+_FEWEST_CELLS, _MOST_CELLS = 54, 128  # in a block; they share one pass over the filters
 
 
 class Direct:
@@ -31,34 +42,39 @@ class Direct:
         self.filters = aligned(self.packed_shape(weights.shape, groups))
         weights = ungroup(weights, groups) if groups > 1 else weights
         outputs, self.inputs, self.taps, _ = weights.shape
-        self.stride, self.channels = stride, round_up(outputs, WIDTH)
+        panels, depth, width = self.filters.shape
+        self.stride, self.channels = stride, panels * width
         self.bias = aligned((self.channels,))
         self.bias[:outputs] = bias
-        # An odd number of cache lines, with room for the last vector of a row to hang over.
-        pitch = (-(-(self.filters.shape[1] + LANES) // 16) | 1) * 16
-        self._rows = min(_MOST_CELLS, max(_FEWEST_CELLS, _BLOCK_FLOATS // pitch)), pitch
+        # An odd number of cache lines, with room for the last word of a row to hang over.
+        self._pitch = round_up(depth, BITS) + LINE
+        self._cells = min(_MOST_CELLS, max(_FEWEST_CELLS, _BLOCK_FLOATS // self._pitch // 2 * 2))
         with np.errstate(over="ignore"):  # it shows in the responses
-            for panel, first in zip(self.filters, range(0, outputs, WIDTH), strict=True):
-                units = weights[first : first + WIDTH]
+            for panel, first in zip(self.filters, range(0, outputs, width), strict=True):
+                units = weights[first : first + width]
                 panel[:, : len(units)] = units.transpose(2, 3, 1, 0).reshape(-1, len(units))
 
     @staticmethod
     def packed_shape(shape: tuple[int, ...], groups: int) -> tuple[int, ...]:
         """(panels, inputs of a unit, units of a panel), for filters of this shape."""
         outputs, depth, taps, _ = shape
-        return -(-outputs // WIDTH), taps * taps * depth * groups, WIDTH
+        channels = round_up(outputs, min(LIVE_ROWS))
+        width = next(width for width in LIVE_ROWS if channels % width == 0)
+        return channels // width, taps * taps * depth * groups, width
 
     def work(
         self, x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray,
-        before: np.ndarray | None = None,
+        marks: np.ndarray = EVERY,
     ) -> Work:  # fmt: skip
-        """As ``Convolution.work``, but every cell is computed, whatever came ``before``."""
-        cells, count = out.size // self.channels, threads.available()
-        maps = x, float(floor), top, left
+        """As ``Convolution.work``."""
+        (panels, _, width), count = self.filters.shape, threads.available()
+        maps = x, marks, float(floor), top, left
         common = *maps, self.taps, self.stride, self.inputs, self.filters, self.bias
-        shares = _shares(cells, self._rows[0], len(self.filters), count)
-        rooms = scratch(WORK, (len(shares), *self._rows), sharers=len(shares))
-        return Work(_convolve, [(*common, *share, rooms[i], out) for i, share in enumerate(shares)])
+        shares = _shares(out.size // self.channels, self._cells, panels, count)
+        shape = len(shares), self._cells, self._pitch + width
+        rooms, tall = scratch(WORK, shape, sharers=len(shares)), LIVE_ROWS[width]
+        calls = [(*common, *share, tall, rooms[i], out) for i, share in enumerate(shares)]
+        return Work(_convolve, calls)
 
 
 @functools.lru_cache(maxsize=256)
@@ -89,78 +105,62 @@ def _gather(
             row = row + inputs
 
 
-@helper
-def _list_live(
-    rows: Pointer, count: int, pitch: int, depth: int, sizes: Pointer, live: Pointer
-) -> int:
-    """List the inputs that are not 0 in all of some rows, and return their number.
-
-    ``sizes`` is room for ``depth`` floats.
-    """
-    listed = 0
-    for k in range(0, depth, LANES):
-        size = splat(0)
-        for row in range(count):
-            size = size + absolute(load(rows + row * pitch + k))
-        store(sizes + k, size)
-    for k in range(depth):
-        live[listed] = k
-        listed += sizes[k] != 0
-    return listed
-
-
 @kernel
 def _convolve(
-    x: np.ndarray, floor: float, top: int, left: int, taps: int, stride: int, inputs: int,
-    filters: np.ndarray, bias: np.ndarray, first_cell: int, stop_cell: int, first_panel: int,
-    stop_panel: int, rows: np.ndarray, out: np.ndarray,
+    x: np.ndarray, marks: np.ndarray, floor: float, top: int, left: int, taps: int, stride: int,
+    inputs: int, filters: np.ndarray, bias: np.ndarray, first_cell: int, stop_cell: int,
+    first_panel: int, stop_panel: int, tall: int, room: np.ndarray, out: np.ndarray,
 ) -> bool:  # fmt: skip
-    """One thread's cells and panels, by way of ``rows``. False if a response has overflowed."""
-    depth, (most, pitch), (_, height, width, pixel) = filters.shape[1], rows.shape, out.shape
-    cells = stop_cell - first_cell
-    blocks = -(-cells // most)
-    chunks, most_tiles = -(-depth // _DEPTH), -(-most // ROWS)
-    live = np.empty(chunks * most_tiles * _DEPTH, np.int32)  # by chunk of inputs, and by tile
-    starts = np.empty((chunks, most_tiles + 1), np.int64)  # the bounds of those lists
-    sizes, overflow = np.empty(_DEPTH, np.float32), splat(0)
+    """One thread's cells and panels, ``tall`` cells at a time. False if a response has overflowed.
+
+    ``room`` holds a block's gathered rows, and then their sums for one panel.
+    """
+    (_, depth, width), (_, height, breadth, pixel) = filters.shape, out.shape
+    most, pitch, words = len(room), room.shape[1] - width, -(-depth // BITS)
+    cells, total = np.empty(stop_cell - first_cell + tall, np.int64), 0
+    for line in range(first_cell // breadth, -(-stop_cell // breadth)):
+        (low, high), at = marked(marks, line // height, line % height, breadth), line * breadth
+        for cell in range(max(first_cell, at + low), min(stop_cell, at + high)):
+            cells[total], total = cell, total + 1
+    while total % tall:  # the last cell fills its tile, and is merely stored again
+        cells[total], total = cells[total - 1], total + 1
+    blocks, live, overflow = -(-total // most), np.empty((words, most), np.uint64), splat(0)
     for block in range(blocks):
-        first = first_cell + cells * block // blocks
-        count = first_cell + cells * (block + 1) // blocks - first
-        image, place = divmod(first, height * width)
-        i, j = divmod(place, width)
-        for cell in range(count):
-            row = pointer(rows) + cell * pitch
+        first = total // tall * block // blocks * tall
+        count = total // tall * (block + 1) // blocks * tall - first
+        rows, sums = pointer(room), pointer(room) + most * pitch
+        for n in range(count):
+            image, place = divmod(cells[first + n], height * breadth)
+            (i, j), row = divmod(place, breadth), rows + n * pitch
             _gather(x, floor, image, top + i * stride, left + j * stride, taps, inputs, row)
-            j += 1
-            if j == width:
-                i, j = i + 1, 0
-            if i == height:
-                image, i = image + 1, 0
-        tiles = -(-count // ROWS)
-        short, taller = divmod(count, tiles)
-        for chunk in range(chunks):
-            a, listed = pointer(rows) + chunk * _DEPTH, chunk * most_tiles * _DEPTH
-            for tile in range(tiles):
-                tall, starts[chunk, tile] = short + (tile < taller), listed
-                steps = min(_DEPTH, depth - chunk * _DEPTH)
-                listed += _list_live(a, tall, pitch, steps, pointer(sizes), pointer(live) + listed)
-                a = a + tall * pitch
-            starts[chunk, tiles] = listed
+            for k in range(depth, words * BITS):
+                row[k] = 0
+            for word in range(words):
+                bits = live_bits(row + word * BITS)
+                live[word, n // tall] = bits | live[word, n // tall] if n % tall else bits
+        # The weights needed next are fetched at an even pace, a few lines for each tile.
+        pace = -(-BITS * width // LINE * tall // count) * LINE
         for panel in range(first_panel, stop_panel):
-            for chunk in range(chunks):
-                k, begun = chunk * _DEPTH, starts[chunk, 0]
-                weights = pointer(filters) + (panel * depth + k) * WIDTH
-                size = min(_DEPTH, depth - k) * WIDTH
-                # The weights needed next are fetched at an even pace through all of these steps.
-                pace = -(-size // max(1, starts[chunk, tiles] - begun))
-                a, c = pointer(rows) + k, pointer(out) + first * pixel + panel * WIDTH
-                for tile in range(tiles):
-                    tall, listed = short + (tile < taller), starts[chunk, tile]
-                    start, apart = (c, pixel) if k else (pointer(bias) + panel * WIDTH, 0)
-                    overflow = overflow + running_tile(
-                        tall, starts[chunk, tile + 1] - listed, pointer(live) + listed, a, pitch,
-                        weights, start, apart, c, pixel, weights + size + (listed - begun) * pace,
-                        pace,
-                    )  # fmt: skip
-                    a, c = a + tall * pitch, c + tall * pixel
+            for word in range(words):
+                weights = pointer(filters) + (panel * depth + word * BITS) * width
+                ahead = weights + min(BITS, depth - word * BITS) * width
+                start, apart = (sums, width) if word else (pointer(bias) + panel * width, 0)
+                for tile in range(count // tall):
+                    n = tile * tall
+                    prefetch_cells(ahead + tile * pace, (1, 1, pace), (0, 0))
+                    a, bits, so_far = (
+                        rows + n * pitch + word * BITS,
+                        live[word, tile],
+                        start + n * apart,
+                    )
+                    if word + 1 < words:
+                        live_tile(
+                            width, bits, a, pitch, weights, so_far, apart, sums + n * width, width
+                        )
+                    else:
+                        cell, last = cells[first + n], cells[first + n + tall - 1]
+                        overflow = overflow + live_tile(
+                            width, bits, a, pitch, weights, so_far, apart,
+                            pointer(out) + cell * pixel + panel * width, (last - cell) * pixel,
+                        )  # fmt: skip
     return not any_unequal(overflow, splat(0))

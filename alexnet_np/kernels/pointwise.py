@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .changes import marked
 from .jit import kernel
 from .vector import LANES, any_unequal, load, maximum, pointer, splat, store, where_greater
 
@@ -26,18 +27,31 @@ def copy(x: np.ndarray, floor: float, top: int, left: int, out: np.ndarray) -> N
 
 
 @kernel
-def add(a: np.ndarray, a_floor: float, b: np.ndarray, b_floor: float, out: np.ndarray) -> bool:
-    """The sum of two maps, each raised to its floor. Returns False if it has overflowed."""
+def add(
+    a: np.ndarray, a_floor: float, a_top: int, a_left: int, b: np.ndarray, b_floor: float,
+    b_top: int, b_left: int, marks: np.ndarray, out: np.ndarray,
+) -> bool:  # fmt: skip
+    """The sum of two maps in the cells of ``marks``. Returns False if it has overflowed.
+
+    Each map is read from its own (top, left), and raised to its own floor.
+    """
     images, height, width, pixel = out.shape
     a_least, b_least, overflow = splat(a_floor), splat(b_floor), splat(0)
-    for cell in range(images * height * width):
-        first, second = pointer(a) + cell * a.shape[3], pointer(b) + cell * b.shape[3]
-        target, cell_overflow = pointer(out) + cell * pixel, splat(0)
-        for c in range(0, pixel, LANES):
-            total = maximum(load(first + c), a_least) + maximum(load(second + c), b_least)
-            store(target + c, total)
-            cell_overflow = cell_overflow + (total - total)
-        overflow = overflow + cell_overflow
+    for image in range(images):
+        for row in range(height):
+            a_start = (image * a.shape[1] + a_top + row) * a.shape[2] + a_left
+            b_start = (image * b.shape[1] + b_top + row) * b.shape[2] + b_left
+            low, high = marked(marks, image, row, width)
+            for column in range(low, high):
+                first = pointer(a) + (a_start + column) * a.shape[3]
+                second = pointer(b) + (b_start + column) * b.shape[3]
+                target = pointer(out) + ((image * height + row) * width + column) * pixel
+                cell_overflow = splat(0)
+                for c in range(0, pixel, LANES):
+                    total = maximum(load(first + c), a_least) + maximum(load(second + c), b_least)
+                    store(target + c, total)
+                    cell_overflow = cell_overflow + (total - total)
+                overflow = overflow + cell_overflow
     return not any_unequal(overflow, splat(0))
 
 

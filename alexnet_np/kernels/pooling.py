@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import numpy as np
 
+from .changes import marked
 from .jit import kernel
 from .vector import LANES, any_unequal, load, maximum, pointer, splat, store, where_greater
 
 
 @kernel
 def max_pool(
-    x: np.ndarray, floor: float, top: int, left: int, size: int, stride: int, out: np.ndarray
-) -> None:
+    x: np.ndarray, floor: float, top: int, left: int, size: int, stride: int, marks: np.ndarray,
+    out: np.ndarray,
+) -> None:  # fmt: skip
     """The maximum of ``x``, raised to ``floor``, in windows of ``size`` that lie ``stride`` apart.
 
-    The first window starts at (top, left), and all are clipped to ``x``.
+    The first window starts at (top, left), and all are clipped to ``x``. Only the cells of
+    ``marks`` are filled.
     """
     images, height, width, pixel = x.shape
-    target = pointer(out)
     for image in range(images):
         for i in range(out.shape[1]):
             row = max(0, top + i * stride)
             rows = min(height, top + i * stride + size) - row
-            for j in range(out.shape[2]):
+            first, stop = marked(marks, image, i, out.shape[2])
+            for j in range(first, stop):
+                target = pointer(out) + ((image * out.shape[1] + i) * out.shape[2] + j) * pixel
                 column = max(0, left + j * stride)
                 columns = min(width, left + j * stride + size) - column
                 corner = pointer(x) + ((image * height + row) * width + column) * pixel
@@ -41,7 +45,6 @@ def max_pool(
                                     load(corner + (r * width + c) * pixel + channel), best
                                 )
                     store(target + channel, best)
-                target = target + pixel
 
 
 @kernel

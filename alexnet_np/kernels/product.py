@@ -10,6 +10,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -23,6 +24,10 @@ SUMS = REGISTERS * 3 // 4
 PANEL_VECTORS = (4, 3) if REGISTERS == 32 else (2,)
 #: The first width, in floats, and the rows of its tile.
 WIDTH, ROWS = PANEL_VECTORS[0] * LANES, SUMS // PANEL_VECTORS[0]
+#: The inputs that ``live_tile`` takes at a time.
+BITS = 64
+#: Its panel widths in floats, best first, and their rows. Eight sums hide a multiply-add's delay.
+LIVE_ROWS = {128: 1, 64: 2} if LANES == 16 else {64: 1} if LANES == 8 else {8 * LANES: 1}
 #: Fixed-point one, for the pace of prefetching.
 PACE = 1 << 16
 _intp = types.intp
@@ -37,12 +42,10 @@ def _addresses(e: Emitter, start: Any, rows: int, vectors: int, pitch: Any = Non
 
 
 def _dense_step(
-    e: Emitter, vectors: int, a: Any, stride: Any, b: Any, ahead: Any, pace: Any, live: Any = None
+    e: Emitter, vectors: int, a: Any, stride: Any, b: Any, ahead: Any, pace: Any
 ) -> Any:
     def step(k: Any) -> Any:
         e.prefetch(e.at(ahead, e.times(k, pace)))
-        if live is not None:
-            k = e.builder.sext(e.builder.load(e.at(live, k)), cgutils.intp_t)
         column, weights = e.at(a, k), e.at(b, e.times(k, vectors * LANES))
         return lambda r: e.at(column, e.times(r, stride)), weights
 
@@ -109,33 +112,55 @@ def multiply(
 
 
 @intrinsic
-def running_tile(
-    _: Any, rows: Any, depth: Any, live: Any, a: Any, stride: Any, b: Any, s: Any, s_pitch: Any,
-    c: Any, c_pitch: Any, ahead: Any, pace: Any,
-) -> Any:  # fmt: skip
-    """C (rows x WIDTH) = S + A B, as ``dense_tile``, where S and C are parts of wider matrices.
+def live_bits(_: Any, values: Any) -> Any:
+    """A word with a bit for each of BITS values, which is set unless the value is 0."""
 
-    Only the ``depth`` inputs that ``live`` lists are used. Returns a vector that is 0 unless a sum
-    has overflowed.
+    def emit(e: Emitter, values: Any) -> Any:
+        all_of_them = ir.VectorType(ir.FloatType(), BITS)
+        loaded = e.load(values, all_of_them)
+        live = e.builder.fcmp_unordered("!=", loaded, e.splat(0.0, all_of_them))
+        return e.builder.bitcast(live, ir.IntType(BITS))
+
+    return types.uint64(values), emitting(emit)
+
+
+@intrinsic
+def live_tile(
+    _: Any, width: Any, live: Any, a: Any, stride: Any, b: Any, s: Any, s_pitch: Any, c: Any,
+    c_pitch: Any,
+) -> Any:  # fmt: skip
+    """C = S + A B, for a ``width`` in LIVE_ROWS and that many rows.
+
+    Of BITS inputs, only those whose bit is set in ``live`` are used. S and C are parts of wider
+    matrices. Returns a vector that is 0 unless a sum has overflowed.
     """
 
     def emit(e: Emitter, *args: Any) -> Any:
-        rows, depth, live, a, stride, b, s, s_pitch, c, c_pitch, ahead, pace = args
-        vectors, zero = WIDTH // LANES, e.splat(0.0)
-        step = _dense_step(e, vectors, a, stride, b, ahead, pace, live)
-        overflow = cgutils.alloca_once_value(e.builder, zero)
-        for height, _ in e.cases(rows, e.index(0), [(r, 0) for r in range(1, ROWS + 1)]):
-            targets = _addresses(e, c, height, vectors, c_pitch)
-            for target in targets:
-                e.prefetch(target)
-            starts = _addresses(e, s, height, vectors, s_pitch)
-            checks = [zero] * vectors
-            for i, total in enumerate(_emit_tile(e, height, vectors, depth, step, targets, starts)):
-                checks[i % vectors] = e.call("fmuladd", total, zero, checks[i % vectors])
-            e.builder.store(functools.reduce(e.builder.fadd, checks), overflow)
-        return e.builder.load(overflow, typ=FLOATS)
+        width, live, a, stride, b, s, s_pitch, c, c_pitch = args
+        builder, zero = e.builder, e.splat(0.0)
+        overflow = cgutils.alloca_once_value(builder, zero)
+        left = cgutils.alloca_once_value(builder, live)
 
-    arguments = _intp, _intp, live, a, _intp, b, s, _intp, c, _intp, ahead, _intp
+        def step(vectors: int, _: Any) -> Any:
+            bits = builder.load(left)
+            k = builder.cttz(bits, cgutils.true_bit)
+            builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), left)
+            column, weights = e.at(a, k), e.at(b, e.times(k, vectors * LANES))
+            return lambda r: e.at(column, e.times(r, stride)), weights
+
+        for floats, _ in e.cases(width, e.index(0), [(floats, 0) for floats in LIVE_ROWS]):
+            rows, vectors = LIVE_ROWS[floats], floats // LANES
+            targets = _addresses(e, c, rows, vectors, c_pitch)
+            starts = _addresses(e, s, rows, vectors, s_pitch)
+            steps = builder.ctpop(live), functools.partial(step, vectors)
+            totals = _emit_tile(e, rows, vectors, *steps, targets, starts)
+            checks = [zero, zero]  # 0 times a value is NaN if that is NaN or infinite
+            for i, total in enumerate(totals):
+                checks[i % 2] = e.call("fmuladd", total, zero, checks[i % 2])
+            builder.store(builder.fadd(*checks), overflow)
+        return builder.load(overflow, typ=FLOATS)
+
+    arguments = _intp, types.uint64, a, _intp, b, s, _intp, c, _intp
     return Vector(types.float32)(*arguments), emitting(emit)
 
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from . import threads
 from .jit import helper
-from .vector import LANES, Pointer, any_unequal, load, pointer
 from .winograd import LARGEST_TILE
 
 #: Tiles that share one pass over the filters. More would push their inputs out of the cache.
 BLOCK = 75
-#: The fields of a tile: its image, and its first cell and size in the output map.
-IMAGE, ROW, COLUMN, HEIGHT, WIDTH = range(5)
+#: The fields of a tile: its image, its first cell and size in the output map, and its order.
+IMAGE, ROW, COLUMN, HEIGHT, WIDTH, KIND = range(6)
 
 
 def points_along(length: int, taps: int, tile: int) -> int:
@@ -43,46 +42,32 @@ def blocks(
     tiles = np.tile(one, (images, 1))
     tiles[:, IMAGE] = np.arange(images).repeat(len(one))
     tall, wide = (tiles[:, HEIGHT:] == tiles[:, HEIGHT:].max(axis=0)).T
-    kind = np.where(tall, wide, 3 - wide)
+    tiles = np.column_stack([tiles, np.where(tall, wide, 3 - wide)])
     parts = threads.split(len(tiles), max(fewest, math.ceil(len(tiles) / BLOCK)))
     for members in parts:
-        tiles[members] = tiles[members][np.argsort(kind[members], kind="stable")]
+        tiles[members] = tiles[members][np.argsort(tiles[members, KIND], kind="stable")]
     return tiles, np.array([0, *(members.stop for members in parts)])
 
 
 @helper
-def _differ(a: Pointer, b: Pointer, length: int) -> bool:
-    at = 0
-    while at < length and not any_unequal(load(a + at), load(b + at)):
-        at += LANES
-    return at < length
-
-
-@helper
-def changed(
-    x: np.ndarray, before: np.ndarray, top: int, left: int, taps: int, tiles: np.ndarray,
-    bounds: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    """Some blocks, less the tiles that read the same values in ``x`` as in ``before``.
-
-    The first cell of the output reads ``taps`` x ``taps`` cells from (top, left).
-    """
-    _, height, breadth, pixel = x.shape
-    kept, ends = np.empty(tiles.shape, np.int64), np.empty(bounds.shape, np.int64)
-    count = ends[0] = 0
-    for block in range(1, len(bounds)):
-        for t in range(bounds[block - 1], bounds[block]):
-            image, row, column = tiles[t, IMAGE], tiles[t, ROW] + top, tiles[t, COLUMN] + left
-            start, stop = max(0, column), min(breadth, column + tiles[t, WIDTH] + taps - 1)
-            for y in range(max(0, row), min(height, row + tiles[t, HEIGHT] + taps - 1)):
-                at = ((image * height + y) * breadth + start) * pixel
-                if _differ(pointer(x) + at, pointer(before) + at, (stop - start) * pixel):
-                    for field in range(5):
-                        kept[count, field] = tiles[t, field]
-                    count += 1
-                    break
-        ends[block] = count
-    return kept[:count], ends
+def changed(tiles: np.ndarray, marks: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tiles that ``marks`` cover, in new blocks of at most ``most``, and their bounds."""
+    chosen, count = np.empty(len(tiles), np.int64), 0
+    for t in range(len(tiles)):
+        image, row, chosen[count] = tiles[t, IMAGE], tiles[t, ROW], t
+        count += marks[image, row, 0] <= tiles[t, COLUMN] < marks[image, row, 1]
+    parts = -(-count // most)
+    kept, bounds, place = np.empty(tiles.shape, np.int64), np.empty(parts + 1, np.int64), 0
+    bounds[0] = 0
+    for part in range(parts):
+        bounds[part + 1] = count * (part + 1) // parts
+        for kind in range(4):
+            for member in range(bounds[part], bounds[part + 1]):
+                if tiles[chosen[member], KIND] == kind:
+                    for field in range(KIND + 1):
+                        kept[place, field] = tiles[chosen[member], field]
+                    place += 1
+    return kept[:count], bounds
 
 
 @helper

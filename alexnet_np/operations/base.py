@@ -7,7 +7,6 @@ import math
 import os
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -53,27 +52,8 @@ class Maps(NamedTuple):
         return Maps(values, window, self.floor)
 
 
-@dataclass
-class LastPart:
-    """The images that one thread last put through a convolution.
-
-    Stimuli often share their background, so the next need only redo what differs.
-    """
-
-    x: np.ndarray | None = None
-    answer: np.ndarray | None = None
-    #: Which of two buffers is free for the next folded images, so that ``x`` survives them.
-    free_buffer: int = 0
-
-    def replace(self, x: np.ndarray, out: np.ndarray) -> np.ndarray | None:
-        """Note the next images, and return the last if ``out`` still holds their answer."""
-        before = self.x if out is self.answer else None
-        self.x, self.answer, self.free_buffer = x, out, 1 - self.free_buffer
-        return before
-
-
-#: Queues what fills a layer's maps. It is given the thread's Calls, those maps, a LastPart if it
-#: may build on that or else None, and each source's maps.
+#: Queues what fills a layer's maps. It is given the thread's Calls, those maps, the marks of the
+#: cells that need filling (see ``kernels.changes``), and each source's maps.
 Step = Callable[..., None]
 
 
@@ -148,6 +128,10 @@ class Operation:
 
     def offsets(self, window: Window, below: Window) -> tuple[int, int]:
         return self.offset(window.rows, below.rows), self.offset(window.columns, below.columns)
+
+    def reach(self) -> tuple[int, int, int]:
+        """The side and the stride of what a cell reads, and the side of the largest tiles."""
+        return 1, 1, 1
 
     def rows(self, window: Window) -> int:
         """The rows that one image adds to the layer's matrix product."""
@@ -242,6 +226,9 @@ class Sliding(Operation):
 
     def offset(self, cells: range, below: range) -> int:
         return cells.start * self.stride - self.pad - below.start
+
+    def reach(self) -> tuple[int, int, int]:
+        return self.kernel, self.stride, 1
 
 
 class Global(Operation):

@@ -22,9 +22,7 @@ from ..kernels.pixels import space_to_depth
 from ..kernels.tiling import best_tile
 from ..kernels.vector import LANES
 from ..kernels.winograd import LARGEST_TILE
-from .base import NO_FLOOR, Descent, LastPart, Maps, Operation, Sliding, Step
-
-_INPUTS = "input 0", "input 1"
+from .base import NO_FLOOR, Descent, Maps, Operation, Sliding, Step
 
 
 def _taps(kernel: int, stride: int) -> int:
@@ -40,6 +38,15 @@ def fold(filters: np.ndarray, stride: int) -> np.ndarray:
     padded = np.pad(filters, [(0, 0)] * 2 + [(0, taps * stride - kernel)] * 2)
     squares = padded.reshape(outputs, channels, taps, stride, taps, stride)
     return squares.transpose(0, 1, 3, 5, 2, 4).reshape(outputs, -1, taps, taps)
+
+
+def as_floats(images: np.ndarray, calls: Calls) -> np.ndarray:
+    """Images as the kernels take them."""
+    if images.dtype != np.float32 or not images.flags.c_contiguous:
+        calls.run()  # or the copies of many parts would wait together
+        with np.errstate(over="ignore"):  # it shows in the responses
+            images = np.ascontiguousarray(images, np.float32)
+    return read_only(images)
 
 
 class Convolution(Sliding):
@@ -73,6 +80,10 @@ class Convolution(Sliding):
         if expected != given or self.units % self.layer.groups:
             return f"expects {expected} channels and gets {given}: this is another network"
         return None
+
+    def reach(self) -> tuple[int, int, int]:
+        # The filters' padding counts too: a weight of 0 still rounds in a transform.
+        return self.taps * self.folding, self.stride, self.tile
 
     def rows(self, window: Window) -> int:
         return math.prod(math.ceil(length / self.tile) for length in window.size)
@@ -109,9 +120,8 @@ class Convolution(Sliding):
         (top, left), floor = self.offsets(window, below[0]), self.source.floor
         kernel = self._forward_kernel()
 
-        def step(calls: Calls, out: np.ndarray, last: LastPart | None, x: np.ndarray) -> None:
-            before = last.replace(x, out) if last else None
-            calls.add_work(self.overflow, kernel.work(x, floor, top, left, out, before))
+        def step(calls: Calls, out: np.ndarray, marks: np.ndarray, x: np.ndarray) -> None:
+            calls.add_work(self.overflow, kernel.work(x, floor, top, left, out, marks))
 
         return step
 
@@ -179,16 +189,10 @@ class FirstConvolution(Convolution):
         box = top, left, bottom, left + (width - 1) * stride + self.kernel
         kernel = self._forward_kernel(grey)
 
-        def step(calls: Calls, out: np.ndarray, last: LastPart | None, images: np.ndarray) -> None:
-            if images.dtype != np.float32 or not images.flags.c_contiguous:
-                calls.run()  # or the copies of many parts would wait together
-                with np.errstate(over="ignore"):  # it shows in the responses
-                    images = np.ascontiguousarray(images, np.float32)
-            # Only the layer that remembers may touch the two buffers that take turns.
-            folded = scratch(_INPUTS[last.free_buffer] if last else "input", (len(out), *shape))
-            calls.add(None, space_to_depth, read_only(images), *box, stride, folded)
-            before = last.replace(folded, out) if last else None
-            work = kernel.work(folded, NO_FLOOR, 0, 0, out, before)
+        def step(calls: Calls, out: np.ndarray, marks: np.ndarray, images: np.ndarray) -> None:
+            folded = scratch("input", (len(out), *shape))
+            calls.add(None, space_to_depth, as_floats(images, calls), *box, stride, folded)
+            work = kernel.work(folded, NO_FLOOR, 0, 0, out, marks)
             calls.add_work(functools.partial(self._refusal, folded), work)
 
         return step

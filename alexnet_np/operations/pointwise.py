@@ -10,15 +10,14 @@ import weights
 
 from ..geometry import ReceptiveField, Window
 from ..kernels.calls import Calls
+from ..kernels.changes import EVERY
 from ..kernels.memory import scratch
 from ..kernels.normalisation import lrn, lrn_gradient
 from ..kernels.pointwise import add, copy, gate
 from .base import NO_FLOOR, Descent, Maps, Operation, Rule, Step
 
 
-def _cropping(
-    below: Window, window: Window, purpose: str = "cropped"
-) -> Callable[[Calls | None, np.ndarray], np.ndarray]:
+def _cropping(below: Window, window: Window) -> Callable[[Calls | None, np.ndarray], np.ndarray]:
     """A function that gives the part ``window`` of maps that hold ``below``, in scratch space.
 
     It queues the copy in the Calls that it is given. Without any, it copies at once.
@@ -28,7 +27,7 @@ def _cropping(
     rows, columns = window.within(below)
 
     def crop(calls: Calls | None, maps: np.ndarray) -> np.ndarray:
-        out = scratch(purpose, (len(maps), *window.size, maps.shape[-1]))
+        out = scratch("cropped", (len(maps), *window.size, maps.shape[-1]))
         if calls is None:
             copy(maps, NO_FLOOR, rows.start, columns.start, out)
         else:
@@ -88,7 +87,8 @@ class StoredReLU(ReLU):
 
 def add_maps(a: Maps, b: Maps, out: np.ndarray) -> bool:
     """Fill ``out`` with the sum of maps in one window. Returns False if it has overflowed."""
-    return bool(add(a.values, np.float32(a.floor), b.values, np.float32(b.floor), out))
+    terms = a.values, np.float32(a.floor), 0, 0, b.values, np.float32(b.floor), 0, 0
+    return bool(add(*terms, EVERY, out))
 
 
 class Sum(Operation):
@@ -115,20 +115,19 @@ class Sum(Operation):
         return len(set(lengths)) == 1
 
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
-        first = _cropping(below[0], window, "first term")
-        first_floor, no_floor = np.float32(self.source.floor), np.float32(NO_FLOOR)
-        others = [
-            (_cropping(held, window), np.float32(source.floor))
-            for held, source in zip(below[1:], self.sources[1:], strict=True)
-        ]
+        first, *others = (
+            (np.float32(source.floor), *self.offsets(window, held))
+            for held, source in zip(below, self.sources, strict=True)
+        )
+        so_far = np.float32(NO_FLOOR), 0, 0
 
         def step(
-            calls: Calls, out: np.ndarray, _: object, x: np.ndarray, *terms: np.ndarray
+            calls: Calls, out: np.ndarray, marks: np.ndarray, x: np.ndarray, *terms: np.ndarray
         ) -> None:
-            total, total_floor = first(calls, x), first_floor
-            for term, (cropped, floor) in zip(terms, others, strict=True):
-                calls.add(self.overflow, add, total, total_floor, cropped(calls, term), floor, out)
-                total, total_floor = out, no_floor
+            total = x, *first
+            for term, reading in zip(terms, others, strict=True):
+                calls.add(self.overflow, add, *total, term, *reading, marks, out)
+                total = out, *so_far
 
         return step
 

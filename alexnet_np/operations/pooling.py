@@ -38,7 +38,9 @@ class MaxPool(_Pool):
     def forward(self, below: Sequence[Window], window: Window, grey: bool) -> Step:
         (top, left), floor = self.offsets(window, below[0]), np.float32(self.source.floor)
         windows = top, left, self.kernel, self.stride
-        return lambda calls, out, _, x: calls.add(None, max_pool, x, floor, *windows, out)
+        return lambda calls, out, marks, x: calls.add(
+            None, max_pool, x, floor, *windows, marks, out
+        )
 
     def looks_back(self, rule: Rule) -> bool:
         return True

@@ -21,7 +21,7 @@ KINDS = "excitatory", "suppressive", "gradient"
 #: For drawing, where blue is below 0.
 SIGNS = {"excitatory": 1, "suppressive": -1, "gradient": 1}
 NOISE_IMAGES, NOISE_SD = 16, 50
-_MASKS, _UNITS = 2048, 8  # at a time
+_MASKS, _UNITS, _PIXELS = 2048, 8, 4 * 227**2  # at a time
 
 
 def bar_maps(evoked: np.ndarray, largest: np.ndarray, bars: StimulusSet) -> np.ndarray:
@@ -56,11 +56,12 @@ def gradient_parts(site: Site, units: int) -> list[Callable[[], list[np.ndarray]
 def _gradient_maps(site: Site, units: range, noise: np.ndarray) -> list[np.ndarray]:
     """One array (units, CELLS, CELLS): the root of the mean squared gradient in each cell."""
     assert isinstance(site.model, Cropped)
-    binning, cells = _binning(site), []
-    for unit in units:
-        gradient = site.model.gradient(noise, unit)
-        cells.append(binning @ np.einsum("ncij,ncij->nij", gradient, gradient) @ binning.T)
-    return [np.sqrt(np.stack(cells, axis=1).mean(axis=0))]
+    binning, cells = _binning(site), np.empty((len(noise), len(units), CELLS, CELLS), np.float32)
+    for part in threads.split(len(noise), -(-noise.size // _PIXELS)):
+        for place, gradient in enumerate(site.model.gradients(noise[part], units)):
+            squares = np.einsum("ncij,ncij->nij", gradient, gradient)
+            cells[part, place] = binning @ squares @ binning.T
+    return [np.sqrt(cells.mean(axis=0))]
 
 
 def _binning(site: Site) -> np.ndarray:

@@ -49,8 +49,8 @@ class Cropped:
     def record(self, batch: np.ndarray, layers: Sequence[str]) -> dict[str, np.ndarray]:
         return self.net.record(batch, layers, position=self._position)
 
-    def gradient(self, batch: np.ndarray, unit: int) -> np.ndarray:
-        return self.net.gradient(batch, self.layers[0], unit, self._position)
+    def gradients(self, batch: np.ndarray, units: Sequence[int]) -> np.ndarray:
+        return self.net.gradients(batch, self.layers[0], units, self._position)
 
 
 class Site(NamedTuple):

@@ -131,10 +131,10 @@ class CentredNeurons(Network):
         responses = self._twin.record(self._moved(batch), layers)
         return {layer: values[:, self._chosen] for layer, values in responses.items()}
 
-    def gradient(
-        self, batch: Any, layer: str, unit: int, position: Sequence[int] | None = None
+    def gradients(
+        self, batch: Any, layer: str, units: Sequence[int], position: Sequence[int] | None = None
     ) -> np.ndarray:
-        seen = self._twin.gradient(self._moved(batch), layer, self._chosen[unit])
+        seen = self._twin.gradients(self._moved(batch), layer, [self._chosen[n] for n in units])
         slopes = np.zeros_like(seen)
-        slopes[:, :, *self._drawn] = seen[:, :, *self._seen]
+        slopes[..., *self._drawn] = seen[..., *self._seen]
         return slopes

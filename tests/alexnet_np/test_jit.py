@@ -17,9 +17,11 @@ AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
 GENERIC = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 POOL = """
 import numpy as np
+from alexnet_np.kernels.changes import EVERY
 from alexnet_np.kernels.pooling import max_pool
 out = np.zeros((1, 1, 1, 16), np.float32)
-max_pool(np.arange(64, dtype=np.float32).reshape(1, 2, 2, 16), np.float32(0), 0, 0, 2, 2, out)
+x = np.arange(64, dtype=np.float32).reshape(1, 2, 2, 16)
+max_pool(x, np.float32(0), 0, 0, 2, 2, EVERY, out)
 print("sum", out.sum())
 """
 SUM = f"sum {float(sum(range(48, 64)))}"

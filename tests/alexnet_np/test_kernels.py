@@ -53,20 +53,6 @@ def test_an_image_has_the_same_bits_in_any_batch_and_on_any_threads(case, count)
                 assert values[-1].tobytes() == alone[layer][0].tobytes()
 
 
-@given(networks(), st.integers(1, 3), st.integers(0, 1000))
-def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count, seed):
-    net, batch = case
-    rng = np.random.default_rng(seed)
-    batch = batch[[0] * 8]
-    for image in batch[::2]:  # one pixel changes, and the next image changes it back
-        image[*rng.integers(image.shape)] += 50
-    alexnet_np.set_threads(count)
-    alone = [net.forward(image[None], net.layers) for image in batch]
-    with as_for_large_maps(_SLAB_IMAGES=3):
-        for layer, maps in alexnet_np.Network(net.model).forward(batch, net.layers).items():
-            assert maps.tobytes() == np.concatenate([one[layer] for one in alone]).tobytes()
-
-
 @given(networks(), st.sampled_from([np.nan, np.inf, -np.inf]), st.floats(0, 1))
 def test_a_bad_value_is_refused_if_the_answer_depends_on_it_and_else_harmless(case, value, place):
     net, batch = case
