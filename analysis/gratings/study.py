@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from alexnet_np.network import Network
 from hmax import HMAX
+from stimuli import StimulusSet
 from stimuli.gratings import ORIENTATIONS, PHASES, diameters_for, frequencies_for, grating_set
 
 from ..results.provenance import Provenance, is_trained_caffenet, provenance_of
 from ..results.units import by_layer, neuroids
 from ..running.anatomy import has_halves
 from ..running.arguments import Layers
-from ..running.protocol import Model
+from ..running.protocol import Model, responses_to
 from ..running.sites import rounding, sites
+from ..running.twins import CentredNeurons
 from ..studies.responses import Responses
-from ..studies.sweep import Sweep
+from ..studies.sweep import Sweep, every_response
 from . import measures
 
 if TYPE_CHECKING:
@@ -56,8 +60,13 @@ class GratingStudy(Sweep):
             full = grating_set(site.field, **place)
             discs = diameters_for(site.field)[_contrast_discs(site.field)].tolist()
             faint = grating_set(site.field, diameters=discs, contrasts=CONTRASTS[:-1], **place)
-            for name, shown in ("blank", site.uniform(0)), ("full", full), ("faint", faint):
-                self.show((site.layer, name), **site.showing(shown))
+            search = _Search(site.field, site.uniform(0), full)
+            ways = [search.keeping, search.keeping, search.at_the_best]
+            if isinstance(model, CentredNeurons):  # each is analysed alone, with its own ties
+                ways = [every_response] * 3
+            sets = {"blank": search.blank, "full": full, "faint": faint}
+            for (name, shown), measure in zip(sets.items(), ways, strict=True):
+                self.show((site.layer, name), **site.showing(shown), measure=measure)
 
     def notes(self) -> dict[str, Any]:
         return {}
@@ -69,6 +78,53 @@ class GratingStudy(Sweep):
         tunings = {x: _tuning(responses, x, field) for x, field in settings["fields"].items()}
         units = {layer: tuning.sizes["neuroid"] for layer, tuning in tunings.items()}
         return xr.concat(tunings.values(), "neuroid", join="outer").assign_coords(neuroids(units))
+
+
+class _Search:
+    """Shows lower contrasts only of gratings that are some unit's best, as at a real rig.
+
+    That needs all of a layer's responses at full contrast. A shard that has computed only some of
+    them shows every grating. The result is the same.
+    """
+
+    def __init__(self, field: int, blank: StimulusSet, full: StimulusSet) -> None:
+        self.field, self.blank, self._count = field, blank, len(blank) + len(full)
+        self._lock = threading.Lock()
+        self._kept: dict[int, np.ndarray] = {}  # by their first stimulus, and the blank is -1
+        self._needed: np.ndarray | None = None
+        self._like = np.empty(0)
+
+    def keeping(
+        self, model: Model, layers: Sequence[str], stimuli: StimulusSet, shown: range
+    ) -> list[np.ndarray]:
+        responses = responses_to(model, layers, stimuli, shown)
+        with self._lock:
+            if self._needed is None:
+                self._kept[-1 if stimuli is self.blank else shown.start] = responses
+                if sum(map(len, self._kept.values())) == self._count:
+                    self._choose()
+        return [responses]
+
+    def _choose(self) -> None:
+        seen = np.concatenate([self._kept.pop(start) for start in sorted(self._kept)])
+        full = _by_factor(seen[1:], self.field, len(diameters_for(self.field)))
+        _rectify([full], seen[0], floor=0)
+        f, o, _, disc = _best(full, self.field)
+        discs = len(_contrast_discs(self.field))
+        needed = np.zeros((*full.shape[:2], discs, len(CONTRASTS) - 1, len(PHASES)), bool)
+        needed[f, o, disc] = True
+        self._like, self._needed = seen[0].copy(), needed.ravel()
+
+    def at_the_best(
+        self, model: Model, layers: Sequence[str], stimuli: StimulusSet, shown: range
+    ) -> list[np.ndarray]:
+        """The responses, with NaN for the gratings that are not shown."""
+        if self._needed is None:
+            return [responses_to(model, layers, stimuli, shown)]
+        responses = np.full((len(shown), len(self._like)), np.nan, self._like.dtype)
+        if (chosen := np.flatnonzero(self._needed[shown.start : shown.stop])).size:
+            responses[chosen] = responses_to(model, layers, stimuli.subset(shown.start + chosen))
+        return [responses]
 
 
 def with_octaves(result: xr.Dataset) -> xr.Dataset:
@@ -103,23 +159,43 @@ def _contrast_discs(field: int) -> np.ndarray:
     return np.flatnonzero(np.isin(half_octaves, [-3, 0]))
 
 
+def _by_factor(responses: np.ndarray, field: int, *levels: int) -> np.ndarray:
+    """Responses by frequency, orientation, factors with these ``levels``, phase and unit."""
+    return responses.reshape(
+        len(frequencies_for(field)), len(ORIENTATIONS), *levels, len(PHASES), -1
+    )
+
+
+def _rectify(sets: Sequence[np.ndarray], blank: np.ndarray, floor: float) -> None:
+    """In place, leave only what exceeds the blank. The first set says what is mere rounding."""
+    least = rounding(sets[0])
+    for values in sets:
+        values -= np.maximum(blank, floor)
+        values[values <= least] = 0
+
+
+def _candidates(f0: np.ndarray, field: int) -> np.ndarray:
+    """The mean responses (gratings, units), with 0 for the discs that hold too few cycles."""
+    is_grating = np.outer(frequencies_for(field), diameters_for(field)).round(9) >= FEWEST_CYCLES
+    return (f0 * is_grating[:, None, :, None]).reshape(-1, f0.shape[-1])
+
+
+def _best(full: np.ndarray, field: int) -> tuple[np.ndarray, ...]:
+    """The indices of each unit's best frequency, orientation, diameter and contrast disc."""
+    f0, units = full.mean(axis=3), np.arange(full.shape[-1])
+    f, o, d = np.unravel_index(_candidates(f0, field).argmax(axis=0), f0.shape[:-1])
+    return f, o, d, f0[f, o, :, units][:, _contrast_discs(field)].argmax(axis=1)
+
+
 def _tuning(responses: Responses, layer: str, field: int) -> xr.Dataset:
     """One layer of the result."""
     import xarray as xr
 
     frequencies, diameters = frequencies_for(field), diameters_for(field)
     (blank,), discs = responses.array((layer, "blank")), _contrast_discs(field)
-
-    def by_factor(name: str, *factors: int) -> np.ndarray:
-        shape = len(frequencies), len(ORIENTATIONS), *factors, len(PHASES), len(blank)
-        return responses.array((layer, name)).reshape(shape)
-
-    full = by_factor("full", len(diameters))
-    faint = by_factor("faint", len(discs), len(CONTRASTS) - 1)
-    least = rounding(full)
-    for values in full, faint:
-        values -= np.maximum(blank, responses.floor)
-        values[values <= least] = 0
+    full = _by_factor(responses.array((layer, "full")), field, len(diameters))
+    faint = _by_factor(responses.array((layer, "faint")), field, len(discs), len(CONTRASTS) - 1)
+    _rectify([full, faint], blank, responses.floor)
     curves, best = _through_the_best(full, faint, field)
     measured = {
         "field": np.full(len(blank), field),
@@ -146,10 +222,7 @@ def _through_the_best(
     """
     frequencies, diameters = frequencies_for(field), diameters_for(field)
     f0, units, discs = full.mean(axis=3), np.arange(full.shape[-1]), _contrast_discs(field)
-    is_grating = np.outer(frequencies, diameters).round(9) >= FEWEST_CYCLES
-    candidates = (f0 * is_grating[:, None, :, None]).reshape(-1, len(units))
-    f, o, d = np.unravel_index(candidates.argmax(axis=0), f0.shape[:-1])
-    disc = f0[f, o, :, units][:, discs].argmax(axis=1)
+    (f, o, d, disc), is_silent = _best(full, field), ~_candidates(f0, field).any(axis=0)
     at_lower_contrasts = faint[f, o, disc, :, :, units].mean(axis=2).T
     curves = {
         "orientation": f0[f, :, d, units].T,
@@ -159,7 +232,7 @@ def _through_the_best(
         "contrast": np.vstack([at_lower_contrasts, f0[f, o, discs[disc], units]]),
     }
     for curve in curves.values():
-        curve[:, ~candidates.any(axis=0)] = 0
+        curve[:, is_silent] = 0
     best = {
         "contrast_diameter": np.where(curves["contrast"].any(0), diameters[discs[disc]], np.nan)
     }

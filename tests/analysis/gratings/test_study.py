@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import xarray as xr
 
+import alexnet_np
 import hmax
 from analysis.gratings import GratingStudy
 from analysis.gratings.experiment import EXPERIMENT
+from analysis.gratings.study import _Search
 from analysis.results.units import in_layer
 from tests.analysis.fields.cells import SIDE, Cortex, Gabor, one_layer
 
@@ -130,3 +133,20 @@ def test_hmaxs_s1_has_its_four_orientations_and_a_frequency_for_each_size():
     assert (
         f"F2/F0 is {found['f2_f0'].median():.2f} in s1." in [*EXPERIMENT.summary(found, None)][-1]
     )
+
+
+def test_lower_contrasts_of_the_best_gratings_alone_give_the_result_of_all(small, monkeypatch):
+    shown, record = [], small.record
+
+    def counting(batch, *arguments, **keywords):
+        shown.append(len(batch))
+        return record(batch, *arguments, **keywords)
+
+    monkeypatch.setattr(small, "record", counting)
+    alexnet_np.set_threads(1)
+    study = GratingStudy(small, ["conv2"])
+    chosen, few = study.measure(), sum(shown)
+    monkeypatch.setattr(_Search, "_choose", lambda search: None)
+    xr.testing.assert_identical(chosen, GratingStudy(small, ["conv2"]).measure())
+    assert chosen["contrast_tuning"].notnull().all() and chosen["contrast_tuning"].any()
+    assert few < 0.6 * (sum(shown) - few)
