@@ -29,7 +29,8 @@ def prepare(entry: Entry, chosen: Options, options: JobOptions) -> tuple[Folder,
 def run(entry: Entry, chosen: Options, options: JobOptions) -> None:
     folder, jobs = prepare(entry, chosen, options)
     if options.part is None:
-        finishing.complete(jobs, folder, not options.no_figures, not options.no_stamp)
+        figures, stamp = not options.no_figures, not options.no_stamp
+        finishing.complete(jobs, folder, figures, stamp, options.processes)
         return
     finishing.check(jobs, folder)
     computed = [finishing.run(job, folder, options.part) for job in jobs]

@@ -231,6 +231,8 @@ def _submission(top: _Parser, submit: _Parser, before: list[str], after: list[st
         uses.pop(field.name, None)
     if "shard" in uses:
         submit.error("submit gives each task its --shard: say how many with --shards")
+    if "processes" in uses:
+        submit.error("submit runs one process in each task: ask for more --shards instead")
     return Call("submit", [settings, words.sbatch, *_call(top, job, uses).arguments])
 
 

@@ -89,6 +89,7 @@ class NeuronStudy(StreamingStudy):
     # a merge needs neither their file nor the model.
     name = "neurons"
     measures_units = False
+    gains_from_processes = False  # its passes hold much memory, and seldom Python's lock
     batch = 48
 
     def __init__(

@@ -99,6 +99,16 @@ class JobOptions(FigureOptions, OutputOptions):
 
     controls: Annotated[int, controls_option("as well")] = 0
     layer_controls: Annotated[int | None, layer_controls_option("N")] = None
+    processes: Annotated[
+        int | None,
+        Option(
+            "run N local shards at once, which share the threads, and merge them (default: several"
+            " for a long job on a large node)",
+            least=1,
+            most=1024,
+            metavar="N",
+        ),
+    ] = None
     shard: Annotated[
         str | None, Option("do part I of N, from 0; `merge` joins them", metavar="I/N")
     ] = None
@@ -107,7 +117,8 @@ class JobOptions(FigureOptions, OutputOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self.part
+        if self.part:
+            self.refuse(["processes"], "within one shard: ask for more shards instead")
 
     @property
     def part(self) -> tuple[int, int] | None:

@@ -38,6 +38,7 @@ class Job(abc.ABC):
         length: the number of items.
         batch: the most items in one call of ``compute``.
         stimuli_per_item: for the progress bar.
+        gains_from_processes: whether a long run is shared among processes by default.
     """
 
     name: ClassVar[str]
@@ -49,6 +50,7 @@ class Job(abc.ABC):
     length: int
     batch = 1
     stimuli_per_item = 1.0
+    gains_from_processes = True
 
     def __repr__(self) -> str:
         stimuli = round(self.length * self.stimuli_per_item)
@@ -123,16 +125,31 @@ class Job(abc.ABC):
             pass
         return with_neurons(self.join(shard, [shard]))
 
-    def advance(self, shard: Shard) -> Generator[None, None, None]:
-        """Run ``steps`` with a progress bar."""
-        label, scale = f"{self.name} ({self.provenance.about['weights']})", self.stimuli_per_item
+    def advance(self, shard: Shard, quiet: bool = False) -> Generator[float, None, None]:
+        """Run ``steps``, with a progress bar unless ``quiet``."""
         with (
-            progress(label, len(shard.items) * scale, shard.done * scale) as bar,
+            self.progress(len(shard.items), shard.done, quiet) as show,
             contextlib.closing(self.steps(shard)) as steps,
         ):
             for done in steps:
-                bar.update(round(done * scale) - bar.n)
-                yield
+                show(done)
+                yield done
+
+    @contextlib.contextmanager
+    def progress(
+        self, items: int, initial: float, quiet: bool = False
+    ) -> Iterator[Callable[[float], object]]:
+        """A bar for so many items, as a function that is told the number done."""
+        label, scale = f"{self.name} ({self.provenance.about['weights']})", self.stimuli_per_item
+        if quiet:
+            yield lambda _: None
+            return
+        with progress(label, items * scale, initial * scale) as bar:
+            try:
+                yield lambda done: bar.update(round(done * scale) - bar.n)
+            except GeneratorExit:  # the work was given up, and may start again under another bar
+                bar.leave = False
+                raise
 
     def batches(self, items: range) -> Iterator[range]:
         """Split items into the batches that the threads will take."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..results import files, signals
@@ -60,8 +60,14 @@ def check_room(job: Job, folder: Folder, shard: Shard | None = None) -> None:
         )
 
 
-def run(job: Job, folder: Folder, part: tuple[int, int] | None = None) -> bool:
-    """Run one shard, or else all of a job and write its result. False if that was here already."""
+def run(
+    job: Job, folder: Folder, part: tuple[int, int] | None = None,
+    watch: Callable[[float], object] = lambda done: None, quiet: bool = False,
+) -> bool:  # fmt: skip
+    """Run one shard, or else all of a job and write its result. False if that was here already.
+
+    ``watch`` is told the items done after each step. With ``quiet``, there is no progress bar.
+    """
     index, count = part or (0, 1)
     path = shards.path_of(folder, job.name, index, count)
     files.check_folder(path.parents[1])
@@ -75,7 +81,7 @@ def run(job: Job, folder: Folder, part: tuple[int, int] | None = None) -> bool:
         check_room(job, folder, shard if shards.saved(folder, job.name) else None)
         try:
             _claim(job, folder, shard)
-            _advance(job, shard, keep=part is not None)
+            _advance(job, shard, part is not None, watch, quiet)
             if part is None:
                 _finish(job, folder, shard)
                 shards.remove(path)
@@ -85,6 +91,11 @@ def run(job: Job, folder: Folder, part: tuple[int, int] | None = None) -> bool:
             if part is None:
                 shards.tidy(folder, job.name)
     return True
+
+
+def clear_the_way(job: Job, folder: Folder, count: int) -> None:
+    """Before a job starts in ``count`` shards: refuse or remove saved work with other settings."""
+    _meet_neighbours(folder, job.name, job.new_shard(None, 0, count))
 
 
 def _holds_work(path: Path) -> bool:
@@ -172,13 +183,16 @@ def _claim(job: Job, folder: Folder, shard: Shard) -> None:
         look()
 
 
-def _advance(job: Job, shard: Shard, keep: bool) -> None:
+def _advance(
+    job: Job, shard: Shard, keep: bool, watch: Callable[[float], object], quiet: bool
+) -> None:
     started = saved_at = time.monotonic()
-    with signals.deferred() as received, contextlib.closing(job.advance(shard)) as steps:
+    with signals.deferred() as received, contextlib.closing(job.advance(shard, quiet)) as steps:
         try:
-            for _ in steps:
+            for done in steps:
                 if received:
                     break
+                watch(done)
                 if time.monotonic() - saved_at > SAVE_SECONDS:
                     job.save(shard)
                     saved_at = time.monotonic()
@@ -212,7 +226,9 @@ def merge(kind: type[Job], folder: Folder) -> bool:
             shards.tidy(folder, kind.name)
             return False
         if folder.overwrite or (first and first.overwrite):
-            folder = Folder(folder.path, overwrite=True, replaced=shards.under_way(folder))
+            folder = Folder(
+                folder.path, overwrite=True, replaced={*folder.replaced, *shards.under_way(folder)}
+            )
         # The result is here already if a merge was killed while it tidied up.
         if not (first and folder.is_done(kind.name, first.provenance)):
             _refuse_gaps(folder, kind.name, survey)

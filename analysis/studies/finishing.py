@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from alexnet_np.kernels import allocation
 from alexnet_np.network import Network
@@ -16,6 +16,7 @@ from ..results.folder import Folder
 from ..results.old_meanings import old_meaning
 from ..results.opening import Results
 from ..results.provenance import Provenance, provenance_of
+from ..running import processes as local
 from ..running import runner
 from ..running.jobs import Job
 
@@ -35,11 +36,24 @@ def check(jobs: Sequence[Job], folder: Folder) -> None:
                 raise refusal(f"{folder.path / table} is in the way, and is not our table")
 
 
-def run(job: Job, folder: Folder, part: tuple[int, int] | None = None) -> bool:
-    """Call ``runner.run``, with no more default threads than the memory at hand allows."""
+def run(
+    job: Job, folder: Folder, part: tuple[int, int] | None = None, processes: int | None = 0
+) -> bool:
+    """Call ``runner.run``, with no more default threads than the memory at hand allows.
+
+    ``processes`` is 0 to stay in this one, or else ``--processes``, whose default is None.
+    """
+    needed: Callable[[int], int] = _without_a_network
     if net := network_of(job):
-        allocation.fit(functools.partial(job.memory_needed, net))
-    return runner.run(job, folder, part)
+        allocation.fit(needed := functools.partial(job.memory_needed, net))
+    if processes == 0:
+        return runner.run(job, folder, part)
+    return local.run(job, folder, processes, needed)
+
+
+def _without_a_network(threads: int) -> int:
+    """The bytes of a process that runs HMAX, with room to spare."""
+    return (400 + 100 * threads) * 10**6
 
 
 def finish(
@@ -80,12 +94,15 @@ def draw(names: Sequence[str], results: Results) -> None:
         print(f"Figures are in {results.folder.path / 'figures'}")
 
 
-def complete(jobs: Sequence[Job], folder: Folder, figures: bool = True, stamp: bool = True) -> None:
+def complete(
+    jobs: Sequence[Job], folder: Folder, figures: bool = True, stamp: bool = True,
+    processes: int | None = 0,
+) -> None:  # fmt: skip
     """Run whole jobs, one after another. ``stamp`` is whether the figures name the model."""
     check(jobs, folder)
     names = [job.name for job in jobs]
     for job in jobs:
-        computed = run(job, folder)
+        computed = run(job, folder, None, processes)
         results = Results(folder, network_of(job), stamp=stamp)
         finish(job.name, results, computed, job.provenance, f"{job.name}-controls" in names)
     if figures:

@@ -18,7 +18,7 @@ from analysis.report.contents import experiment_of
 from analysis.studies.base import Study
 from tests.support import pixels, save_images
 
-from .careless import Fork, files_in
+from .careless import Fork, assert_same_result, files_in
 
 
 class Case(NamedTuple):
@@ -187,6 +187,17 @@ def test_measure_is_the_command_and_its_result_selects_and_saves(make, name, cli
             last = result.isel(neuroid=-1)
             layer, unit = last["layer"].item(), last["unit"].item()
             xr.testing.assert_equal(result.sel(layer=layer, unit=unit), last)
+
+
+@every_class
+def test_two_processes_give_the_files_of_one(make, name, cli, small_file):
+    command = CASES[name].command(small_file)
+    cli(*command, "--threads", 1)
+    said = Fork([*command, "--processes", 2, "--out", "two"]).finish()
+    assert f"Wrote {Path('two').resolve()}" in said and files_in("two") == files_in("results")
+    assert_same_result(f"two/{name}.nc", f"results/{name}.nc")
+    for table in Path("results").glob("*.csv"):
+        assert Path("two", table.name).read_bytes() == table.read_bytes()
 
 
 def stopping_after_one_piece(name):
