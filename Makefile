@@ -4,12 +4,12 @@ VENV ?= .venv
 PY := $(VENV)/bin/python
 BIOME := npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings
 SCRIPTS := $(wildcard analysis/report/scripts/*.js docs/*/*.js)
-export WEIGHTS CAFFE_PYTHON IMAGES LIVE
+export WEIGHTS CAFFE_PYTHON IMAGES LIVE TINY
 # Or each of the many processes of a test or a benchmark would compile its Python anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: tutorial docs pictures
-.PHONY: run test lint verify-caffe verify-torch bench bench-memory bench-profile bench-scaling bench-survey
+.PHONY: bench-tiny run test lint verify-caffe verify-torch bench bench-memory bench-profile bench-scaling bench-survey
 
 run: $(VENV)/.has-run
 	$(PY) -m alexnet_np.run $(if $(WEIGHTS),--weights "$$WEIGHTS") $(if $(IMAGES),--images "$$IMAGES") $(ARGS)
@@ -54,6 +54,10 @@ bench-scaling: $(VENV)/.has-bench
 
 bench-survey: $(VENV)/.has-run
 	set -f; $(PY) -m tests.benchmarks.survey $(ROWS)
+
+# Every benchmark once, on a tiny input, to show that it still works. With -j2, two run at a time.
+bench-tiny: $(VENV)/.has-bench $(VENV)/.has-run
+	$(MAKE) TINY=1 bench bench-survey bench-memory bench-profile bench-scaling
 
 $(PY):
 	$(PYTHON) -m venv $(VENV)

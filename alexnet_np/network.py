@@ -354,7 +354,8 @@ class Network:
         Returns:
             float32 (units, N, 3, H, W).
         """
-        images, layer, chosen = self._images(batch), self._name(layer), as_list(units)
+        images, layer = self._images(batch), self._name(layer)
+        chosen = list(units) if isinstance(units, Iterable) else [units]
         for unit in chosen:
             if not isinstance(unit, numbers.Integral) or unit not in range(self.units[layer]):
                 raise InputError(

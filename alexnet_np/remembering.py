@@ -43,10 +43,10 @@ def share_a_background(images: np.ndarray, window: Window) -> bool:
     """Whether, in a sample of the window's pixels, many are as in the image before."""
     if len(images) < _SAMPLE:
         return False
-    grid = [slice(axis.start, axis.stop, max(1, len(axis) // _SAMPLE)) for axis in window]
-    step = len(images) // _SAMPLE
-    same = images[:-1:step, 0, *grid] == images[1::step, 0, *grid]
-    return np.count_nonzero(same) > _SHARED * same.size
+    rows, columns = (slice(x.start, x.stop, max(1, len(x) // _SAMPLE)) for x in window)
+    sample, step = images[:, 0, rows, columns], len(images) // _SAMPLE
+    same = sample[:-1:step] == sample[1::step]
+    return bool(np.count_nonzero(same) > _SHARED * same.size)
 
 
 def _bytes(plan: Plan, layers: Sequence[Operation]) -> int:

@@ -21,7 +21,7 @@ from ..running.protocol import Model, responses_to
 from ..running.sites import rounding, sites
 from ..running.twins import CentredNeurons
 from ..studies.responses import Responses
-from ..studies.sweep import Sweep, every_response
+from ..studies.sweep import Measure, Sweep, every_response
 from . import measures
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class GratingStudy(Sweep):
             discs = diameters_for(site.field)[_contrast_discs(site.field)].tolist()
             faint = grating_set(site.field, diameters=discs, contrasts=CONTRASTS[:-1], **place)
             search = _Search(site.field, site.uniform(0), full)
-            ways = [search.keeping, search.keeping, search.at_the_best]
+            ways: list[Measure] = [search.keeping, search.keeping, search.at_the_best]
             if isinstance(model, CentredNeurons):  # each is analysed alone, with its own ties
                 ways = [every_response] * 3
             sets = {"blank": search.blank, "full": full, "faint": faint}

@@ -136,5 +136,5 @@ class CentredNeurons(Network):
     ) -> np.ndarray:
         seen = self._twin.gradients(self._moved(batch), layer, [self._chosen[n] for n in units])
         slopes = np.zeros_like(seen)
-        slopes[..., *self._drawn] = seen[..., *self._seen]
+        slopes[:, :, :, *self._drawn] = seen[:, :, :, *self._seen]
         return slopes

@@ -1,8 +1,32 @@
-"""torchvision's VGG-16 and ResNets with seeded random weights, so that nothing is downloaded."""
+"""The benchmarks' networks. Those that have not been fetched get seeded weights."""
+
+import dataclasses
 
 import numpy as np
 
-from weights import Convolution, GlobalAveragePool, Graph, InnerProduct, MaxPool, ReLU, Sum
+import weights
+from weights import Convolution, GlobalAveragePool, Graph, InnerProduct, MaxPool, ReLU, Sum, hub
+
+from .workloads import TINY, sized
+
+_NARROWER, _HIDDEN = sized(1, 8), sized(4096, 32)
+
+
+def load(name):
+    """VGG-16 or a ResNet, by our name. Products skip zeros, so speed depends on the weights."""
+    if hub.cached(hub.HUB_FILES[name]) and not TINY:
+        return dataclasses.replace(weights.load(name), name=f"trained `{name}`")
+    return dataclasses.replace(globals()[name](), name=f"seeded `{name}`")
+
+
+def caffenet():
+    graph, rng = weights.untrained(), np.random.default_rng(0)
+    shapes = {"fc6": (_HIDDEN, 9216), "fc7": (_HIDDEN, _HIDDEN), "fc8": (1000, _HIDDEN)}
+    layers = [
+        InnerProduct(x.name, *_parameters(rng, *shapes[x.name])) if TINY and x.name in shapes else x
+        for x in graph.layers
+    ]
+    return dataclasses.replace(graph, layers=tuple(layers))
 
 
 def _parameters(rng, *shape, gain=2):
@@ -15,13 +39,13 @@ def vgg16():
     rng, layers, channels = np.random.default_rng(0), [], 3
     for block, (units, depth) in enumerate([(64, 2), (128, 2), (256, 3), (512, 3), (512, 3)], 1):
         for n in range(1, depth + 1):
-            filters = _parameters(rng, units, channels, 3, 3)
+            filters = _parameters(rng, units // _NARROWER, channels, 3, 3)
             layers += [Convolution(f"conv{block}_{n}", *filters, pad=1), ReLU(f"relu{block}_{n}")]
-            channels = units
+            channels = units // _NARROWER
         layers.append(MaxPool(f"pool{block}", 2, 2, round_down=True))
-    layers += [InnerProduct("fc6", *_parameters(rng, 4096, 512 * 49)), ReLU("relu6")]
-    layers += [InnerProduct("fc7", *_parameters(rng, 4096, 4096)), ReLU("relu7")]
-    layers += [InnerProduct("fc8", *_parameters(rng, 1000, 4096))]
+    layers += [InnerProduct("fc6", *_parameters(rng, _HIDDEN, channels * 49)), ReLU("relu6")]
+    layers += [InnerProduct("fc7", *_parameters(rng, _HIDDEN, _HIDDEN)), ReLU("relu7")]
+    layers += [InnerProduct("fc8", *_parameters(rng, 1000, _HIDDEN))]
     return Graph(tuple(layers), "VGG-16", input_size=224)
 
 
@@ -32,12 +56,12 @@ def _resnet(name, depths, bottleneck):
         filters = _parameters(rng, units, channels, kernel, kernel, gain=1)
         return Convolution(name, *filters, stride, kernel // 2, inputs=(source,))
 
-    layers = [convolution("conv1", 64, 3, 7, 2, "data"), ReLU("conv1_relu")]
+    first = channels = 64 // _NARROWER
+    layers = [convolution("conv1", first, 3, 7, 2, "data"), ReLU("conv1_relu")]
     layers.append(MaxPool("pool1", 3, 2, 1, round_down=True))
-    channels = 64
     for stage, depth in enumerate(depths):
         for letter in "abcdef"[:depth]:
-            block, shortcut, width = f"res{stage + 2}{letter}", layers[-1].name, 64 << stage
+            block, shortcut, width = f"res{stage + 2}{letter}", layers[-1].name, first << stage
             stride = 2 if stage and letter == "a" else 1
             steps = [(width, 3, stride), (width, 3, 1)]
             if bottleneck:

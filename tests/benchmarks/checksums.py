@@ -8,9 +8,9 @@ import numpy as np
 
 import analysis
 
-from .workloads import OURS, call, jpegs
+from .workloads import OURS, call, jpegs, sized
 
-IMAGES, TURNS = 300, 5
+IMAGES, TURNS = sized((300, 5), (4, 1))
 #: Checksums may add a tenth.
 BAR = 0.91
 _STUBBED = """

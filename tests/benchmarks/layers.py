@@ -21,7 +21,7 @@ from alexnet_np.kernels.tiling import points_along
 from alexnet_np.kernels.vector import pointer
 
 from . import architectures
-from .workloads import in_turns, jpegs
+from .workloads import in_turns, jpegs, sized
 
 
 @numba.njit
@@ -52,7 +52,7 @@ def multiply_adds(net, layer, below):
 def main(name="untrained"):
     alexnet_np.set_threads(1)
     caffe = name == "untrained"
-    net = alexnet_np.load(name) if caffe else alexnet_np.Network(getattr(architectures, name)())
+    net = alexnet_np.Network(architectures.caffenet() if caffe else architectures.load(name))
     with tempfile.TemporaryDirectory() as folder:
         files = sorted(jpegs(Path(folder), 64 if caffe else 8).iterdir())
         batch = np.array([alexnet_np.preprocess(f, size=net.input_size) for f in files])
@@ -70,7 +70,7 @@ def main(name="untrained"):
 
     for own in net._graph.values():
         own.forward = functools.partial(timed_step, own.name, own.forward)
-    for _ in range(12):
+    for _ in range(sized(12, 1)):
         runs.append(collections.defaultdict(float))
         net.forward(batch, net.main_layers[-1])
     weighted = {x.name: x for x in net.model.layers if hasattr(x, "weights")}

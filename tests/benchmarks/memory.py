@@ -8,13 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-import weights
 from analysis.results.folder import Folder
 from analysis.running import shards
 from tests import caffemodels
 from weights import hub
 
-from .workloads import OURS, call, jpegs, measured
+from . import architectures
+from .workloads import OURS, call, jpegs, measured, sized
 
 LIMIT, DEEP_LIMIT = 1500, 3000  # MB
 HMAX = "import hmax, numpy; hmax.c2(numpy.broadcast_to(numpy.eye(128), ({}, 128, 128)))"
@@ -50,16 +50,17 @@ def deep_scans(work):
     """The peaks for those of the hub's networks that have been fetched."""
     for name in "vgg16", "resnet50":
         if hub.cached(hub.HUB_FILES[name]):
-            for count in 200, 1200:
+            for count in sized((200, 1200), (2,)):
                 images = jpegs(work / f"{name} {count}", count)
                 scan = "scan", images, "--weights", name, "--out", work / f"{name}-{count}"
                 yield show(f"`scan` on `{name}`, {count:,} JPEGs", *OURS, *scan)
 
 
 def main(work):
-    file = caffemodels.write(weights.untrained(), work / "net.caffemodel", legacy=True)
-    largest = int(os.environ.get("IMAGES") or 20_000)
-    folders = {count: jpegs(work / str(count), count) for count in (64, 200, 5000, largest)}
+    file = caffemodels.write(architectures.caffenet(), work / "net.caffemodel", legacy=True)
+    few, many = sized((200, 5000), (10, 12))
+    largest = int(os.environ.get("IMAGES") or sized(20_000, 11))
+    folders = {count: jpegs(work / str(count), count) for count in (64, few, many, largest)}
     call(*OURS, "scan", folders[64], "--weights", file, "--out", work / "one", "--shard", "0/1")
     print("| job | time | peak memory |\n| --- | --- | --- |")
     peaks = [
@@ -67,6 +68,7 @@ def main(work):
             "`blur`, all layers, with figures",
             *OURS,
             "blur",
+            *sized([], ["--layers", "conv2"]),
             "--weights",
             file,
             "--out",
@@ -78,21 +80,23 @@ def main(work):
             "`boundary`, conv2 to conv5, with figures",
             *OURS,
             "boundary",
+            *sized([], ["--layers", "conv2", "--textures", 8]),
             "--weights",
             file,
             "--out",
             work / "out",
         )
     ]
-    for count in 200, largest, 5000:
+    for count in few, largest, many:
         scan = "scan", folders[count], "--weights", file, "--out", work / "out", "--overwrite"
+        scan += sized((), ("--layers", "conv2"))
         peaks += [show(f"`scan`, {count:,} JPEGs", *OURS, *scan)]
     peaks += [show("`report` on those three, all layers", *OURS, "report", work / "out")]
     written = [path.stat().st_size for path in (work / "out").rglob("*") if path.is_file()]
     print(f"| the folder then holds {len(written):,} files, {sum(written) / 1e6:,.0f} MB | | |")
     scan = (
         "scan",
-        folders[5000],
+        folders[many],
         "--weights",
         file,
         "--out",
@@ -103,18 +107,18 @@ def main(work):
         1,
     )
     peaks += [show("one shard of 2,500 JPEGs, on one thread", *OURS, *scan)]
-    for count in 10, 1000:
+    for count in sized((10, 1000), (2,)):
         spread_out(
             shards.saved(Folder(work / "one"), "scan")[0], Folder(work / f"merge {count}"), count
         )
         peaks += [show(f"`merge` of {count:,} shards", *OURS, "merge", work / f"merge {count}")]
     call(sys.executable, "-c", HMAX.format(1))
-    for count in 100, 5000:
+    for count in sized((100, 5000), (2,)):
         peaks += [show(f"`hmax.c2` of {count:,} images", sys.executable, "-c", HMAX.format(count))]
     if caffemodels.TRAINED.exists():
         scan = (
             "scan",
-            caffemodels.SHARED / "photos",
+            sized(caffemodels.SHARED / "photos", folders[few]),
             "--layers",
             "conv2",
             "--weights",

@@ -1,19 +1,11 @@
-"""The same network in OpenVINO, ONNX Runtime and PyTorch, and HMAX in NumPy with FFTs."""
+"""The same network as an ONNX graph and in PyTorch, and HMAX in NumPy with FFTs."""
 
 import dataclasses
 import functools
-import os
-import sys
 
 import numpy as np
 
-# Neither peer may report its use to its makers.
-sys.modules["openvino_telemetry"] = None
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-
-def cores():
-    return len(os.sched_getaffinity(0))
+from .engines import cores
 
 
 def onnx_graph(layers, outputs, side=227, centres=None):
@@ -60,6 +52,9 @@ def onnx_graph(layers, outputs, side=227, centres=None):
         else name
         for name in outputs
     ]
+    # MNN's converter would fuse the next ReLU into these, unless something else reads them too.
+    full = {x.name for x in layers if type(x).__name__ == "InnerProduct"} - {outputs[-1]}
+    names = [add("Flatten", f"{n}.signed", source=n) if n in full else n for n in names]
     described = functools.partial(helper.make_tensor_value_info, elem_type=TensorProto.FLOAT)
     inputs = [described("data", shape=["N", 3, side, side])]
     graph = helper.make_graph(
@@ -70,8 +65,11 @@ def onnx_graph(layers, outputs, side=227, centres=None):
     ).SerializeToString()
 
 
-def centre_graph(net, outputs):
-    """For grey images and the centre units: of each map, only the cells that they depend on."""
+def centre_graph(net, outputs, cropped=False):
+    """For grey images and the centre units: of each map, only the cells that they depend on.
+
+    If ``cropped``, the images too hold only the pixels that they depend on.
+    """
     import onnx
 
     side, (first, *rest) = net.input_size, net.up_to(outputs[-1])
@@ -81,10 +79,13 @@ def centre_graph(net, outputs):
     model = onnx.load_from_string(onnx_graph(layers.values(), outputs, side, centres))
     graph, nodes = model.graph, []
     graph.input[0].type.tensor_type.shape.dim[1].dim_value = 1
-    if not centres:
+    if len(centres) < len(outputs):  # the others need whole maps
         return model.SerializeToString()
     plan = net._schedule((side, side), outputs, centre=True).plan
-    held = {name: window.rows for name, window in plan.windows.items()} | {"data": range(side)}
+    held = {name: window.rows for name, window in plan.windows.items()}
+    held["data"] = held["data"] if cropped else range(side)
+    for axis in graph.input[0].type.tensor_type.shape.dim[2:]:
+        axis.dim_value = len(held["data"])
 
     def cut(source, name, start, stop):
         """Those cells of a map, as far as it has them."""
@@ -108,6 +109,8 @@ def centre_graph(net, outputs):
         if hasattr(x, "kernel"):
             start, stop = start * x.stride - x.pad, cells[-1] * x.stride - x.pad + x.kernel
             before, after = max(0, held[source].start - start), max(0, stop - held[source].stop)
+            if 0 < before - after < x.stride:  # it adds no cell, and ncnn pools only even padding
+                after = before
             (pads,) = (setting for setting in node.attribute if setting.name == "pads")
             pads.ints[:] = before, before, after, after
         for i, source in enumerate(net.inputs_of(name)):
@@ -116,42 +119,6 @@ def centre_graph(net, outputs):
     graph = onnx.helper.make_graph(nodes, "net", graph.input, graph.output, graph.initializer)
     model.graph.CopyFrom(graph)
     return model.SerializeToString()
-
-
-def openvino(graph, batch, streams=1, precision="f32"):
-    """One stream on all cores or, with more, a stream for each core on its share of the batch."""
-    import openvino as ov
-
-    core = ov.Core()
-    model = core.read_model(graph)
-    share = batch // streams
-    model.reshape([share, *(d.get_length() for d in list(model.input().partial_shape)[1:])])
-    settings = {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": cores()}
-    settings |= {"INFERENCE_PRECISION_HINT": precision} if precision else {}
-    compiled = core.compile_model(model, "CPU", settings)
-    requests = [compiled.create_infer_request() for _ in range(streams)]
-
-    def run(x):
-        if streams == 1:
-            return list(requests[0].infer([x], share_inputs=True, share_outputs=True).values())
-        for i, request in enumerate(requests):
-            request.start_async([x[i * share : (i + 1) * share]], share_inputs=True)
-        for request in requests:
-            request.wait()
-        parts = zip(*(request.output_tensors for request in requests), strict=True)
-        return [np.concatenate([tensor.data for tensor in tensors]) for tensors in parts]
-
-    return run
-
-
-def onnx_runtime(graph):
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = cores(), 3
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    return lambda x: session.run(None, {"data": x})
 
 
 def torch_steps(layers):
@@ -202,14 +169,13 @@ def torch_forward(steps, x, last, switches=None):
             return
 
 
-def pytorch(layers, outputs, centres=None):
+def pytorch(layers, outputs):
     steps = torch_steps(layers)
 
     def run(x):
         found = {
             name: maps for name, maps in torch_forward(steps, x, outputs[-1]) if name in outputs
         }
-        found |= {name: found[name][:, :, at, at] for name, at in (centres or {}).items()}
         return [maps.numpy() for maps in found.values()]
 
     return run

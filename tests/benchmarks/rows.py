@@ -13,16 +13,15 @@ from PIL import Image
 
 import alexnet_np
 import hmax
-import weights
+from alexnet_np.kernels.vector import LANES
 from analysis.results.folder import Folder
 from analysis.running.placement import by_centre
 from tests.caffe import reference
-from weights import hub
 
-from . import architectures, peers
+from . import architectures, engines, peers
 from .checksums import checksums  # noqa: F401 (a row)
 from .experiments import EXPERIMENTS
-from .workloads import OURS, call, disagreement, in_turns, jpegs
+from .workloads import OURS, call, disagreement, in_turns, jpegs, sized
 
 SCRIPT = sys.executable, "-m", "tests.benchmarks.scripts"
 MAIN = "conv1", "conv2", "conv3", "conv4", "conv5", "fc6", "fc7", "fc8"
@@ -39,31 +38,26 @@ def row(job, seconds, bar=None, count=None, unjudged=None):
     print(json.dumps([job, seconds["ours"], peer, seconds[peer], bar, count, others]), flush=True)
 
 
+def on_avx2(bar):
+    """A bar that is set for AVX2, which is all that MNN has."""
+    return bar if LANES == 8 else None
+
+
 def agree(ours, theirs, tolerance=1e-4):
     error = disagreement(ours, theirs)
     assert error < tolerance, f"the two sides differ by {error:.1e}"
 
 
 def setup(work, count=64):
-    files = sorted((work / "jpegs").iterdir())[:count]
+    files = sorted((work / "jpegs").iterdir())[: sized(count, min(count, 8))]
     return alexnet_np.load(work / "net.caffemodel"), np.array(
         [alexnet_np.preprocess(f) for f in files]
     )
 
 
-def openvinos(graph, batch):
-    found = {"OpenVINO": peers.openvino(graph, batch)}
-    if peers.cores() > 1 and batch % peers.cores() == 0:
-        found["OpenVINO, a stream a core"] = peers.openvino(graph, batch, peers.cores())
-    return found
-
-
-def frameworks(net, outputs, batch, side=227, centres=None):
-    graph = peers.onnx_graph(net.model.layers, outputs, side, centres)
-    found = openvinos(graph, batch)
-    if "ONEDNN_MAX_CPU_ISA" not in os.environ:  # ONNX Runtime has no such switch
-        found["ONNX Runtime"] = peers.onnx_runtime(graph)
-    return found | {"PyTorch": peers.pytorch(net.model.layers, outputs, centres)}
+def frameworks(net, outputs, batch, side=227):
+    found = engines.engines(peers.onnx_graph(net.model.layers, outputs, side), batch)
+    return found | {"PyTorch": peers.pytorch(net.model.layers, outputs)}
 
 
 def race(ours, others, turns, repeats, tolerance=1e-4):
@@ -78,14 +72,14 @@ def forward_row(job, net, x, outputs, bar):
         name: functools.partial(run, x) for name, run in frameworks(net, outputs, len(x)).items()
     }
     seconds = race(
-        lambda: net.forward(x, outputs).values(), others, *((6, 1) if len(x) > 7 else (16, 6))
+        lambda: net.forward(x, outputs).values(), others, *((4, 1) if len(x) > 7 else (8, 6))
     )
     row(job, seconds, bar, len(x))
 
 
 def forward(work):
     net, x = setup(work)
-    forward_row("`forward` to fc8, batch 64", net, x, ["fc8"], 3)
+    forward_row("`forward` to fc8, batch 64", net, x, ["fc8"], on_avx2(2.7))
 
 
 def one_core(work):
@@ -101,40 +95,26 @@ def maps(work):
     forward_row("`forward`, all eight layers' maps", *setup(work), MAIN, 1.8)
 
 
-def avx2(work):
-    from alexnet_np.kernels.vector import LANES
-
-    assert LANES == 8
-    forward_row("`forward` held to AVX2, batch 64", *setup(work), ["fc8"], 1.5)
-
-
-def _deep(work, model, bar):
-    net = alexnet_np.Network(model)
-    files = sorted((work / "jpegs").iterdir())[:16]
+def _deep(work, name, bar):
+    net = alexnet_np.Network(architectures.load(name))
+    files = sorted((work / "jpegs").iterdir())[: sized(16, 2)]
     x, last = np.array([net.preprocess(f) for f in files]), net.main_layers[-1]
     graph = peers.onnx_graph(net.up_to(last), [last], net.input_size)
-    others = {name: functools.partial(run, x) for name, run in openvinos(graph, len(x)).items()}
-    seconds = race(lambda: net.forward(x, last).values(), others, 6, 1)
-    row(f"`forward` of {model.name}, batch 16", seconds, bar, len(x))
+    others = {n: functools.partial(run, x) for n, run in engines.engines(graph, len(x)).items()}
+    seconds = race(lambda: net.forward(x, last).values(), others, 4, 1)
+    row(f"`forward` of {net.model.name}, batch 16", seconds, on_avx2(bar), len(x))
 
 
 def vgg16(work):
-    _deep(work, architectures.vgg16(), 3)
+    _deep(work, "vgg16", 1.6)
 
 
 def resnet18(work):
-    _deep(work, architectures.resnet18(), 2)
+    _deep(work, "resnet18", 1.8)
 
 
 def resnet50(work):
-    _deep(work, architectures.resnet50(), 1.3)
-
-
-def trained(work):
-    """Products skip zeros, so speed depends on the weights. For the networks already fetched."""
-    for name in "vgg16", "resnet18", "resnet50":
-        if hub.cached(hub.HUB_FILES[name]):
-            _deep(work, dataclasses.replace(weights.load(name), name=f"trained `{name}`"), None)
+    _deep(work, "resnet50", 1.45)
 
 
 def on_its_field(net, layer):
@@ -184,8 +164,8 @@ def deconv(work):
             rng.integers(net.map_size(layer)[0], size=(len(x), 2)),
         )
 
-        def theirs(count=1000, layer=layer, units=units, places=places):
-            parts = [slice(i, i + 25) for i in range(0, count, 25)]
+        def theirs(count=None, layer=layer, units=units, places=places):
+            parts = [slice(i, i + 25) for i in range(0, count or len(x), 25)]
             return [peers.torch_deconv(steps, x[p], layer, units[p], places[p]) for p in parts]
 
         # A near-tie in pooling may go either way, so the typical picture is compared.
@@ -213,8 +193,8 @@ def c2(work):
     y, x = np.mgrid[-64:64, -64:64]
     gabors = [np.exp(-(x**2 + y**2) / (2 * sd**2)) * np.cos(x / 2) for sd in range(16, 24)]
     for what, images, forms, bar in (
-        ("photographs", photographs(32, 128, 128), hmax.stages.S1_FORMS, 5),
-        ("photographs", photographs(2, 751, 1001), hmax.stages.S1_FORMS, 5),
+        ("photographs", photographs(sized(32, 2), 128, 128), hmax.stages.S1_FORMS, 5),
+        ("photographs", photographs(2, *sized((751, 1001), (75, 101))), hmax.stages.S1_FORMS, 5),
         ("Gabors with faint tails", gabors, ["contrast"], 5),
     ):
         for form in forms:
@@ -251,20 +231,21 @@ def _command(work, *arguments, weights="net.caffemodel"):
 
 def _scan(work, job, net, command, images, batch, bar):
     """``command`` gives ours for a folder. The peer takes ``batch`` images at a time."""
-    graph, answer = work / "scan.onnx", work / "answer.npy"
-    graph.write_bytes(peers.onnx_graph(net.model.layers, net.main_layers, net.input_size))
+    graph = peers.onnx_graph(net.model.layers, net.main_layers, net.input_size)
+    (engine, _), answer = engines.fastest(graph, batch), work / "answer.npy"
+    script = *SCRIPT, "scan", engine, engines.converted(engine, graph)
 
     def peer(folder, mode):
-        return lambda: call(*SCRIPT, "scan", graph, folder, answer, mode, net.input_size, batch)
+        return lambda: call(*script, folder, answer, mode, net.input_size, batch)
 
-    few = work / "few" if (work / "few").exists() else jpegs(work / "few", 128)
+    few = work / "few" if (work / "few").exists() else jpegs(work / "few", sized(128, 16))
     command(few)()
     peer(few, "check")()
     ours = Folder(work / "out").open("scan")["response"].values.swapaxes(0, 1)
     agree([ours[0], -ours[1]], np.load(answer), 1e-2)  # Pillow rounds its resize to 8 bits
     count, ours = len(list(images.iterdir())), command(images)
-    seconds = in_turns({"ours": ours, "Pillow threads, OpenVINO": peer(images, "batches")}, 1)
-    again = in_turns({"with decoding overlapped": peer(images, "overlapped"), "ours": ours}, 1)
+    seconds = in_turns({"ours": ours, f"Pillow threads, {engine}": peer(images, "batches")}, 1)
+    again = in_turns({f"overlapped Pillow, {engine}": peer(images, "overlapped"), "ours": ours}, 1)
     seconds |= again | {"ours": (seconds["ours"] + again["ours"]) / 2}
     row(f"{job}, {count:,} JPEGs", seconds, bar, count)
 
@@ -272,12 +253,12 @@ def _scan(work, job, net, command, images, batch, bar):
 def scan(work):
     net = alexnet_np.load(work / "net.caffemodel")
     command = functools.partial(_command, work, "scan")
-    _scan(work, "`scan` command", net, command, work / "jpegs", 64, 3)
+    _scan(work, "`scan` command", net, command, work / "jpegs", sized(64, 8), on_avx2(2.2))
 
 
 def _on_resnet18(work, name):
-    """The seeded network, and ``_command`` for one of ours on its file."""
-    model, file = architectures.resnet18(), work / "resnet18.onnx"
+    """The network, and ``_command`` for one of ours on its file."""
+    model, file = architectures.load("resnet18"), work / "resnet18.onnx"
     file.write_bytes(peers.onnx_graph(model.layers, [model.layers[-1].name], model.input_size))
     command = functools.partial(_command, work, name, "--preprocessing=caffe", weights=file)
     return alexnet_np.load(file, preprocessing="caffe"), command
@@ -286,50 +267,45 @@ def _on_resnet18(work, name):
 def scan_resnet18(work):
     net, command = _on_resnet18(work, "scan")
     images = work / "fewer jpegs"
-    images.mkdir()
+    images.mkdir(exist_ok=True)
     for image in sorted((work / "jpegs").iterdir())[:1920]:
-        os.link(image, images / image.name)
+        if not (images / image.name).exists():
+            os.link(image, images / image.name)
     _scan(work, "`scan` command on ResNet-18", net, command, images, 16, 2)
 
 
-def blur(work):
-    net, graph, answer = (
-        alexnet_np.load(work / "net.caffemodel"),
-        work / "blur.onnx",
-        work / "answer.npy",
-    )
-    centres = {layer: net.map_size(layer)[0] // 2 for layer in MAIN[1:5]}
-    graph.write_bytes(peers.onnx_graph(net.model.layers, MAIN[1:], centres=centres))
-    ours, theirs = (
-        _command(work, "blur", "--no-figures"),
-        lambda: call(*SCRIPT, "blur", answer, 1, 64, 3, 227, graph, 113),
-    )
-    seconds = in_turns({"ours": ours, "SciPy, OpenVINO": theirs}, 3)
-    agree(Folder(work / "out").open("blur")["maximum"].values, np.load(answer))
-    row("`blur` command, no figures", seconds, 4.5, 5068)
-
-
-def blur_resnet18(work):
+def _blur(work, job, net, command, batch, bar):
     """The peer would take minutes, and the same for any shape, so it gets every fifth."""
-    net, command = _on_resnet18(work, "blur")
-    answer, step, groups = work / "answer.npy", 5, []
+    answer, step, groups, used = work / "answer.npy", sized(5, 181), [], []
     for centre, layers in by_centre(net, net.main_layers[1:]):
-        graph = work / f"centre {centre}.onnx"
-        graph.write_bytes(peers.centre_graph(net, layers))
-        groups += [graph, centre]
-    script, printed = (*SCRIPT, "blur", answer, step, 16, 1, net.input_size, *groups), []
-    net.record(np.zeros((1, 224, 224)))  # so that nothing is left to compile
-    ours = command("--no-figures")
-    peer = "SciPy, OpenVINO on grey fields"
+        graph = peers.centre_graph(net, layers)
+        used.append(engines.fastest(graph, batch)[0])
+        groups += [used[-1], engines.converted(used[-1], graph), centre]
+    script, printed = (*SCRIPT, "blur", answer, step, batch, net.input_size, *groups), []
+    net.record(np.zeros((8, net.input_size, net.input_size)))  # so that nothing is left to compile
+    ours, peer = command("--no-figures"), f"SciPy, {engines.named(used)} on grey fields"
     seconds = in_turns({"ours": ours, peer: lambda: printed.append(call(*script).stdout)}, 1)
-    seconds[peer] += float(printed[0]) * (362 / len(range(0, 362, step)) - 1)
+    seconds[peer] += float(printed[0].split()[-1]) * (362 / len(range(0, 362, step)) - 1)
     result, theirs = Folder(work / "out").open("blur"), np.load(answer)
     largest, was_shown = result["maximum"].values, result["best_shape"].values % step == 0
     for layer in net.main_layers[1:]:
         own = np.broadcast_to(result["layer"].values == layer, largest.shape)
-        agree([largest[own & was_shown]], [theirs[own & was_shown]])
+        if (own & was_shown).any():
+            agree([largest[own & was_shown]], [theirs[own & was_shown]])
         agree([largest[own]], [np.maximum(largest, theirs)[own]])
-    row("`blur` command on ResNet-18, no figures", seconds, 3, 5068)
+    row(f"{job}, no figures", seconds, bar, 5068)
+
+
+def blur(work):
+    net, command = (
+        alexnet_np.load(work / "net.caffemodel"),
+        functools.partial(_command, work, "blur"),
+    )
+    _blur(work, "`blur` command", net, command, sized(64, 2), on_avx2(3))
+
+
+def blur_resnet18(work):
+    _blur(work, "`blur` command on ResNet-18", *_on_resnet18(work, "blur"), sized(16, 2), 3)
 
 
 def classify(work):
@@ -345,8 +321,8 @@ def classify(work):
 
 def others(work):
     net, x = setup(work)
-    low = peers.openvino(
-        peers.onnx_graph(net.model.layers, ["fc8"]), len(x), peers.cores(), precision=None
+    low = engines.openvino(
+        peers.onnx_graph(net.model.layers, ["fc8"]), len(x), engines.cores(), precision=None
     )
     ours = functools.partial(net.forward, x, "fc8")
     name = f"OpenVINO's default precision (error {disagreement(low(x), ours().values()):.0e})"

@@ -21,7 +21,7 @@ from PIL import Image
 
 from alexnet_np.kernels import allocation
 
-from .workloads import OURS, call, jpegs, measured
+from .workloads import OURS, call, jpegs, measured, sized
 
 #: Each row's command, on the untrained CaffeNet, and the most of its time that may hold the GIL.
 JOBS = {
@@ -42,7 +42,11 @@ JOBS = {
     "lesion": ("lesion jpegs --units conv2:6,58", 4),
     "synthesise": ("synthesise --layers conv2", 4),
 }
-ROWS = *JOBS, "memory", "speedup"
+#: Jobs of about a minute on one thread.
+LONG = sized(
+    ["hmax --sets 10000", "fields --weights resnet18 --layers res4b"], ["hmax --sets 4"]
+)  # fmt: skip
+ROWS = *JOBS, "memory", "speedup", "processes"
 RATE = 1000  # samples a second
 MOST_MEMORY = 3200  # MB, on 64 threads
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,7 +56,7 @@ LATE_START = re.compile(r"numba/core/|importlib\._bootstrap")
 
 def write_inputs(work, command):
     if ("jpegs" in command or "stack" in command) and not (work / "jpegs").exists():
-        jpegs(work / "jpegs", 200 if "lesion" in command else 6400, distinct=100)
+        jpegs(work / "jpegs", sized(200 if "lesion" in command else 6400, 100), distinct=100)
     if "stack" in command:
         files = sorted((work / "jpegs").iterdir())[:100]
         frames = [np.asarray(Image.open(file).resize((227, 227))) for file in files]
@@ -140,7 +144,7 @@ def memory_rows(work, counts):
     peaks = {}
     os.environ["MALLOC_ARENA_MAX"] = "1024"  # glibc allows 8 a core, so a node's threads share none
     for threads in counts:
-        images = jpegs(work / f"{threads} threads", max(960, 96 * threads), distinct=100)
+        images = jpegs(work / f"{threads} threads", sized(max(960, 96 * threads), 8), distinct=100)
         scan = "scan", images, "--weights", "untrained", "--threads", threads, "--overwrite"
         peak = peaks[threads] = measured(*OURS, *scan, "--out", work / "out")[1]
         bar = MOST_MEMORY if threads == 64 else None
@@ -169,6 +173,16 @@ def speedup_rows(work, seconds):
         show(f"speed-up of `{command}` on {cores} cores", figures)
 
 
+def process_rows(work):
+    """Whole commands, from their start to their merge."""
+    cores = allocation.cores()
+    for command in LONG:
+        words = *OURS, *command.split(), "--no-figures", "--overwrite", "--out", work / command
+        one, every = (measured(*words, *x)[0] for x in (["--threads", 1], ["--processes", cores]))
+        figures = f"{one / every:.2f}x: from {one:.0f} s to {every:.0f} s"
+        show(f"`{command}` in {cores} processes, against one thread", figures)
+
+
 def show(what, text, value=None, bar=None, unit=""):
     verdict = f"{bar:,}{unit}{'' if value <= bar else ', MISSED'}" if bar else ""
     print(f"| {what} | {text} | {verdict} |", flush=True)
@@ -177,9 +191,13 @@ def show(what, text, value=None, bar=None, unit=""):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"by default all: {', '.join(ROWS)}")
-    parser.add_argument("--seconds", type=int, default=8, help="of steady work, for each figure")
+    parser.add_argument(
+        "--seconds", type=int, default=sized(8, 1), help="of steady work, for each figure"
+    )
     parser.add_argument("--lines", type=int, default=0, help="to print, of those with the GIL")
-    parser.add_argument("--threads", type=int, nargs="+", default=[2, 16, 64], help="for memory")
+    parser.add_argument(
+        "--threads", type=int, nargs="+", default=sized([2, 16, 64], [1, 2]), help="for memory"
+    )
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row {unknown.pop()!r}; there are {', '.join(ROWS)}")
@@ -189,6 +207,8 @@ def main():
         for name in options.rows or ROWS:
             if name == "memory":
                 memory_rows(Path(folder), options.threads)
+            elif name == "processes":
+                process_rows(Path(folder))
             elif name == "speedup":
                 speedup_rows(Path(folder), options.seconds)
             else:

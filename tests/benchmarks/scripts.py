@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from . import peers
+from . import engines, peers
 
 MEAN = np.array([104.00699, 116.66877, 122.67891], np.float32)[:, None, None]
-BATCH = 64
 
 
 def read(path, out):
@@ -33,9 +32,9 @@ def read_resized(path, out):
     np.subtract(np.asarray(small).transpose(2, 0, 1)[::-1], MEAN, out=out)
 
 
-def scan(graph, folder, answer, mode, side, batch):
+def scan(engine, graph, folder, answer, mode, side, batch):
     side, batch = int(side), int(batch)
-    run, files = peers.openvino(graph, batch), sorted(Path(folder).iterdir())
+    run, files = engines.make(engine, graph, batch), sorted(Path(folder).iterdir())
     buffers = np.zeros((2, batch, 3, side, side), np.float32)
     reader, best = read if mode == "check" else read_resized, None
 
@@ -45,7 +44,7 @@ def scan(graph, folder, answer, mode, side, batch):
         values = np.array([np.take_along_axis(flat, c[..., None], 2)[..., 0] for c in cells])
         return values * np.float32([1, -1])[:, None, None], cells
 
-    with ThreadPoolExecutor(peers.cores()) as pool:
+    with ThreadPoolExecutor(engines.cores()) as pool:
 
         def decode(start):
             return pool.map(reader, files[start : start + batch], buffers[start // batch % 2])
@@ -74,15 +73,18 @@ def scan(graph, folder, answer, mode, side, batch):
     np.save(answer, best[0])
 
 
-def blur(answer, step, batch_size, channels, side, *graphs_and_centres):
-    """Each unit's maxima over every ``step``-th shape. Prints the seconds that those took."""
+def blur(answer, step, batch_size, side, *groups):
+    """Each unit's maxima over every ``step``-th shape. Prints the seconds that those took.
+
+    Each group of layers is three words: an engine, its graph, and the centre of the shapes.
+    """
     from scipy.ndimage import gaussian_filter
 
     import stimuli
 
-    step, batch_size, channels, side = map(int, (step, batch_size, channels, side))
+    step, batch_size, side = map(int, (step, batch_size, side))
     radii = dict(zip(stimuli.BLURS, (0, 4, 7, 13, 25, 49, 98), strict=True))
-    batch, groups, seconds = np.zeros((batch_size, channels, side, side), np.float32), [], 0
+    batch, by_group, seconds = np.zeros((batch_size, 1, side, side), np.float32), [], 0
 
     def smooth(image, sd):
         return gaussian_filter(image, sd, mode="constant", radius=radii[sd])
@@ -92,9 +94,9 @@ def blur(answer, step, batch_size, channels, side, *graphs_and_centres):
     def draw(task, out):
         out[...] = smooth(*task) / cover[task[1]]
 
-    with ThreadPoolExecutor(peers.cores()) as pool:
-        for graph, centre in zip(graphs_and_centres[::2], graphs_and_centres[1::2], strict=True):
-            run, maxima = peers.openvino(graph, batch_size, peers.cores()), []
+    with ThreadPoolExecutor(engines.cores()) as pool:
+        for engine, graph, centre in zip(*[iter(groups)] * 3, strict=True):
+            run, maxima = engines.make(engine, graph, batch_size), []
             for size in 31, 155:
                 shapes = stimuli.shape_set(size, [0], frame=side, centre=int(centre))[::step]
                 tasks, responses = [(shape, sd) for sd in radii for shape in shapes], []
@@ -105,8 +107,8 @@ def blur(answer, step, batch_size, channels, side, *graphs_and_centres):
                     responses.append(np.hstack(found)[:count])
                 seconds += time.perf_counter()
                 maxima.append(np.concatenate(responses).reshape(7, len(shapes), -1).max(axis=1))
-            groups.append(maxima)
-    np.save(answer, np.concatenate(groups, axis=-1))
+            by_group.append(maxima)
+    np.save(answer, np.concatenate(by_group, axis=-1))
     print(seconds)
 
 

@@ -13,9 +13,9 @@ import weights
 from tests import caffemodels
 from tests.forms import mark_as_matlab
 
-from .workloads import OURS, disagreement, measured
+from .workloads import OURS, disagreement, measured, sized
 
-FEW, SIDE = 5000, 64  # small images, so that reading is the largest share that it can be
+FEW, SIDE = sized(5000, 16), 64  # small, so that reading is the largest share that it can be
 SLOWEST, MOST_MEMORY = 1.2, 1.1
 
 
@@ -42,7 +42,7 @@ def write(folder, count):
 
 def rows(work):
     """Yields the cells of each row of the table."""
-    count = int(os.environ.get("STIMULI") or 100_000)
+    count = int(os.environ.get("STIMULI") or sized(100_000, 32))
     few, many = write(work / "short stacks", FEW), write(work / "long stacks", count)
     # Up to conv2 only: loading the whole network would set the peak, and hide any growth.
     short = weights.Graph(weights.untrained().layers[:5], "short")
@@ -60,7 +60,7 @@ def rows(work):
 
     forms = {"s.h5": "HDF5", "s.mat": "`.mat` 7.3"}
     small = {name: record(few / name)[1] for name in ("s.npy", *forms)}
-    turns = [{name: record(many / name) for name in small} for _ in range(2)]
+    turns = [{name: record(many / name) for name in small} for _ in range(sized(2, 1))]
     seconds, peak = ({n: min(turn[n][i] for turn in turns) for n in small} for i in (0, 1))
     for name, form in forms.items():
         assert disagreement(responses(name), responses("s.npy")) == 0

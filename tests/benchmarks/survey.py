@@ -33,7 +33,7 @@ from .surveyed import commands, needs
 from .surveyed.commands import COMMANDS
 from .surveyed.functions import FUNCTIONS, UNTIMED
 from .surveyed.inputs import Inputs
-from .workloads import one_core
+from .workloads import TINY, one_core
 
 PACKAGES = "alexnet_np", "analysis", "hmax", "stimuli", "weights"
 
@@ -112,7 +112,7 @@ def survey(names, work):
     found, failed = {}, {}
     warm_up(both[0])
     for name in names:
-        has_large = name in FUNCTIONS or COMMANDS[name].large is not None
+        has_large = not TINY and (name in FUNCTIONS or COMMANDS[name].large is not None)
         try:
             with (
                 contextlib.redirect_stdout(said := io.StringIO()),

@@ -14,6 +14,12 @@ from PIL import Image
 from tests.caffemodels import SHARED
 
 OURS = sys.executable, "-m", "alexnet_np.run"
+#: With TINY=1, every benchmark runs once on a tiny input, to show only that it still works.
+TINY = bool(os.environ.get("TINY"))
+
+
+def sized(full, tiny):
+    return tiny if TINY else full
 
 
 def jpegs(folder, count, distinct=1000):
@@ -42,10 +48,10 @@ def jpegs(folder, count, distinct=1000):
 def in_turns(contenders, turns, repeats=1):
     """The best seconds of each, taking turns. The pause lets a peer's spinning threads settle."""
     best = dict.fromkeys(contenders, np.inf)
-    for _ in range(turns):
+    for _ in range(sized(turns, 1)):
         for name, run in contenders.items():
-            time.sleep(0.1)
-            for _ in range(repeats):
+            time.sleep(sized(0.1, 0))
+            for _ in range(sized(repeats, 1)):
                 start = time.perf_counter()
                 run()
                 best[name] = min(best[name], time.perf_counter() - start)

@@ -9,7 +9,7 @@ from tests.analysis.neurons.simulated import recovered, scattered, spikes
 from tests.caffemodels import SHARED
 
 from ..rows import row
-from ..workloads import OURS, measured
+from ..workloads import OURS, measured, sized
 from .v4 import WEIGHTS
 
 SECONDS, MEGABYTES, SHARE_OF_CEILING = 900, 6000, 0.9
@@ -17,7 +17,7 @@ SECONDS, MEGABYTES, SHARE_OF_CEILING = 900, 6000, 0.9
 
 def crops(each):
     rng = np.random.default_rng(0)
-    for path in sorted(SHARED.glob("photos/*.jpg")):
+    for path in sorted(SHARED.glob("photos/*.jpg"))[: sized(None, 10)]:
         photo = Image.open(path).convert("RGB")
         for side in np.int64(min(photo.size) * rng.uniform(0.3, 0.7, each)):
             left, top = rng.integers(np.array(photo.size) - side)
@@ -27,7 +27,7 @@ def crops(each):
 def rows(work):
     net, images = alexnet_np.load(WEIGHTS), np.array(list(crops(12)))
     np.random.default_rng(1).shuffle(images)
-    rates, truths = scattered(net, images, [f"conv{n}" for n in range(1, 6)], 200)
+    rates, truths = scattered(net, images, [f"conv{n}" for n in range(1, 6)], sized(200, 5))
     np.save(work / "crops.npy", images)
     np.save(work / "counts.npy", spikes(rates, 3))
     seconds, peak = measured(

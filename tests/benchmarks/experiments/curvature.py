@@ -9,9 +9,9 @@ from alexnet_np.kernels import threads
 from analysis.curvature import CurvatureStudy, apc, descriptors
 from stimuli.silhouettes import SHIFTS, patches
 
-from .. import peers
-from ..rows import agree, openvinos, row, setup
-from ..workloads import in_turns
+from .. import engines, peers
+from ..rows import agree, row, setup
+from ..workloads import in_turns, sized
 
 LAYERS = ["conv2", "conv3", "conv4", "conv5"]
 FIELD, STRIDE = 163, 16  # conv5's
@@ -62,18 +62,18 @@ def _script(run, shapes, places):
 def sweep(net):
     def ours():
         (group,) = CurvatureStudy(net, LAYERS).groups
-        parts = threads.stream(group.responses, threads.split(362, 16)[:BLOCKS])
+        parts = threads.stream(
+            group.responses, sized(threads.split(362, 16)[:BLOCKS], [slice(0, 2)])
+        )
         return np.concatenate([part.reshape(len(part), -1) for part in parts])
 
     expected = ours()
     for words, places, bar in ("an image a position", 1, 5), ("wide maps", 7, 5):
         graph = cropped_graph(net, LAYERS, FIELD, FIELD + STRIDE * (places - 1))
-        others = {
-            f"{name}, {words}": functools.partial(_script, run, len(expected), places)
-            for name, run in openvinos(graph, BATCH).items()
-        }
-        for run in others.values():
-            agree([expected], [run()])
+        name, run = engines.fastest(graph, BATCH)
+        theirs = functools.partial(_script, run, len(expected), places)
+        agree([expected], [theirs()])
+        others = {f"{name}, {words}": theirs}
         count = len(expected) * len(SHIFTS)
         job = f"`curvature` sweep, conv2 to conv5, {len(expected)} shapes at 51 positions"
         row(job, in_turns({"ours": ours, **others}, 1 if places == 1 else 2), bar, count)
@@ -95,7 +95,7 @@ def _numpy_fit(responses, table):
 
 
 def fit():
-    responses = np.random.default_rng(0).normal(size=(362, 10_472)).astype(np.float32)
+    responses = np.random.default_rng(0).normal(size=(362, sized(10_472, 8))).astype(np.float32)
     table, answers = descriptors.from_outlines(), {}
     contenders = {
         "ours": lambda: answers.update(ours=apc.fit(responses, table, folds=0).r),

@@ -1,84 +1,82 @@
-"""Recording the bars on conv1 to conv5, drawing included, beside NumPy and OpenVINO.
+"""Recording the bars on conv1 to conv5, drawing included, beside NumPy and an engine.
 
 Both sides take the same sample of each layer's stimuli, since the peer needs minutes for them all.
 """
 
-import dataclasses
-import threading
+import queue
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnx
 
 import alexnet_np
 from alexnet_np.kernels import threads
 from analysis.fields import FieldMapping
+from analysis.running.placement import centre_of
 from tests.support import Showing
 
-from .. import peers
-from ..rows import agree, on_its_field, row
-from ..workloads import in_turns
+from .. import engines, peers
+from ..rows import agree, row
+from ..workloads import in_turns, sized
 
-LAYERS = "conv1", "conv2", "conv3", "conv4", "conv5"
-BATCH = 32
-
-
-def grey_field(net, layer):
-    """A graph of one grey channel, for the centre unit alone; and the side of its field."""
-    field, (first, *rest) = on_its_field(net, layer)
-    first = dataclasses.replace(first, weights=first.weights.sum(axis=1, keepdims=True))
-    side = field.stop - field.start
-    graph = onnx.load_from_string(peers.onnx_graph([first, *rest], [layer], side))
-    graph.graph.input[0].type.tensor_type.shape.dim[1].dim_value = 1
-    return graph.SerializeToString(), side
+LAYERS = sized(("conv1", "conv2", "conv3", "conv4", "conv5"), ("conv2",))
 
 
-def script(net, blocks, drawer):
-    """A thread for each core draws a block on the field alone, and runs it on its own stream."""
-    import openvino as ov
+class OnFields:
+    """For each layer, a copy for each core of the engine that is fastest on its grey field."""
 
-    settings = {"NUM_STREAMS": peers.cores(), "INFERENCE_NUM_THREADS": peers.cores()}
-    settings["INFERENCE_PRECISION_HINT"] = "f32"
-    core, compiled, draw, own = ov.Core(), {}, {}, threading.local()
-    for layer in LAYERS:
-        graph, side = grey_field(net, layer)
-        model = core.read_model(graph)
-        model.reshape([BATCH, 1, side, side])
-        compiled[layer], draw[layer] = core.compile_model(model, "CPU", settings), drawer(side)
+    def __init__(self, net, layers, batch):
+        self.net, self.batch, self.names, self._free = net, batch, [], {}
+        for layer in layers:
+            graph = peers.centre_graph(net, [layer], cropped=True)
+            name, _ = engines.fastest(graph, batch, threads=1)
+            self.names.append(name)
+            self._free[layer] = queue.SimpleQueue()
+            for _ in range(engines.cores()):
+                self._free[layer].put(engines.make(name, engines.converted(name, graph), batch, 1))
 
-    def record(block):
-        (layer,), found = block.layers, []
-        if layer not in vars(own):
-            batch = np.zeros(list(compiled[layer].input().shape), np.float32)
-            vars(own)[layer] = compiled[layer].create_infer_request(), batch
-        request, batch = vars(own)[layer]
-        for start in block.shown[::BATCH]:
-            part = slice(start, min(start + BATCH, block.shown.stop))
-            images = batch[: part.stop - start, 0]
-            draw[layer](images, **{name: v[part] for name, v in block.stimuli.labels.items()})
-            found.append(request.infer([batch], share_inputs=True)[0][: len(images), :, 0, 0])
-        return np.concatenate(found)
+    def script(self, blocks, drawer):
+        """A thread for each core draws a block on the field alone, and runs it."""
+        pixels = {layer: self.net.centre_plan(layer).image.rows for layer in self._free}
+        draw = {x: drawer(at, centre_of(self.net, x) - at.start) for x, at in pixels.items()}
 
-    pool = ThreadPoolExecutor(peers.cores())
-    return lambda: list(pool.map(record, blocks))
+        def record(block):
+            (layer,), found = block.layers, []
+            run, side = self._free[layer].get(), len(pixels[layer])
+            batch = np.zeros((self.batch, 1, side, side), np.float32)
+            for start in block.shown[:: self.batch]:
+                part = slice(start, min(start + self.batch, block.shown.stop))
+                images = batch[: part.stop - start, 0]
+                draw[layer](images, block.stimuli, part)
+                found.append(run(batch)[0].reshape(self.batch, -1)[: len(images)].copy())
+            self._free[layer].put(run)
+            return np.concatenate(found)
+
+        pool = ThreadPoolExecutor(engines.cores())
+        return lambda: list(pool.map(record, blocks))
+
+    def row(self, job, blocks, drawer, bar=3, turns=3):
+        def ours():
+            return list(threads.stream(Showing.responses, blocks))
+
+        theirs, sides = self.script(blocks, drawer), []
+        for run in ours, theirs:
+            found = list(zip(blocks, run(), strict=True))
+            by_layer = ([r for b, r in found if layer in b.layers] for layer in self._free)
+            sides.append(list(map(np.concatenate, by_layer)))
+        agree(*sides)
+        peer = f"NumPy, {engines.named(self.names)} on grey fields"
+        seconds = in_turns({"ours": ours, peer: theirs}, turns)
+        row(job, seconds, bar, sum(len(block.shown) for block in blocks))
 
 
-def sweep_row(job, net, blocks, drawer):
-    def ours():
-        return list(threads.stream(Showing.responses, blocks))
-
-    theirs, sides = script(net, blocks, drawer), []
-    for run in ours, theirs:
-        found = list(zip(blocks, run(), strict=True))
-        sides.append([np.concatenate([r for b, r in found if x in b.layers]) for x in LAYERS])
-    agree(*sides)
-    seconds = in_turns({"ours": ours, "NumPy, OpenVINO on grey fields": theirs}, 3)
-    row(job, seconds, 3, sum(len(block.shown) for block in blocks))
+def by_labels(draw):
+    """A drawer's function, from one that takes the labels as keywords."""
+    return lambda out, stimuli, part: draw(out, **{n: v[part] for n, v in stimuli.labels.items()})
 
 
-def bar_drawer(side):
+def bar_drawer(pixels, middle):
     """Each bar is worked out only in its own box."""
-    places = np.arange(side, dtype=np.float32) - side // 2
+    places = np.arange(len(pixels), dtype=np.float32) - middle
 
     def box(centre, reach):
         return slice(*np.searchsorted(places, [centre - reach, centre + reach]))
@@ -99,11 +97,14 @@ def bar_drawer(side):
             along = overlap(dx * cos + dy * sin, long, pixel)
             image[rows, columns] += 200 * sign * along * overlap(dy * cos - dx * sin, wide, pixel)
 
-    return draw
+    return by_labels(draw)
+
+
+def bars(net, layers):
+    return [Showing.of(x) for x in FieldMapping(net, layers).blocks if x.name[1] == "bars"]
 
 
 def rows(work):
     net = alexnet_np.load(work / "net.caffemodel")
-    job = FieldMapping(net, LAYERS)
-    bars = [Showing.of(block) for block in job.blocks if block.name[1] == "bars"]
-    sweep_row("bars on conv1 to conv5, every 13th block", net, bars[::13], bar_drawer)
+    job = "bars on conv1 to conv5, every 13th block"
+    OnFields(net, LAYERS, 32).row(job, bars(net, LAYERS)[::13], bar_drawer)

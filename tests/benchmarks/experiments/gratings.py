@@ -8,12 +8,12 @@ import alexnet_np
 from analysis.gratings import GratingStudy
 from tests.support import Showing
 
-from .fields import LAYERS, sweep_row
+from .fields import LAYERS, OnFields, by_labels
 
 
-def grating_drawer(side):
+def grating_drawer(pixels, middle):
     """The discs and the latest sinusoids are kept, so most stimuli are one multiplication."""
-    x = np.arange(side) - side // 2
+    x = np.arange(len(pixels)) - middle
 
     @functools.cache
     def disc(diameter, contrast):
@@ -31,11 +31,14 @@ def grating_drawer(side):
         for image, f, angle, diameter, contrast, phase in zip(out, *columns, strict=True):
             np.multiply(sinusoid(f, angle, phase), disc(diameter, contrast), out=image)
 
-    return draw
+    return by_labels(draw)
+
+
+def gratings(net, layers):
+    return [Showing.of(x) for x in GratingStudy(net, layers).blocks if x.name[1] != "blank"]
 
 
 def rows(work):
     net = alexnet_np.load(work / "net.caffemodel")
-    job = GratingStudy(net, LAYERS)
-    blocks = [b for b in map(Showing.of, job.blocks) if "diameter" in b.stimuli.labels]
-    sweep_row("gratings on conv1 to conv5, every 19th block", net, blocks[::19], grating_drawer)
+    job = "gratings on conv1 to conv5, every 19th block"
+    OnFields(net, LAYERS, 32).row(job, gratings(net, LAYERS)[::19], grating_drawer)

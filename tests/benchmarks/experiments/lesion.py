@@ -1,4 +1,4 @@
-"""A study of 20 lesions in VGG-16, beside a script that runs OpenVINO on the layers above them."""
+"""A study of 20 lesions in VGG-16, beside a script that runs an engine on the layers above them."""
 
 import functools
 import sys
@@ -15,13 +15,14 @@ import stimuli
 from analysis.lesion import study as lesion_study
 from analysis.lesion.matching import matched_units
 
-from .. import architectures, peers
-from ..rows import agree, openvinos, row
-from ..workloads import in_turns, measured
+from .. import architectures, engines, peers
+from ..rows import agree, row
+from ..workloads import in_turns, measured, sized
 
-SITE, POOL, UNITS, RANDOM = "conv4_3", "pool4", np.arange(0, 512, 16), 19
+SITE, POOL, WIDTH, RANDOM = "conv4_3", "pool4", sized(512, 64), sized(19, 2)
+UNITS = np.arange(0, WIDTH, 16)
 DEEPER = ["conv5_1", "conv5_2", "conv5_3", "fc6", "fc7", "fc8"]
-IMAGES, BATCH, LIMIT = 48, 16, 3000
+IMAGES, BATCH, LIMIT = sized(48, 6), sized(16, 2), 3000
 
 
 def study(net, files, random=RANDOM):
@@ -30,14 +31,13 @@ def study(net, files, random=RANDOM):
     return job.measure()
 
 
-def engines(model):
-    """For each way to run OpenVINO: the layers up to the pooling, and those above it."""
+def halves(model):
+    """The fastest engine, with its name, for the layers up to the pooling and for those above."""
     cut = [layer.name for layer in model.layers].index(POOL) + 1
     lower = peers.onnx_graph(model.layers[:cut], ["relu4_3", POOL], model.input_size)
     upper = onnx.load_from_string(peers.onnx_graph(model.layers[cut:], DEEPER, side=14))
-    upper.graph.input[0].type.tensor_type.shape.dim[1].dim_value = 512
-    below, above = openvinos(lower, BATCH), openvinos(upper.SerializeToString(), IMAGES)
-    return {name: (below[name], above[name]) for name in below}
+    upper.graph.input[0].type.tensor_type.shape.dim[1].dim_value = WIDTH
+    return engines.fastest(lower, BATCH), engines.fastest(upper.SerializeToString(), IMAGES)
 
 
 def script(lower, upper, files, mean):
@@ -55,7 +55,7 @@ def script(lower, upper, files, mean):
         flat = (maps - less).reshape(*maps.shape[:2], -1)
         return np.einsum("nuc,nuc->u", flat, flat) / flat[:, 0].size
 
-    with ThreadPoolExecutor(peers.cores()) as pool:
+    with ThreadPoolExecutor(engines.cores()) as pool:
         x, activity, kept = np.array(list(pool.map(read, files))), 0, []
         for start in range(0, len(x), BATCH):
             rectified, pooled = lower(x[start : start + BATCH])
@@ -83,7 +83,7 @@ def script(lower, upper, files, mean):
 def rows(work):
     _, peak = measured(sys.executable, "-m", __name__, work)
     assert peak < LIMIT, f"the study took {peak:,.0f} MB"
-    net, files = alexnet_np.Network(architectures.vgg16()), []
+    net, files = alexnet_np.Network(architectures.load("vgg16")), []
     for photograph in sorted((work / "jpegs").iterdir())[:IMAGES]:
         files.append(work / f"lesion-{photograph.name}")  # at its size, so that both see the same
         Image.open(photograph).resize((224, 224)).save(files[-1])
@@ -95,9 +95,8 @@ def rows(work):
 
     study(net, files[:2], random=1)  # packs the weights, as the peer's are when it compiles
     runs, answers = {"ours": functools.partial(study, net, files), "large": as_if_large}, {}
-    for name, (lower, upper) in engines(net.model).items():
-        upper(lower(np.zeros((BATCH, 3, 224, 224), np.float32))[1].repeat(IMAGES // BATCH, 0))
-        runs[name] = functools.partial(script, lower, upper, files, net.model.mean)
+    names, both = zip(*halves(net.model), strict=True)
+    runs[engines.named(names)] = functools.partial(script, *both, files, net.model.mean)
     seconds = in_turns({n: lambda n=n: answers.update({n: runs[n]()}) for n in runs}, 1)
     ours, _ = answers.pop("ours"), answers.pop("large")
     for changes, losses, classes in answers.values():
@@ -109,5 +108,5 @@ def rows(work):
 
 
 if __name__ == "__main__":  # for its peak memory, which the number of lesions hardly changes
-    photographs = sorted(Path(sys.argv[1], "jpegs").iterdir())[:64]
-    study(alexnet_np.Network(architectures.vgg16()), photographs, random=1)
+    photographs = sorted(Path(sys.argv[1], "jpegs").iterdir())[: sized(64, 4)]
+    study(alexnet_np.Network(architectures.load("vgg16")), photographs, random=1)

@@ -17,7 +17,7 @@ from analysis.neurons.folds import deal
 from stimuli.blur import serial_blas
 
 from ..rows import agree, row
-from ..workloads import OURS, in_turns, measured
+from ..workloads import OURS, in_turns, measured, sized
 
 SECONDS, MEGABYTES = 60, 2000  # for 200 neurons
 
@@ -59,7 +59,7 @@ def rows(work):
     net = alexnet_np.load(work / "net.caffemodel")
     responses = analysis.record(net, stimuli.shape_set(31), ["conv2", "fc6", "fc7"])
     layers = [responses[name].values for name in ("fc6", "fc7", "conv2")]
-    y = np.nanmean(simulated(layers[-1], 200), axis=2, dtype=float).T
+    y = np.nanmean(simulated(layers[-1], sized(200, 3)), axis=2, dtype=float).T
     # RidgeCV leaves out single stimuli to choose a penalty, and then so must we for one answer.
     shapes, singly = np.arange(len(y)) % 362, np.arange(len(y))
     folds, answers = deal(shapes), {}
@@ -71,11 +71,12 @@ def rows(work):
     agree(ours(layers[1:], y, singly, folds), answers["theirs"][1:])
     row("`neurons`: ridge fits of 200 neurons from conv2, fc6 and fc7", seconds, 1)
 
-    neurons = int(os.environ.get("NEURONS") or 200)
+    neurons = int(os.environ.get("NEURONS") or sized(200, 3))
     np.save(work / "neurons.npy", simulated(layers[-1], neurons))
     taken, peak = measured(
         *OURS, "neurons", work / "neurons.npy", "--recorded-axes", "NST", "--stimuli", "shapes",
         "--weights", work / "net.caffemodel", "--out", work / "neurons", "--overwrite",
+        *sized([], ["--layers", "conv2", "--no-figures"]),
     )  # fmt: skip
     verdict = "" if peak < MEGABYTES * neurons / 200 else ", MISSED"
     job = f"`neurons`, {neurons:,} x 2,534 x 10 on all layers, in {peak:,.0f} MB{verdict}"

@@ -10,12 +10,12 @@ from alexnet_np.kernels import threads
 from analysis.paperclips import PaperclipStudy
 from stimuli.paperclips import displays, wire
 
-from .. import peers
-from ..rows import agree, openvinos, row, setup
-from ..workloads import in_turns
-from .curvature import LAYERS, cropped_graph
+from .. import engines
+from ..rows import agree, row, setup
+from ..workloads import in_turns, sized
+from .curvature import cropped_graph
 
-BATCH = 32
+LAYERS, BATCH = sized(["conv2", "conv3", "conv4", "conv5"], ["conv2"]), 32
 
 
 def _draw(wires, display, image):
@@ -58,12 +58,12 @@ def _script(runs):
     labels, found = displays(), []
     shown = [dict(zip(labels, x, strict=True)) for x in zip(*labels.values(), strict=True)]
     draw = functools.partial(_draw, [wire(0, clip) for clip in range(81)])
-    with ThreadPoolExecutor(peers.cores()) as pool:
+    with ThreadPoolExecutor(engines.cores()) as pool:
         for field, run in runs.items():
             batch, responses = np.zeros((BATCH, 1, field, field), np.float32), []
             for start in range(0, len(shown), BATCH):
                 count = len(list(pool.map(draw, shown[start : start + BATCH], batch[:, 0])))
-                responses.append(run(batch)[0][:count, :, 0, 0].copy())
+                responses.append(run(batch)[0].reshape(BATCH, -1)[:count].copy())
             found.append(np.concatenate(responses))
     return found
 
@@ -76,12 +76,13 @@ def rows(work):
         parts = list(threads.stream(lambda block: block.measure()[0], study.blocks))
         return [np.concatenate(parts[part]) for part in threads.split(len(parts), len(LAYERS))]
 
-    engines = {}
+    names, runs = {}, {}
     for layer in LAYERS:
         field = net.receptive_field(layer).size
-        for name, run in openvinos(cropped_graph(net, [layer], field, field), BATCH).items():
-            engines.setdefault(f"NumPy, {name}", {})[field] = run
-    others = {name: functools.partial(_script, runs) for name, runs in engines.items()}
+        names[layer], runs[field] = engines.fastest(
+            cropped_graph(net, [layer], field, field), BATCH
+        )
+    others = {f"NumPy, {engines.named(names.values())}": functools.partial(_script, runs)}
     expected = ours()
     for run in others.values():
         agree(expected, run())

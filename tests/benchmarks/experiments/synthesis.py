@@ -9,9 +9,9 @@ from alexnet_np import ascent
 
 from .. import peers
 from ..rows import on_its_field, row
-from ..workloads import OURS, in_turns, measured
+from ..workloads import OURS, in_turns, measured, sized
 
-STEPS = 64
+STEPS = sized(64, 2)
 MOST_MB = 3000
 
 
@@ -76,5 +76,7 @@ def rows(work):
     race(net, "conv5", 8, (8, 16))
     # Its memory does not depend on the steps.
     options = "--steps", 1, "--no-figures", "--overwrite", "--out", work / "synthesis"
-    _, peak = measured(*OURS, "synthesise", "--weights", work / "net.caffemodel", *options)
+    _, peak = measured(
+        *OURS, "synthesise", *sized([], ["conv2:0"]), "--weights", work / "net.caffemodel", *options
+    )
     assert peak < MOST_MB, f"`synthesise` of conv1 to conv5 took {peak:,.0f} MB"

@@ -10,13 +10,24 @@ import numpy as np
 
 from tests.caffemodels import SHARED
 
+from ..workloads import TINY
+
 RESPONSES, IMAGES = (
     SHARED / "recordings" / n for n in ("responses_190923.npy", "images_190923.zip")
 )
 WEIGHTS = SHARED / "networks" / "torchvision-alexnet-features.safetensors"
 
 
-def peer(folds_file):
+def first_few(work, count=40):
+    """Files with the first images and their responses."""
+    with zipfile.ZipFile(IMAGES) as archive, zipfile.ZipFile(work / "few.zip", "w") as few:
+        for name in sorted(n for n in archive.namelist() if n.endswith((".jpg", ".png")))[:count]:
+            few.writestr(name, archive.read(name))
+    np.save(work / "few.npy", np.load(RESPONSES)[:3, :count])
+    return work / "few.npy", work / "few.zip"
+
+
+def peer(responses, images, folds_file):
     """Each layer's whole maps in float32, and RidgeCV with a penalty for each neuron."""
     import torch
     import torchvision
@@ -27,7 +38,7 @@ def peer(folds_file):
 
     model = torchvision.models.alexnet().eval()
     model.load_state_dict(load_file(WEIGHTS), strict=False)
-    with zipfile.ZipFile(IMAGES) as archive:
+    with zipfile.ZipFile(images) as archive:
         names = sorted(name for name in archive.namelist() if name.endswith((".jpg", ".png")))
         pixels = [
             Image.open(archive.open(name)).convert("RGB").resize((224, 224)) for name in names
@@ -41,7 +52,7 @@ def peer(folds_file):
                 x = layer(x)
                 if number in maps:
                     maps[number].append(x.flatten(1).numpy())
-    y, folds = np.load(RESPONSES).T.astype(np.float32), np.load(folds_file)
+    y, folds = np.load(responses).T.astype(np.float32), np.load(folds_file)
     for number in list(maps):
         x, scores = np.concatenate(maps.pop(number)), []
         alphas = np.logspace(-4, 4, 13) * x.var(axis=0).sum()
@@ -58,9 +69,11 @@ def rows(work):
     from ..rows import row
     from ..workloads import OURS, call, in_turns, measured
 
+    responses, images = files = first_few(work) if TINY else (RESPONSES, IMAGES)
+
     def ours(weights):
         seconds, peak = measured(
-            *OURS, "neurons", RESPONSES, "--stimuli", IMAGES, "--recorded-axes", "NS",
+            *OURS, "neurons", responses, "--stimuli", images, "--recorded-axes", "NS",
             "--weights", weights, "--out", work / f"v4-{len(str(weights))}", "--overwrite",
         )  # fmt: skip
         return seconds, peak, analysis.load(work / f"v4-{len(str(weights))}" / "neurons.nc")
@@ -72,13 +85,13 @@ def rows(work):
 
     seconds, peak, fit = ours(WEIGHTS)
     np.save(work / "folds.npy", fit["fold"].values[0])
-    command, said = (sys.executable, "-m", __name__, work / "folds.npy"), []
+    command, said = (sys.executable, "-m", __name__, *files, work / "folds.npy"), []
     theirs = in_turns({0: lambda: said.extend(call(*command).stdout.split())}, 1)[0]
     name = f"PyTorch and RidgeCV, r = {max(map(float, said)):.3f}"
     row(words("AlexNet", peak, 2000, fit), {"ours": seconds, name: theirs}, 2)
-    seconds, peak, fit = ours("resnet50")
+    seconds, peak, fit = ours("resnet18" if TINY else "resnet50")
     row(words("ResNet-50", peak, 6000, fit), {"ours": seconds, "no peer": seconds})
 
 
 if __name__ == "__main__":
-    peer(sys.argv[1])
+    peer(*sys.argv[1:])

@@ -36,6 +36,11 @@ def job(name, small, large, more=lambda inputs: 0):
     return Command(f"{name} {_JOB}", small, large, more)
 
 
+def anew(words, small="", large="", more=lambda inputs: 0):
+    """For a result that no other row reads."""
+    return Command(f"{words} --out {{work}}/new --no-figures", small, large, more)
+
+
 def export(name, small, large, after=()):
     def encoding(inputs):
         files = list((inputs.work / "new").rglob("*.png"))
@@ -108,6 +113,30 @@ COMMANDS = {
     "record": job(
         "record", "{folder} --layers conv1", "{folder} --layers conv3 fc6 --csv", decoding
     ),
+    "neurons on images": anew(
+        "neurons {rates} --stimuli {archive} --recorded-axes NS --weights {file}",
+        "--layers conv1",
+        "--layers conv1 conv2 conv5",
+        # The images' inner products in each layer, at three widths of smoothing.
+        lambda c: needs.multiply(3 * c(40, 600) ** 2 * c(290_000, 520_000) / 2),
+    ),
+    "record on a twin": anew("record {archive} --weights {twin}"),
+    "scan on a twin": anew("scan {folder} --weights {twin}", more=decoding),
+    "synthesise on a twin": anew("synthesise --weights {twin}", "--steps 4", "--steps 40"),
+    "fields on a twin": anew(
+        "fields --weights {twin} --orientations 1 --widths 0.5", "--lengths 1", "--lengths 0.25"
+    ),
+    "--controls": anew(
+        "blur --size 21 --layers conv2 --weights {file}", "--controls 1", "--controls 10"
+    ),
+    "--layer-controls": anew(
+        "blur --size 21 --layers conv2 --weights {file}",
+        "--layer-controls 2",
+        "--layer-controls 90",
+    ),
+    # The children's time in the model is not metered, so this is the start and the merge.
+    "--processes": anew("hmax --sets 64", "--processes 2", "--processes 8"),
+    "compare on fits": anew("compare {fits[0]} {fits[1]}"),
     "classify": Command(
         "classify --weights untrained",
         "{photograph}",
@@ -127,6 +156,10 @@ COMMANDS = {
         "show {results}", "conv2:9", "conv3:1 conv3:2", drawing(lambda c: c(12, 24)), _THREE
     ),
     "report": Command("report {results}", "--pictures none", "--pictures conv2", after=_THREE),
+    "report --measures": Command(
+        "report {results} --pictures none --measures {measures}", after=("blur",)
+    ),
+    "report on a fit": Command("report {fits[1]}", more=drawing(lambda c: 12)),
     "submit": Command(
         "submit --dry-run",
         f"--shards 2 {_SHARDS} --out {{work}}/new",

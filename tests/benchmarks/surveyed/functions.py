@@ -107,6 +107,10 @@ def drawing(name, *results):
     return {f"analysis.{folder}.figures.{function}": row}
 
 
+def fitted(c):
+    return analysis.load(c.fit("conv2") / "neurons.nc")
+
+
 def parameters(c):
     return sum(layer.weights.size for layer in c.net.model.layers if hasattr(layer, "weights"))
 
@@ -147,6 +151,9 @@ FUNCTIONS = {
     ),
     "alexnet_np.Network.gradient": method(
         "gradient", lambda c: (c.batch, c.layer, 7), there_and_back
+    ),
+    "alexnet_np.Network.gradients": method(
+        "gradients", lambda c: (c.batch, c.layer, range(4)), lambda c, _: 2.5 * there_and_back(c, _)
     ),
     "alexnet_np.Network.deconv": method(
         "deconv",
@@ -325,6 +332,13 @@ FUNCTIONS = {
         lambda c, _: 5 * needs.apc_search(c(2, 100)),
         shows_stimuli=True,
     ),
+    "analysis.neurons.twin": Function(
+        lambda c: partial(dropped, analysis.neurons.twin, fitted(c)), lambda c, _: checked(c.file)
+    ),
+    "analysis.add_measures": Function(
+        lambda c: partial(dropped, analysis.add_measures, make(c, "blur").parent, c.measures),
+        lambda c, _: needs.text(256 * c(2, 50)),
+    ),
     "analysis.curvature.descriptors.from_outlines": Function(lambda c: descriptors.from_outlines),
     "analysis.curvature.apc.predictions": Function(
         lambda c: partial(apc.predictions, descriptors.from_outlines(), c(range(20), None))
@@ -349,6 +363,7 @@ FUNCTIONS = {
     **drawing("circuits.circuit", lambda c: c.result("circuits").isel(neuroid=0)),
     **drawing("colour.colour_recovery", "blur", "colour"),
     **drawing("comparison.side_by_side", "compare"),
+    **drawing("comparison.fits", lambda c: analysis.comparison.gather(c.fits)),
     **drawing("curvature.elements", "curvature"),
     **drawing("curvature.population", "curvature"),
     **drawing("fields.example_maps", "fields"),
@@ -365,6 +380,7 @@ FUNCTIONS = {
     **drawing("memo.controls", "hmax"),
     **drawing("modulation.shares_by_layer", "modulation"),
     **drawing("modulation.units_by_layer", "modulation", lambda c: c(25, 60)),
+    **drawing("neurons.field_map", fitted),
     **drawing("neurons.layers", "neurons"),
     **drawing("neurons.neurons", "neurons"),
     **drawing("neurons.blur_tuning", "neurons"),
@@ -411,6 +427,5 @@ UNTIMED = {
         analysis.*Study analysis.*Study.* analysis.*.BoundaryAssay* analysis.*.FieldMapping*
         analysis.*.MemoExperiment* analysis.*.Scan* analysis.*.Shortlist* analysis.*.Synthesis*
         analysis.Sweep* analysis.*.Recording* analysis.show analysis.write_report
-        analysis.add_measures
     """,
 }

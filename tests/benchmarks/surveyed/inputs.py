@@ -1,6 +1,7 @@
 """The survey's inputs, each made when a row first asks for it. No other benchmark uses these."""
 
 import dataclasses
+import shutil
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ import analysis
 import stimuli
 import weights
 from tests import caffemodels
+from tests.support import save_images
 
 from ..workloads import jpegs
 
@@ -97,6 +99,46 @@ class Inputs:
         table = pd.concat([shown.assign(neuron=f"n{i}") for i in range(self(3, 40))] * 3)
         table.assign(response=np.int64(20 * self.random(len(table)))).to_csv(path, index=False)
         return path
+
+    @cached_property
+    def archive(self):
+        """A zip of small PNGs, enough for a fit."""
+        folder = save_images(self.work / "pngs", [f"{i:04}.png" for i in range(self(40, 600))])
+        return shutil.make_archive(folder, "zip", folder)
+
+    @cached_property
+    def rates(self):
+        """The responses of 2 or 12 neurons to those, each from one unit of conv1."""
+        maps = analysis.record(self.net, self.archive, ["relu1"], maps=True)["relu1"].values
+        units = maps[:, : self(2, 12), 20:30, 20:30].mean(axis=(2, 3))
+        np.save(self.work / "rates.npy", units.T)
+        return self.work / "rates.npy"
+
+    def fit(self, layer):
+        """The folder of a fit to those responses."""
+        out = self.work / f"fit {layer}"
+        if not out.exists():
+            study = analysis.neurons.NeuronStudy(
+                self.net, self.rates, self.archive, [layer], recorded_axes="NS"
+            )
+            study.measure(out, figures=False)
+        return out
+
+    @cached_property
+    def fits(self):
+        return self.fit("conv1"), self.fit("conv2")
+
+    @cached_property
+    def twin(self):
+        return self.fit("conv1") / "twin.safetensors"
+
+    @cached_property
+    def measures(self):
+        """A table with 2 or 50 measures of each unit of conv2."""
+        columns = {f"mine_{n}": self.random(256) for n in range(self(2, 50))}
+        table = pd.DataFrame({"layer": "conv2", "unit": range(256)} | columns)
+        table.to_csv(self.work / "mine.csv", index=False)
+        return self.work / "mine.csv"
 
     def result(self, name):
         """What a command of the survey wrote, which is run if it has not been."""

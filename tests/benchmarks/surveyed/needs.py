@@ -43,7 +43,7 @@ class Meter:
 
         self.seconds, self._inside = 0.0, False
         for owner, names in (
-            (Network, ["forward", "record", "extremes", "gradient", "deconv_patches", "baseline"]),
+            (Network, ["forward", "record", "extremes", "gradients", "deconv_patches", "baseline"]),
             (Ascent, ["__call__"]),
             (Baseline, ["effects"]),
             (hmax.HMAX, ["forward", "record"]),
