@@ -86,12 +86,28 @@ def _converted(graph, command):
         yield Path(folder)
 
 
+def _with_second_readers(graph):
+    """MNN's converter fuses an output with its ReLU, unless something else reads that output."""
+    from onnx import TensorProto, helper, load_from_string, numpy_helper
+
+    model = load_from_string(graph)
+    inner, bounds = model.graph, {"first": 0, "stop": 1, "axis": 1}
+    inner.initializer.extend(numpy_helper.from_array(np.array([x]), n) for n, x in bounds.items())
+    rectified = {node.input[0] for node in inner.node if node.op_type == "Relu"}
+    fused = {node.output[0] for node in inner.node if node.op_type in ("Add", "Gemm")}
+    for name in sorted(rectified & fused & {output.name for output in inner.output}):
+        inner.node.append(helper.make_node("Slice", [name, *bounds], [f"{name}.one"]))
+        inner.output.append(helper.make_tensor_value_info(f"{name}.one", TensorProto.FLOAT, None))
+    return model.SerializeToString()
+
+
 def for_mnn(graph):
     """The graph in MNN's format, and what ``_described`` says of it."""
     # The compiled converter. Its script, mnnconvert, would import a logger that reports home.
     words = ["", "-f", "ONNX", "--modelFile", "net.onnx", "--MNNModel", "net.mnn", "--bizCode", "x"]
     with _converted(
-        graph, [sys.executable, "-c", f"import _tools; _tools.mnnconvert({words})"]
+        _with_second_readers(graph),
+        [sys.executable, "-c", f"import _tools; _tools.mnnconvert({words})"],
     ) as at:
         return (at / "net.mnn").read_bytes(), *_described(graph)
 

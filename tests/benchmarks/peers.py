@@ -52,9 +52,6 @@ def onnx_graph(layers, outputs, side=227, centres=None):
         else name
         for name in outputs
     ]
-    # MNN's converter would fuse the next ReLU into these, unless something else reads them too.
-    full = {x.name for x in layers if type(x).__name__ == "InnerProduct"} - {outputs[-1]}
-    names = [add("Flatten", f"{n}.signed", source=n) if n in full else n for n in names]
     described = functools.partial(helper.make_tensor_value_info, elem_type=TensorProto.FLOAT)
     inputs = [described("data", shape=["N", 3, side, side])]
     graph = helper.make_graph(
