@@ -223,16 +223,22 @@ def engines(graph, batch, threads=None):
 
 def fastest(graph, batch, threads=None):
     """The name of the engine that is fastest on this graph, and that engine. All must agree."""
-    from .workloads import disagreement, in_turns
+    from .workloads import TINY, disagreement, in_turns  # a timed script must not import these
 
     runs, (shape, _) = engines(graph, batch, threads), _described(graph)
     x = np.random.default_rng(0).uniform(0, 50, (batch, *shape)).astype(np.float32)
     expected = [maps.copy() for maps in runs["OpenVINO"](x)]
     for name, run in runs.items():
-        assert (error := disagreement(expected, run(x))) < 1e-3, f"{name} differs by {error:.0e}"
+        error = disagreement(expected, run(x))
+        assert error < tolerance(name), f"{name} differs by {error:.0e}"
     seconds = in_turns({name: functools.partial(run, x) for name, run in runs.items()}, 2)
-    name = min(seconds, key=seconds.get)
+    name = "MNN" if TINY else min(seconds, key=seconds.get)  # or CI would depend on the timing
     return name, runs[name]
+
+
+def tolerance(peer):
+    """How far a peer may be from us. MNN's own error reaches 3e-4, in CaffeNet's conv2."""
+    return 1e-3 if "MNN" in peer else 1e-4
 
 
 def named(names):

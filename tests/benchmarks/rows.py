@@ -60,10 +60,10 @@ def frameworks(net, outputs, batch, side=227):
     return found | {"PyTorch": peers.pytorch(net.model.layers, outputs)}
 
 
-def race(ours, others, turns, repeats, tolerance=1e-4):
+def race(ours, others, turns, repeats, tolerance=None):
     expected = list(ours())
-    for run in others.values():
-        agree(expected, run(), tolerance)
+    for name, run in others.items():
+        agree(expected, run(), tolerance or engines.tolerance(name))
     return in_turns({"ours": ours, **others}, turns, repeats)
 
 
@@ -291,8 +291,8 @@ def _blur(work, job, net, command, batch, bar):
     for layer in net.main_layers[1:]:
         own = np.broadcast_to(result["layer"].values == layer, largest.shape)
         if (own & was_shown).any():
-            agree([largest[own & was_shown]], [theirs[own & was_shown]])
-        agree([largest[own]], [np.maximum(largest, theirs)[own]])
+            agree([largest[own & was_shown]], [theirs[own & was_shown]], engines.tolerance(peer))
+        agree([largest[own]], [np.maximum(largest, theirs)[own]], engines.tolerance(peer))
     row(f"{job}, no figures", seconds, bar, 5068)
 
 

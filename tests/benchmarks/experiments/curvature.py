@@ -72,7 +72,7 @@ def sweep(net):
         graph = cropped_graph(net, LAYERS, FIELD, FIELD + STRIDE * (places - 1))
         name, run = engines.fastest(graph, BATCH)
         theirs = functools.partial(_script, run, len(expected), places)
-        agree([expected], [theirs()])
+        agree([expected], [theirs()], engines.tolerance(name))
         others = {f"{name}, {words}": theirs}
         count = len(expected) * len(SHIFTS)
         job = f"`curvature` sweep, conv2 to conv5, {len(expected)} shapes at 51 positions"

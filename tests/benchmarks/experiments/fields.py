@@ -63,8 +63,8 @@ class OnFields:
             found = list(zip(blocks, run(), strict=True))
             by_layer = ([r for b, r in found if layer in b.layers] for layer in self._free)
             sides.append(list(map(np.concatenate, by_layer)))
-        agree(*sides)
         peer = f"NumPy, {engines.named(self.names)} on grey fields"
+        agree(*sides, engines.tolerance(peer))
         seconds = in_turns({"ours": ours, peer: theirs}, turns)
         row(job, seconds, bar, sum(len(block.shown) for block in blocks))
 

@@ -84,8 +84,8 @@ def rows(work):
         )
     others = {f"NumPy, {engines.named(names.values())}": functools.partial(_script, runs)}
     expected = ours()
-    for run in others.values():
-        agree(expected, run())
+    for name, run in others.items():
+        agree(expected, run(), engines.tolerance(name))
     count = sum(map(len, expected))
     job = "`paperclips`, drawn and recorded, conv2 to conv5"
     row(job, in_turns({"ours": ours, **others}, 2), 3, count)
