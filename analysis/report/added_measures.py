@@ -174,7 +174,8 @@ def _as_result(columns: Mapping[str, pd.Series], sizes: Mapping[str, int]) -> xr
     import pandas as pd
     import xarray as xr
 
-    pairs = {pair: None for values in columns.values() for pair in values.index}
+    indices = [values.index for values in columns.values()]
+    pairs = list(indices[0].append(indices[1:]).unique()) if indices else []
     if not pairs:
         raise InputError("expected at least one value, but every one is missing")
     layers = list(dict.fromkeys([*sizes, *(layer for layer, _ in pairs)]))
@@ -185,13 +186,13 @@ def _as_result(columns: Mapping[str, pd.Series], sizes: Mapping[str, int]) -> xr
         "unit": [unit for _, unit in rows],
         "layer_size": [ends[layer] for layer, _ in rows],
     }
-    result = xr.Dataset(coords={name: ("neuroid", values) for name, values in coordinates.items()})
+    index, variables = pd.MultiIndex.from_tuples(rows), dict[str, Any]()
     for heading, values in columns.items():
         name = re.sub(r"\W", "_", heading) or "_"  # netCDF does not allow every heading
-        while name in (*result.variables, "neuroid"):
+        while name in (*coordinates, *variables, "neuroid"):
             name += "_"
         kind = {"b": "flag", "f": "number"}.get(values.dtype.kind, "text")
-        whole = values.astype(object).reindex(pd.MultiIndex.from_tuples(rows))
+        whole = values.astype(object).reindex(index)
         stored = whole.fillna("").to_numpy(object) if kind == "text" else whole.to_numpy(float)
-        result[name] = "neuroid", stored, {"long_name": heading, "kind": kind}
-    return result
+        variables[name] = "neuroid", stored, {"long_name": heading, "kind": kind}
+    return xr.Dataset(variables, {name: ("neuroid", x) for name, x in coordinates.items()})

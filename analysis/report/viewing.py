@@ -12,7 +12,6 @@ from weights.units import Units
 
 from .. import registry
 from ..results.errors import Refusal
-from ..results.opening import Results
 from . import added_measures, classes, contents, figures, folders, page
 from .figures import FigureSpec, file_stem
 
@@ -78,8 +77,10 @@ def add_measures(
     Returns:
         The path of the report, which is written again.
     """
-    added_measures.store(Results(folders.for_writing(folder)), measures, model)
-    return write_report(folder)
+    (path := folders.for_writing(folder).path).mkdir(parents=True, exist_ok=True)
+    results = folders.for_viewing(path)
+    added_measures.store(results, measures, model)
+    return page.build(results, None, classes.by_layer_of(results, None))
 
 
 def show(
