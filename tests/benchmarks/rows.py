@@ -242,7 +242,7 @@ def _scan(work, job, net, command, images, batch, bar):
     command(few)()
     peer(few, "check")()
     ours = Folder(work / "out").open("scan")["response"].values.swapaxes(0, 1)
-    agree([ours[0], -ours[1]], np.load(answer), 1e-2)  # Pillow rounds its resize to 8 bits
+    agree([ours[0], -ours[1]], np.load(answer), 1e-3)
     count, ours = len(list(images.iterdir())), command(images)
     seconds = in_turns({"ours": ours, f"Pillow threads, {engine}": peer(images, "batches")}, 1)
     again = in_turns({f"overlapped Pillow, {engine}": peer(images, "overlapped"), "ours": ours}, 1)

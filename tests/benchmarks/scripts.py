@@ -15,12 +15,14 @@ MEAN = np.array([104.00699, 116.66877, 122.67891], np.float32)[:, None, None]
 def read(path, out):
     from PIL import Image
 
-    # An affine transform is Pillow's plain bilinear; its resize would anti-alias.
+    # An affine transform is Pillow's plain bilinear; its resize would anti-alias. It works on
+    # floats here, because a trained ResNet turns rounding to 8 bits into errors of some percent.
     with Image.open(path) as image:
-        side = out.shape[-1]
-        scale = image.width / side, 0, 0, 0, image.height / side, 0
-        small = image.convert("RGB").transform((side, side), Image.AFFINE, scale, Image.BILINEAR)
-    np.subtract(np.asarray(small).transpose(2, 0, 1)[::-1], MEAN - 0.5, out=out)  # it rounds down
+        size = out.shape[1:]
+        scale = image.width / size[0], 0, 0, 0, image.height / size[1], 0
+        for band, plane in zip(image.convert("RGB").split(), out[::-1], strict=True):
+            plane[...] = band.convert("F").transform(size, Image.AFFINE, scale, Image.BILINEAR)
+    out -= MEAN
 
 
 def read_resized(path, out):
