@@ -11,7 +11,8 @@ import alexnet_np
 from alexnet_np import remembering
 from alexnet_np.feed import Feed
 from alexnet_np.kernels import changes, threads
-from tests.support import noise
+from tests.support import noise, parameters
+from weights import Convolution, Graph, Sum
 
 from .graphs import networks
 
@@ -47,6 +48,22 @@ def test_images_that_share_a_background_have_the_bits_of_each_alone(case, count,
             # A second batch builds on the first, and grey must not build on colour.
             for number, background in enumerate([image, image, image[:1]]):
                 assert_same_bits(respond, spotted(background, 8, seed + number), layers)
+
+
+@pytest.mark.parametrize("order", [("wide", "narrow"), ("narrow", "wide")])
+def test_a_sum_follows_the_changes_of_both_its_branches_on_a_blank(order):
+    # The biases are not 0, so even the first blank image has to be computed.
+    rng = np.random.default_rng(0)
+    layers = (
+        Convolution("first", *parameters(rng, 32, 3, 1, 1)),
+        Convolution("wide", *parameters(rng, 32, 32, 7, 7), pad=3),
+        Convolution("narrow", *parameters(rng, 32, 32, 1, 1), inputs=("first",)),
+        Sum("sum", inputs=order),
+    )
+    net = alexnet_np.Network(Graph(layers, "fork", input_size=48))
+    batch = spotted(np.zeros((3, 48, 48), np.float32), 16, 0)
+    with mock.patch.object(remembering, "_MOST_IMAGES", 1):
+        assert_same_bits(net.forward, batch, ["sum"])
 
 
 @given(st.data())
