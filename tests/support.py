@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from analysis.running.protocol import responses_to
@@ -21,6 +20,8 @@ PROGRAM = sys.executable, "-m", "alexnet_np.run"
 def need(present, what):
     """Skip where something is absent, except in CI, where everything must be there."""
     if not present:
+        import pytest  # the benchmarks use this module, and are installed without pytest
+
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
