@@ -1,5 +1,7 @@
 """Trained deep layers against an independent trial, whose figures are in shared/networks."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -43,7 +45,8 @@ def test_the_run_with_no_command_gives_resnet_18_its_own_folder(fetched, trained
     said = run(*PROGRAM, "--weights", trained_file, cwd=tmp_path)
     assert "trained ResNet-18" in said and "NOT RUN" not in said
     assert_agrees(tmp_path / "results" / "resnet18" / "blur.nc", RESNET_18)
-    assert len(table(tmp_path / "results" / "blur-controls.csv")) == 40
+    kinds = Counter(row["kind"] for row in table(tmp_path / "results" / "blur-controls.csv"))
+    assert kinds == {"untrained": 20, "shuffled": 20, "layer": 200}
     assert len({row["network"] for row in table(tmp_path / "results" / "compare.csv")}) == 3
     assert "later sublayers" in said and "Already done" not in said
     assert 'href="resnet18/index.html"' in (tmp_path / "results" / "index.html").read_text()
