@@ -43,9 +43,7 @@ JOBS = {
     "synthesise": ("synthesise --layers conv2", 4),
 }
 #: Jobs of about a minute on one thread.
-LONG = sized(
-    ["hmax --sets 10000", "fields --weights resnet18 --layers res4b"], ["hmax --sets 4"]
-)  # fmt: skip
+LONG = sized(["hmax --sets 1200", "fields --weights resnet18 --layers res4b"], ["hmax --sets 4"])
 ROWS = *JOBS, "memory", "speedup", "processes"
 RATE = 1000  # samples a second
 MOST_MEMORY = 3200  # MB, on 64 threads
