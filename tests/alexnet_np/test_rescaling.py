@@ -48,6 +48,7 @@ def test_every_shuffled_channel_has_its_trained_mean_and_sd(small):
         assert_alike(Network(weights.control_of(small.model, "shuffled", 1)), small)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept_bytes", [0, 7 * 10**6, rescaling.KEPT_BYTES])
 def test_so_has_a_resnets_whatever_maps_are_kept(narrow_resnet, monkeypatch, kept_bytes):
     monkeypatch.setattr(rescaling, "KEPT_BYTES", kept_bytes)

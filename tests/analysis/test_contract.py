@@ -189,6 +189,7 @@ def test_measure_is_the_command_and_its_result_selects_and_saves(make, name, cli
             xr.testing.assert_equal(result.sel(layer=layer, unit=unit), last)
 
 
+@pytest.mark.slow
 @every_class
 def test_two_processes_give_the_files_of_one(make, name, cli, small_file):
     command = CASES[name].command(small_file)

@@ -136,6 +136,7 @@ def function_of(name):
     return getattr(spreads if folder == "report" else getattr(analysis, folder).figures, function)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CALLS)
 def test_a_figure_is_fit_to_print_and_the_same_from_a_file_and_without_its_stamp(results, name):
     draw, has_stamp = function_of(name), name not in UNSTAMPED

@@ -162,6 +162,7 @@ def test_scores_of_noise_average_zero(small, images):
     assert found["trusted"].sum() <= 1
 
 
+@pytest.mark.slow
 def test_many_passes_in_shards_give_the_fit_of_few(
     small, small_file, fit, responses, images, cli, monkeypatch
 ):
@@ -256,6 +257,7 @@ def test_other_models_are_fitted_alike_and_say_why_they_have_no_twin(images):
     assert (found["ridge_layer"], found["best_unit"]) == ("c1_band1", 2) and found["r"] > 0.999
 
 
+@pytest.mark.slow
 def test_a_control_is_fitted_as_the_network_is(small, responses, images):
     def study(net):
         return analysis.neurons.NeuronStudy(net, responses[:2], images, "conv2", recorded_axes="NS")

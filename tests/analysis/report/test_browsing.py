@@ -13,6 +13,8 @@ from . import small_report
 from .browsing import choose, column, downloaded, expect_listed, is_phone, is_seen, names, press
 from .small_report import BOUNDARY, CLASSES, FILE, HEIGHTS, LAX, PICTURED
 
+pytestmark = pytest.mark.slow
+
 LAX_155 = "layer=conv2&given-shape-size=155&blur-lax=yes"
 BY_HEIGHT = sorted(LAX[155], key=lambda unit: -HEIGHTS[155][unit])
 

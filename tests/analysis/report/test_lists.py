@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from .browsing import choose, column, downloaded, expect_listed, is_seen, names
 from .small_report import FINE, HEIGHTS, LAX
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def page(tab):

@@ -31,6 +31,7 @@ def scanned(cli, small, tmp_path):
     return analysis.scan.Scan(small, images, "conv3,fc8", top=1).measure("results")
 
 
+@pytest.mark.slow
 def test_the_table_joins_every_measure_from_a_folder_or_from_memory(cli, small):
     studies = (
         analysis.blur.BlurStudy(small, "conv2", [21, 31]),

@@ -112,6 +112,7 @@ def test_holms_correction_keeps_the_familywise_error():
     np.testing.assert_array_equal(holm([0.75, np.nan, 0.25]), [0.75, np.nan, 0.5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_branches_respond_as_the_controls_that_they_stand_for(narrow_resnet, kind):
     layers, images = ["res2a", "res3a", "res3a_relu", "fc"], stimuli.dead_leaves(1, frame=224)[:2]

@@ -83,6 +83,7 @@ def to_the_parent(number):
     return lambda: os.kill(os.getppid(), number)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("action", "status", "words"),
     [
@@ -118,6 +119,7 @@ def test_a_childs_error_is_said_once_and_stops_the_others(scan):
     assert_same_result("results/scan.nc", "alone/scan.nc")
 
 
+@pytest.mark.slow
 def test_controls_are_shared_too_and_other_weights_are_replaced(cli, small_file):
     command = "blur", "--size", 21, "--layers", "conv2", "--no-figures", "--weights", small_file
     cli(*command, "--controls", 2, "--out", "alone")
@@ -145,6 +147,7 @@ def on_a_node(cores, long_seconds):
     return change
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cores", "long_seconds", "options", "several"),
     [(20, 1, [], True), (20, 1000, [], False), (8, 1, [], False), (20, 1, ["--shard=0/1"], False)],
