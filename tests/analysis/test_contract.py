@@ -166,6 +166,7 @@ def assert_same(first, second):
     assert first.attrs["settings"] == second.attrs["settings"]
 
 
+@pytest.mark.slow
 @every_class
 def test_measure_is_the_command_and_its_result_selects_and_saves(make, name, cli, small_file):
     command = CASES[name].command(small_file)

@@ -191,6 +191,7 @@ def test_synthesis_is_scaled_to_the_field(net):
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == (8, 26, 36, 54)
 
 
+@pytest.mark.slow
 def test_the_commands_keep_the_names_and_say_that_they_predict(cli, twin, file, photos, tmp_path):
     for shard in "0/2", "1/2":
         cli("blur", "--size", 15, "--weights", file, "--shard", shard)

@@ -15,6 +15,7 @@ from tests.analysis import made_up
 from tests.support import Showing, table
 
 
+@pytest.mark.slow
 def test_conv2_of_the_real_network_gives_the_published_trial(trained_results):
     rows = [
         r
@@ -41,6 +42,7 @@ def test_conv2_of_the_real_network_gives_the_published_trial(trained_results):
     assert [round(float(rows[41][name]), 1) for name in ("mean_b4", "max_b0")] == [106.6, 106.6]
 
 
+@pytest.mark.slow
 def test_the_claims_say_what_differs_and_what_was_not_run(trained_results):
     rows = table(trained_results / "blur-claims.csv")
     differing = {

@@ -10,6 +10,7 @@ from analysis.results.folder import Folder
 from tests.analysis import made_up
 
 
+@pytest.mark.slow
 def test_colour_excites_unit_164(trained_results):
     grey, coloured = (Folder(trained_results).open(name) for name in ("blur", "colour"))
     found = recovery(grey, coloured, "conv2", 31)

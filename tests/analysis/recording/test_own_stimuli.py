@@ -37,6 +37,7 @@ def responses():
     return xr.load_dataset("results/responses.nc")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", forms.FORMS)
 def test_every_form_gives_the_same_responses_and_patches(cli, record, small, small_file, name):
     write, options = forms.FORMS[name]

@@ -37,6 +37,7 @@ def assert_unbroken(folder, name="responses", variable="conv2"):
     assert not Path(folder, "shards", name).exists()
 
 
+@pytest.mark.slow
 def test_results_of_format_1_still_open(cli):
     shutil.unpack_archive(Path(__file__).parents[1] / "format-1.tar.xz", ".", filter="data")
     assert "scan: 2 of 2 shards done" in cli("status", "format-1")

@@ -180,6 +180,7 @@ def test_show_notices_moved_and_changed_files(cli, small_file, tmp_path):
         assert words in cli("show", "results", unit, status=1)
 
 
+@pytest.mark.slow
 def test_figure_7_is_a_ratio_of_mean_maxima(trained_results):
     folder = Folder(trained_results)
     shapes = [

@@ -19,6 +19,7 @@ from tests.analysis.made_up import Held
 from tests.support import save_images
 
 
+@pytest.mark.slow
 def test_photographs_agree_on_the_clearest_units(trained_results):
     scan = Folder(trained_results).open("scan")
     conv2 = in_layer(measures.measure(scan, ScannedImages(scan)), "conv2")
